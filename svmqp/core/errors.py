@@ -1,0 +1,9 @@
+"""What svmqp raises and warns."""
+
+
+class InputError(ValueError):
+    """Bad input. The message names the value and the remedy."""
+
+
+class Notice(UserWarning):
+    """Something svmqp did to the input that its owner should know about."""

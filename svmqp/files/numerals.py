@@ -1,0 +1,68 @@
+"""Numbers as people write them. Every conversion is Python's own, so correctly rounded."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+#: The decimal mark of a file. None means that nothing in the file shows which it is.
+Mark: TypeAlias = Literal[".", ","] | None
+
+MISSING = frozenset(
+    {"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null"}
+)
+
+
+def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})++"
+    fraction = rf"[{decimal}]\d*+"
+    return re.compile(
+        rf"[-+−]?(?:(?:{grouped}|\d++)(?:{fraction})?|[{decimal}]\d++)(?:e[-+−]?\d++)?"
+        r"|[-+−]?inf(?:inity)?",
+        re.IGNORECASE,
+    )
+
+
+_GRAMMAR: dict[Mark, re.Pattern[str]] = {
+    ".": _grammar(".", ","),
+    ",": _grammar(",", "."),
+    None: _grammar(".", ""),
+}
+_WITH_POINT = str.maketrans("−", "-", ", '’")
+_WITH_COMMA = str.maketrans("−,", "-.", ". '’")
+
+
+def squeezed(cell: str) -> str:
+    """`cell` without padding, and with one plain space for each run of white space."""
+    return " ".join(cell.split())
+
+
+def to_number(cell: str, mark: Mark) -> float:
+    """The value of a squeezed cell, or NaN if it is not a number with this decimal mark."""
+    if not _GRAMMAR[mark].fullmatch(cell):
+        return math.nan
+    try:
+        return float(cell.translate(_WITH_COMMA if mark == "," else _WITH_POINT))
+    except ValueError:  # Matching without case lets a Turkish "ınf" through.
+        return math.nan
+
+
+def is_number(cell: str) -> bool:
+    """Whether a squeezed cell is a number with either decimal mark."""
+    return bool(_GRAMMAR["."].fullmatch(cell) or _GRAMMAR[","].fullmatch(cell))
+
+
+def decimal_mark(cells: Iterable[str]) -> Mark:
+    """The decimal mark that the cells vote for. ``1,234`` and ``1.234`` fit both."""
+    points = commas = dotted = 0
+    for cell in map(squeezed, cells):
+        fits_point, fits_comma = (bool(_GRAMMAR[mark].fullmatch(cell)) for mark in (".", ","))
+        points += fits_point and not fits_comma
+        commas += fits_comma and not fits_point
+        dotted += fits_point and fits_comma and "." in cell
+    # One mistyped comma must not turn a file full of 1.234 into thousands.
+    if commas > points and (commas > max(1, dotted / 10) or not dotted):
+        return ","
+    return "." if points else None

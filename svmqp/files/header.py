@@ -1,0 +1,111 @@
+"""Tell a header from a row of data, by how it differs from the columns below it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from svmqp.files.numerals import MISSING, is_number, squeezed, to_number
+
+
+class _Evidence(NamedTuple):
+    """A row's cells, sorted by the kind of column that they stand in."""
+
+    numbers: list[float]  # numbers above numbers
+    words: int  # words above numbers, which speak for a header
+    novel: int  # words that their column of text does not hold again
+    familiar: int  # words that it does, which speak for data
+
+
+class Profile:
+    """What the columns hold in a sample of rows that all have the table's width."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        self.rows = [[squeezed(cell) for cell in row] for row in rows]
+        self.counts = [Counter(column) for column in zip(*self.rows, strict=True)]
+        # Whatever stands above the data is in the first half.
+        lower = zip(*self.rows[len(rows) // 2 :], strict=True)
+        self.numeric = [_mostly_numbers(column) for column in lower]
+
+    def is_header(self, names: list[str]) -> bool:
+        one_short = len(names) == len(self.counts) - 1 and not any(map(is_number, names))
+        if one_short and self._has_row_names():
+            names = ["", *names]  # R writes no name above its row names.
+        if len(names) != len(self.counts):
+            return False
+        numbers, words, novel, familiar = self._evidence(names)
+        if not numbers:
+            return words > familiar if any(self.numeric) else not familiar
+        if familiar:
+            return False
+        if words and words + novel > len(numbers):
+            return True
+        if not _enumerates(numbers):
+            return False
+        return words > 0 or self._stands_out(names, numbers)
+
+    def continues_header(self, names: list[str]) -> bool:
+        """Whether a row below a header is more of it. One word may be a slip in a row of data."""
+        if len(names) != len(self.counts):
+            return False
+        numbers, words, _, familiar = self._evidence(names)
+        return words > 1 and not numbers and not familiar
+
+    def _evidence(self, names: list[str]) -> _Evidence:
+        # Files that were joined repeat their header, which must not make it look like data.
+        copies = max(1, self.rows.count(names)) if any(self.numeric) else 1
+        numbers, words, novel, familiar = [], 0, 0, 0
+        for name, numeric, counts in zip(names, self.numeric, self.counts, strict=True):
+            if name in MISSING:
+                continue
+            if numeric and is_number(name):
+                numbers.append(to_number(name, "."))
+            elif numeric:
+                words += 1
+            elif counts[name] > copies:
+                familiar += 1
+            else:
+                novel += 1
+        return _Evidence(numbers, words, novel, familiar)
+
+    def _has_row_names(self) -> bool:
+        first = self.counts[0]
+        if len(first) < len(self.rows):
+            return False
+        if not self.numeric[0]:
+            return True
+        return all(map(str.isdigit, first)) and (len(first) >= 20 or list(first)[:2] == ["1", "2"])
+
+    def _stands_out(self, names: list[str], numbers: list[float]) -> bool:
+        """Whether a row of numbers that run as names do is also unlike the rows of data."""
+        if _enumerates(self._evidence(self.rows[-1]).numbers) and len(numbers) >= 4:
+            return False
+        alone = [(n, c) for n, c in zip(names, self.counts, strict=True) if c[n] == 1]
+        above_fractions = sum(
+            name.isdigit()
+            and not any(cell.lstrip("-").isdigit() for cell in counts.keys() - {name})
+            for name, counts in alone
+        )
+        if len(self.rows) < 10:
+            return len(self.rows) > 2 and above_fractions > 1 and numbers[0] == 0
+        above_classes = any(len(counts) <= min(20, len(self.rows) / 3) for _, counts in alone)
+        return above_fractions > 0 or above_classes or (len(numbers) >= 5 and numbers[0] in (0, 1))
+
+
+def _mostly_numbers(column: Iterable[str]) -> bool:
+    present = [cell for cell in column if cell not in MISSING][-25:]
+    return 2 * sum(map(is_number, present)) >= len(present) > 0
+
+
+def _enumerates(numbers: list[float]) -> bool:
+    """Whether numbers run as names do: 1, 2, 3, or years, or the wavelengths of a spectrum."""
+    if len(numbers) < 2 or not np.all(np.abs(numbers) < 1e9):
+        return False
+    steps = np.diff(numbers)
+    if len(numbers) >= 10:
+        return bool(np.all(steps > 0) or np.all(steps < 0))
+    evenly_spaced = len(numbers) > 3 and steps[0] != 0 and np.all(steps == steps[0])
+    return bool(evenly_spaced or np.all(steps == 1))

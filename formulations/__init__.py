@@ -1,0 +1,66 @@
+"""The formulations of Pontil, Rifkin and Evgeniou, and the maps between them.
+
+Each builder is written out on its own: if one were generated from another, their agreement would
+prove nothing.
+"""
+
+from __future__ import annotations
+
+from svmqp.core.errors import InputError
+from svmqp.core.formulation import Formulation
+from svmqp.core.maps import Map, Point, find_map
+from svmqp.formulations._base import Slack
+from svmqp.formulations.classification import Classification
+from svmqp.formulations.regression import Regression
+from svmqp.formulations.scaled_classification import ScaledClassification
+from svmqp.formulations.scaled_regression import ScaledRegression
+from svmqp.formulations.signed_regression import SignedRegression
+
+__all__ = [
+    "LABELS",
+    "Classification",
+    "Map",
+    "Point",
+    "Regression",
+    "ScaledClassification",
+    "ScaledRegression",
+    "SignedRegression",
+    "find_map",
+    "get",
+]
+
+#: The five primals, then their duals in the same order.
+LABELS = ("C", "R", "R'", "R''", "C'", "CD", "RD", "RD'", "RD''", "CD''")
+
+_WITH_EPSILON = Regression, SignedRegression, ScaledRegression, ScaledClassification
+_PRIMES = str.maketrans({"′": "'", "’": "'", "P": "'", "″": "''", "”": "''", '"': "''"})
+
+
+def get(
+    label: str, *, C: float = 1.0, epsilon: float | None = None, slack: Slack = "linear"
+) -> Formulation:
+    """A formulation by its label in the paper.
+
+    Parameters
+    ----------
+    label : str
+        One of `LABELS`. A prime may be typographic, or the letter p, as in "Rpp".
+    C : float
+        The classifier's cost for C and CD, and the regressor's for the others.
+    epsilon : float, optional
+        The tube's half-width, 0.1 by default. C and CD have no tube and make no use of it.
+    slack : {"linear", "squared"}
+    """
+    spelling = str(label).strip().strip("()").upper().translate(_PRIMES)
+    if spelling not in LABELS:
+        raise InputError(
+            f"there is no formulation {label!r}; choose from {' '.join(LABELS)} "
+            "(a prime may be written p, as in Rpp)."
+        )
+    is_dual, position = divmod(LABELS.index(spelling), 5)
+    primal = (
+        _WITH_EPSILON[position - 1](C, 0.1 if epsilon is None else epsilon, slack)
+        if position
+        else Classification(C, slack)
+    )
+    return primal.dual() if is_dual else primal

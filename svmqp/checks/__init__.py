@@ -1,0 +1,1 @@
+"""Recompute what a solver claims. Nothing here is shared with the code that solves."""

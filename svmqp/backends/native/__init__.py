@@ -1,0 +1,54 @@
+"""svmqp's own solver for bands. Numba and the methods are imported on the first solve."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from svmqp.backends.native.budget import Budget
+from svmqp.core import validation
+from svmqp.core.backend import Answer, Backend, Task
+
+
+class Native(Backend):
+    """Interior point, Newton or decomposition, then an active-set finish.
+
+    The raw options are ``max_iter``, counted over all the methods, and ``cache_mb`` for rows of K.
+    """
+
+    name = "native"
+    warm_starts = True
+
+    def answers(self, task: Task) -> Iterator[Answer]:
+        from svmqp.backends.native.problem import Problem
+        from svmqp.backends.native.strategy import Strategy
+
+        assert task.band is not None
+        options = {"max_iter": 1_000_000 + 2_000 * len(task.data), "cache_mb": 1_000.0}
+        for name, value in (task.options or {}).items():
+            validation.choice("the native backend's option", name, options)
+            options[name] = validation.positive(name, value)
+        if task.band.trivial:
+            yield Answer(dual_coef=np.zeros(len(task.data)), options=options)
+            return
+
+        problem = Problem(task.band, task.data.space)
+        budget = Budget(task.deadline, int(options["max_iter"]))
+        strategy = Strategy(problem, budget, 1e6 * options["cache_mb"])
+        for iterate in strategy.iterates(None if task.start is None else problem.merged(task.start)):
+            overrun = None if iterate.converged else budget.overrun
+            if iterate.ray is not None:
+                ray = problem.coefficients(iterate.ray)
+                yield Answer(ray=ray, status="found a ray", outcome="infeasible", options=options)
+                continue
+            yield Answer(
+                dual_coef=problem.coefficients(iterate.u),
+                w=None if iterate.w is None else problem.weights(iterate.w),
+                status=overrun or ("converged" if iterate.converged else "stalled"),
+                outcome="limit" if overrun else "solved",
+                iterations=budget.iterations,
+                options=options,
+            )
+            if overrun:
+                return

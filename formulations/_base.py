@@ -1,0 +1,207 @@
+"""What the paper's formulations have in common: their parameters, and the words they are built of.
+
+CVXPY is imported only to build, so that a native solve does not pay for it.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from svmqp.core import validation
+from svmqp.core.arrays import Floats, Matrix
+from svmqp.core.band import Band, Symbols
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError
+from svmqp.core.formulation import Formulation
+from svmqp.core.maps import Map, Point, Valued
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+Slack: TypeAlias = Literal["linear", "squared"]
+
+
+class Primal(Formulation):
+    """A primal of the paper: a frozen dataclass with a cost `C` and a kind of `slack`."""
+
+    C: float
+    slack: Slack
+    _label: ClassVar[str]
+    _slacks: ClassVar[tuple[str, ...]]
+    _multipliers: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "_label" not in vars(cls):
+            cls._label = cls.__name__
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "C", validation.positive("C", self.C, infinite=True))
+        validation.choice("slack", self.slack, ("linear", "squared"))
+
+    @property
+    def label(self) -> str:
+        return self._label
+
+    @property
+    def power(self) -> int:
+        """The power p to which slacks are raised."""
+        return 2 if self.slack == "squared" and math.isfinite(self.C) else 1
+
+    @abstractmethod
+    def dual(self) -> Formulation:
+        """The Lagrangian dual, as a maximisation with the same optimal value."""
+
+    def targets(self, data: Dataset) -> Floats:
+        return data.signs
+
+    def symbols(self, data: Dataset) -> Symbols:
+        return Symbols(self._slacks, self._multipliers, data.signs)
+
+    def _terms(self, data: Dataset, cost: float) -> tuple[Matrix, Floats, Costs]:
+        """Φ, y and the costs, for the rows of positive weight."""
+        Phi, y, weight = data.features, self.targets(data), data.sample_weight
+        if not weight.all():
+            Phi, y, weight = Phi[weight > 0], y[weight > 0], weight[weight > 0]
+        return Phi, y, Costs(cost, weight, self.power)
+
+    def _band(self, data: Dataset, cost: float, near: float, far: float = math.inf) -> Band:
+        """The band near ≤ y·f ≤ far."""
+        positive = data.signs > 0
+        lo, hi = np.where(positive, near, -far), np.where(positive, far, -near)
+        return Band(lo, hi, cost, data.sample_weight, self.power)
+
+
+class Scaled(Primal):
+    """A primal that has been divided through by 1 − ε."""
+
+    epsilon: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "epsilon", checked_epsilon(self.epsilon, below=1))
+
+    @property
+    def scaled_cost(self) -> float:
+        """C″: C / (1 − ε) for linear slack, and C for squared."""
+        return self.C / (1 - self.epsilon) if self.power == 1 else self.C
+
+
+_Primal = TypeVar("_Primal", bound=Primal)
+
+
+@dataclass(frozen=True, repr=False)
+class Dual(Formulation, Generic[_Primal]):
+    """The dual of `primal`, whose parameters it shares."""
+
+    primal: _Primal
+    _label: ClassVar[str]
+
+    def __repr__(self) -> str:
+        return f"{self.primal!r}.dual()"
+
+    def __getattr__(self, name: str) -> Any:
+        if name in {"C", "epsilon", "slack", "power"}:
+            return getattr(self.primal, name)
+        raise AttributeError(name)
+
+    @property
+    def label(self) -> str:
+        return self._label
+
+    @property
+    def is_dual(self) -> bool:
+        return True
+
+    def dual(self) -> _Primal:
+        return self.primal
+
+    def band(self, data: Dataset) -> Band | None:
+        return self.primal.band(data)
+
+    def symbols(self, data: Dataset) -> Symbols:
+        return self.primal.symbols(data)
+
+    def targets(self, data: Dataset) -> Floats:
+        return self.primal.targets(data)
+
+    def reduction(self, data: Dataset) -> Map:
+        return Duality(self, self.primal)
+
+
+class Duality(Map):
+    """One problem's variables are the other's multipliers, and the optimal values are equal."""
+
+    def forward(self, point: Valued) -> Point:
+        return Point(point.multipliers, point.variables, point.objective)
+
+    backward = forward
+
+
+@dataclass(frozen=True, eq=False)
+class Costs:
+    """The costs C_i = C·s_i, and the terms that they put into a primal or a dual.
+
+    Each number that depends on C is one CVXPY parameter, which keeps the problems DPP.
+    """
+
+    C: float
+    s: Floats
+    power: int
+
+    def slack(self, name: str) -> cp.Expression:
+        """A variable ξ ≥ 0, or the constant 0 if the margin is hard."""
+        import cvxpy as cp
+
+        return cp.Constant(0) if math.isinf(self.C) else self.multiplier(name)
+
+    def multiplier(self, name: str) -> cp.Expression:
+        import cvxpy as cp
+
+        return cp.Variable(len(self.s), name=name, nonneg=True)
+
+    def penalty(self, *slacks: cp.Expression) -> cp.Expression | float:
+        """Σ C_i ξ_i^p, summed over the slacks."""
+        if math.isinf(self.C):
+            return 0
+        terms = [self.s @ (xi if self.power == 1 else xi**2) for xi in slacks]
+        return parameter("C", self.C) * sum(terms)
+
+    def H(self, *multipliers: cp.Expression) -> cp.Expression | float:
+        """Σ α_i² / 4C_i, summed over the multipliers, for squared slack. Otherwise 0."""
+        if self.power == 1:
+            return 0
+        terms = [(1 / self.s) @ alpha**2 for alpha in multipliers]
+        return parameter("1/4C", 1 / (4 * self.C)) * sum(terms)
+
+    def box(self, multiplier: cp.Expression) -> cp.Constraint | None:
+        """α_i ≤ C_i for linear slack. Otherwise no constraint."""
+        if self.power == 2 or math.isinf(self.C):
+            return None
+        return multiplier <= parameter(f"C[{multiplier.name()}]", self.C) * self.s
+
+
+def parameter(name: str, value: float) -> cp.Expression:
+    import cvxpy as cp
+
+    return cp.Parameter(name=name, value=value, nonneg=True)
+
+
+def hyperplane(Phi: Matrix) -> tuple[cp.Variable, cp.Variable]:
+    """The variables w and b."""
+    import cvxpy as cp
+
+    return cp.Variable(Phi.shape[1], name="w"), cp.Variable(name="b")
+
+
+def checked_epsilon(value: object, below: float = math.inf) -> float:
+    epsilon = validation.number("epsilon", value)
+    if not 0 <= epsilon < below:
+        limit = "0 ≤ ε < 1 (from 1 on, w = 0)" if below == 1 else "a finite ε ≥ 0"
+        raise InputError(f"epsilon is {epsilon:g}; give {limit}.")
+    return epsilon

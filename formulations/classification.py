@@ -1,0 +1,86 @@
+"""(C), the support vector classifier, and its dual (CD)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from svmqp.core.band import Band
+from svmqp.core.dataset import Dataset
+from svmqp.core.formulation import Program
+from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon, hyperplane
+
+if TYPE_CHECKING:
+    from svmqp.formulations.regression import Regression
+
+
+@dataclass(frozen=True)
+class Classification(Primal):
+    """(C): the classifier.
+
+    ::
+
+        minimise    ½‖w‖² + Σ C_i ξ_i^p
+        subject to  y_i (w·φ_i + b) ≥ 1 − ξ_i    [α_i]
+
+    Parameters
+    ----------
+    C : float
+        The cost of slack. ``math.inf`` is the hard margin.
+    slack : {"linear", "squared"}
+        Whether p is 1 or 2.
+    """
+
+    C: float = 1.0
+    slack: Slack = "linear"
+
+    _label, _slacks, _multipliers = "C", ("xi",), ("alpha",)
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, C = self._terms(data, self.C)
+        w, b = hyperplane(Phi)
+        xi = C.slack("xi")
+        return Program(
+            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi)),
+            alpha=cp.multiply(y, Phi @ w + b) >= 1 - xi,
+        )
+
+    def band(self, data: Dataset) -> Band:
+        return self._band(data, self.C, near=1)
+
+    def dual(self) -> ClassificationDual:
+        return ClassificationDual(self)
+
+    def as_regression(self, epsilon: float) -> Regression:
+        """The theorem's partner: (R) with cost (1 − ε)C for linear slack, and C for squared."""
+        from svmqp.formulations.regression import Regression
+
+        k = 1 - checked_epsilon(epsilon, below=1)
+        return Regression(self.C * k ** (2 - self.power), epsilon, self.slack)
+
+
+class ClassificationDual(Dual[Classification]):
+    """(CD): the dual of the classifier.
+
+    ::
+
+        maximise    Σ α_i − ½‖Σ y_i α_i φ_i‖² − H(α)
+        subject to  Σ y_i α_i = 0    [b]
+                    α_i ≤ C_i        [ξ_i]    for linear slack
+    """
+
+    _label = "CD"
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, C = self.primal._terms(data, self.primal.C)
+        alpha = C.multiplier("alpha")
+        w = Phi.T @ cp.multiply(y, alpha)
+        return Program(
+            cp.Maximize(cp.sum(alpha) - cp.sum_squares(w) / 2 - C.H(alpha)),
+            b=y @ alpha == 0,
+            xi=C.box(alpha),
+        )

@@ -1,0 +1,117 @@
+"""(R), support vector regression, and its dual (RD)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmqp.core.arrays import Floats
+from svmqp.core.band import Band, Symbols
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError
+from svmqp.core.formulation import Program
+from svmqp.core.maps import Map
+from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon, hyperplane, parameter
+from svmqp.formulations.maps import SortBySign
+from svmqp.formulations.signed_regression import SignedRegression
+
+
+@dataclass(frozen=True)
+class Regression(Primal):
+    """(R): the regressor, on y as given.
+
+    ::
+
+        minimise    ½‖w‖² + Σ C_i (ξ_i^p + ξ*_i^p)
+        subject to  y_i − (w·φ_i + b) ≤ ε + ξ_i     [λ_i]
+                    (w·φ_i + b) − y_i ≤ ε + ξ*_i    [λ*_i]
+
+    Parameters
+    ----------
+    C : float
+        The cost of slack. With ``math.inf``, every point must lie in the tube.
+    epsilon : float
+        The tube's half-width.
+    slack : {"linear", "squared"}
+        Whether p is 1 or 2.
+    """
+
+    C: float = 1.0
+    epsilon: float = 0.1
+    slack: Slack = "linear"
+
+    _label, _slacks, _multipliers = "R", ("xi", "xi_star"), ("lam", "lam_star")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "epsilon", checked_epsilon(self.epsilon))
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, C = self._terms(data, self.C)
+        epsilon = parameter("epsilon", self.epsilon)
+        w, b = hyperplane(Phi)
+        xi, xi_star = C.slack("xi"), C.slack("xi_star")
+        f = Phi @ w + b
+        return Program(
+            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi, xi_star)),
+            lam=y - f <= epsilon + xi,
+            lam_star=f - y <= epsilon + xi_star,
+        )
+
+    def band(self, data: Dataset) -> Band:
+        y = data.targets
+        return Band(y - self.epsilon, y + self.epsilon, self.C, data.sample_weight, self.power)
+
+    def dual(self) -> RegressionDual:
+        return RegressionDual(self)
+
+    def targets(self, data: Dataset) -> Floats:
+        return data.targets
+
+    def symbols(self, data: Dataset) -> Symbols:
+        return Symbols(self._slacks, self._multipliers, np.ones(len(data)))
+
+    def reduction(self, data: Dataset) -> Map:
+        if set(np.unique(data.y[data.sample_weight > 0]).tolist()) != {-1, 1}:
+            raise InputError(
+                "the regressor's targets are not −1 and +1, as the theorem needs. "
+                "Solve it on data.signed()."
+            )
+        if self.epsilon >= 1:
+            raise InputError(
+                f"epsilon is {self.epsilon:g}, and from 1 on w = 0, which maps to no classifier. "
+                "Give 0 ≤ ε < 1."
+            )
+        return SortBySign(self, SignedRegression(self.C, self.epsilon, self.slack), y=data.signs)
+
+
+class RegressionDual(Dual[Regression]):
+    """(RD): the dual of the regressor.
+
+    ::
+
+        maximise    Σ y_i (λ_i − λ*_i) − ε Σ (λ_i + λ*_i)
+                    − ½‖Σ (λ_i − λ*_i) φ_i‖² − H(λ) − H(λ*)
+        subject to  Σ (λ_i − λ*_i) = 0    [b]
+                    λ_i, λ*_i ≤ C_i       [ξ_i, ξ*_i]    for linear slack
+    """
+
+    _label = "RD"
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, C = self.primal._terms(data, self.primal.C)
+        epsilon = parameter("epsilon", self.primal.epsilon)
+        lam, lam_star = C.multiplier("lam"), C.multiplier("lam_star")
+        w = Phi.T @ (lam - lam_star)
+        gain = y @ (lam - lam_star) - epsilon * cp.sum(lam + lam_star)
+        return Program(
+            cp.Maximize(gain - cp.sum_squares(w) / 2 - C.H(lam, lam_star)),
+            b=cp.sum(lam - lam_star) == 0,
+            xi=C.box(lam),
+            xi_star=C.box(lam_star),
+        )

@@ -1,0 +1,79 @@
+"""(C′), what is left of (R″) without its far edge, and its dual (CD″)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from svmqp.core.band import Band
+from svmqp.core.dataset import Dataset
+from svmqp.core.formulation import Program
+from svmqp.core.maps import Map
+from svmqp.formulations._base import Dual, Scaled, Slack, hyperplane
+from svmqp.formulations.classification import Classification
+
+
+@dataclass(frozen=True)
+class ScaledClassification(Scaled):
+    """(C′): the classifier at the cost that the regressor implies.
+
+    ::
+
+        minimise    ½‖w‖² + Σ C″_i ξ_i^p
+        subject to  y_i (w·φ_i + b) ≥ 1 − ξ_i    [β_i]
+
+    Parameters
+    ----------
+    C, epsilon, slack
+        Those of the `Regression` that it comes from, with ε below 1. C″ is `scaled_cost`.
+    """
+
+    C: float = 1.0
+    epsilon: float = 0.1
+    slack: Slack = "linear"
+
+    _label, _slacks, _multipliers = "C'", ("xi",), ("beta",)
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, C = self._terms(data, self.scaled_cost)
+        w, b = hyperplane(Phi)
+        xi = C.slack("xi")
+        return Program(
+            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi)),
+            beta=cp.multiply(y, Phi @ w + b) >= 1 - xi,
+        )
+
+    def band(self, data: Dataset) -> Band:
+        return self._band(data, self.scaled_cost, near=1)
+
+    def dual(self) -> ScaledClassificationDual:
+        return ScaledClassificationDual(self)
+
+    def reduction(self, data: Dataset) -> Map:
+        return Map(self, Classification(self.scaled_cost, self.slack), names={"beta": "alpha"})
+
+
+class ScaledClassificationDual(Dual[ScaledClassification]):
+    """(CD″): the dual of (C′), which is (RD″) with β* = 0.
+
+    ::
+
+        maximise    Σ β_i − ½‖Σ y_i β_i φ_i‖² − H(β)
+        subject to  Σ y_i β_i = 0    [b]
+                    β_i ≤ C″_i       [ξ_i]    for linear slack
+    """
+
+    _label = "CD''"
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, C = self.primal._terms(data, self.primal.scaled_cost)
+        beta = C.multiplier("beta")
+        w = Phi.T @ cp.multiply(y, beta)
+        return Program(
+            cp.Maximize(cp.sum(beta) - cp.sum_squares(w) / 2 - C.H(beta)),
+            b=y @ beta == 0,
+            xi=C.box(beta),
+        )

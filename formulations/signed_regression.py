@@ -1,0 +1,93 @@
+"""(R′), the regressor written in terms of margins, and its dual (RD′)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from svmqp.core.band import Band
+from svmqp.core.dataset import Dataset
+from svmqp.core.formulation import Program
+from svmqp.core.maps import Map
+from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon, hyperplane, parameter
+from svmqp.formulations.scaled_regression import ScaledRegression
+
+
+@dataclass(frozen=True)
+class SignedRegression(Primal):
+    """(R′): the regressor on labels ±1, with slack η on the near side and η* on the far side.
+
+    ::
+
+        minimise    ½‖w‖² + Σ C_i (η_i^p + η*_i^p)
+        subject to  y_i (w·φ_i + b) ≥ 1 − ε − η_i     [γ_i]
+                    y_i (w·φ_i + b) ≤ 1 + ε + η*_i    [γ*_i]
+
+    Parameters
+    ----------
+    C, epsilon, slack
+        Those of the `Regression` that it restates, with ε below 1.
+    """
+
+    C: float = 1.0
+    epsilon: float = 0.1
+    slack: Slack = "linear"
+
+    _label, _slacks, _multipliers = "R'", ("eta", "eta_star"), ("gamma", "gamma_star")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "epsilon", checked_epsilon(self.epsilon, below=1))
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, C = self._terms(data, self.C)
+        epsilon = parameter("epsilon", self.epsilon)
+        w, b = hyperplane(Phi)
+        eta, eta_star = C.slack("eta"), C.slack("eta_star")
+        z = cp.multiply(y, Phi @ w + b)
+        return Program(
+            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(eta, eta_star)),
+            gamma=z >= 1 - epsilon - eta,
+            gamma_star=z <= 1 + epsilon + eta_star,
+        )
+
+    def band(self, data: Dataset) -> Band:
+        return self._band(data, self.C, near=1 - self.epsilon, far=1 + self.epsilon)
+
+    def dual(self) -> SignedRegressionDual:
+        return SignedRegressionDual(self)
+
+    def reduction(self, data: Dataset) -> Map:
+        target = ScaledRegression(self.C, self.epsilon, self.slack)
+        names = {"gamma": "beta", "gamma_star": "beta_star"}
+        return Map(self, target, scale=1 / (1 - self.epsilon), names=names)
+
+
+class SignedRegressionDual(Dual[SignedRegression]):
+    """(RD′): the dual of (R′).
+
+    ::
+
+        maximise    (1 − ε) Σ γ_i − (1 + ε) Σ γ*_i
+                    − ½‖Σ y_i (γ_i − γ*_i) φ_i‖² − H(γ) − H(γ*)
+        subject to  Σ y_i (γ_i − γ*_i) = 0    [b]
+                    γ_i, γ*_i ≤ C_i           [η_i, η*_i]    for linear slack
+    """
+
+    _label = "RD'"
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, C = self.primal._terms(data, self.primal.C)
+        epsilon = parameter("epsilon", self.primal.epsilon)
+        gamma, gamma_star = C.multiplier("gamma"), C.multiplier("gamma_star")
+        w = Phi.T @ cp.multiply(y, gamma - gamma_star)
+        gain = (1 - epsilon) * cp.sum(gamma) - (1 + epsilon) * cp.sum(gamma_star)
+        return Program(
+            cp.Maximize(gain - cp.sum_squares(w) / 2 - C.H(gamma, gamma_star)),
+            b=y @ (gamma - gamma_star) == 0,
+            eta=C.box(gamma),
+            eta_star=C.box(gamma_star),
+        )

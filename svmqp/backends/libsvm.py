@@ -1,0 +1,119 @@
+"""LIBSVM, through scikit-learn's SVC and SVR."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.backends.pacing import paced
+from svmqp.core.arrays import Matrix
+from svmqp.core.backend import Answer, Backend, Task
+from svmqp.core.band import Band
+from svmqp.core.errors import InputError
+from svmqp.core.kernels import RBF, Linear, Polynomial
+from svmqp.core.space import InnerProducts
+
+#: LIBSVM has no limit of its own, and some four-row problems never end.
+_MAX_ITERATIONS = 2_000_000
+
+
+class Libsvm(Backend):
+    """For bands that are LIBSVM's classifier or its tube: linear slack and a finite cost.
+
+    Raw options are parameters of scikit-learn's estimator, such as ``tol`` and ``max_iter``.
+    """
+
+    name = "libsvm"
+
+    def objection(self, task: Task) -> str | None:
+        band = task.band
+        if band is None:
+            return super().objection(task)
+        if band.hard or band.power != 1:
+            lacks = "hard margin" if band.hard else "squared slack"
+            return f"LIBSVM has no {lacks}; use backend='native'"
+        if not (_is_classifier(band) or _is_tube(band)):
+            return "LIBSVM has only the classifier and the tube; use backend='native'"
+        return None
+
+    def answers(self, task: Task) -> Iterator[Answer]:
+        # LIBSVM's tolerance is on the multipliers' violations, in the units of the targets.
+        assert task.band is not None
+        scale = task.band.unit if task.band.unit > 0 else 1.0
+        attempts = [{"tol": task.tol * scale / 100}, {"tol": task.tol * scale / 1e4}]
+        for options in attempts if task.options is None else [dict(task.options)]:
+            most = options.pop("max_iter", _MAX_ITERATIONS)
+            answer = paced(task, partial(_fit, task, options), 2_000, int(most))
+            yield answer
+            if answer.outcome != "solved":
+                return
+
+
+def _fit(task: Task, options: dict[str, Any], max_iter: int) -> Answer:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import SVC, SVR
+
+    band = task.band
+    assert band is not None
+    rows = np.flatnonzero(band.weight > 0)  # scikit-learn misnumbers the support around a weight of 0
+    X, kernel = _inputs(task, rows)
+    lo, hi = band.lo[rows], band.hi[rows]
+    if _is_classifier(band):
+        estimator, y = SVC(C=band.C, **kernel), np.where(np.isfinite(lo), 1, -1)
+    else:
+        estimator, y = SVR(C=band.C, epsilon=(hi - lo)[0] / 2, **kernel), (lo + hi) / 2
+    options = {**options, "max_iter": max_iter}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        try:
+            estimator.set_params(**options).fit(X, y, sample_weight=band.weight[rows])
+        except ValueError as error:
+            if "not finite" in str(error):
+                return Answer(status="coefficients not finite", outcome="failed", options=options)
+            raise InputError(f"libsvm refused the options {options}: {error}") from None
+    u = np.zeros(len(band.weight))
+    coefficients = estimator.dual_coef_
+    u[rows[estimator.support_]] = (
+        coefficients.toarray() if sparse.issparse(coefficients) else coefficients
+    ).ravel()
+    stopped = estimator.fit_status_ != 0
+    return Answer(
+        dual_coef=u,
+        status="iteration limit" if stopped else "converged",
+        outcome="limit" if stopped else "solved",
+        iterations=int(np.max(estimator.n_iter_)),
+        options=options,
+    )
+
+
+def _inputs(task: Task, rows: Matrix) -> tuple[Matrix, dict[str, Any]]:
+    data, kernel = task.data, task.data.kernel
+    if isinstance(data.space, InnerProducts) and data.space.matrix is not None:
+        return data.space.gram(rows, rows), {"kernel": "precomputed"}
+    X = data.X[rows]
+    if sparse.issparse(X):  # scikit-learn takes only 32-bit indices
+        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    match kernel:
+        case Polynomial(degree, gamma, coef0):
+            return X, {"kernel": "poly", "degree": degree, "gamma": gamma, "coef0": coef0}
+        case RBF(gamma):
+            return X, {"kernel": "rbf", "gamma": gamma}
+    assert isinstance(kernel, Linear)
+    return X, {"kernel": "linear"}
+
+
+def _is_classifier(band: Band) -> bool:
+    positive = (band.lo == 1) & (band.hi == np.inf)
+    negative = (band.lo == -np.inf) & (band.hi == -1)
+    return bool((positive | negative | (band.weight == 0)).all())
+
+
+def _is_tube(band: Band) -> bool:
+    lo, hi = band.lo[band.weight > 0], band.hi[band.weight > 0]
+    finite = np.isfinite(lo).all() and np.isfinite(hi).all()
+    return bool(finite and np.ptp(hi - lo) <= 1e-14 * np.abs([lo, hi]).max())

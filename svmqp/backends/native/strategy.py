@@ -1,0 +1,93 @@
+"""Which of the methods run, in what order, chosen from the problem's shape and progress."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmqp.backends.native.budget import Budget
+from svmqp.backends.native.decomposition import decompose
+from svmqp.backends.native.finish import MAX_FREE, finish
+from svmqp.backends.native.interior import interior_point
+from svmqp.backends.native.lowrank import low_rank_features
+from svmqp.backends.native.newton import newton
+from svmqp.backends.native.problem import Iterate, Problem
+from svmqp.core.arrays import Floats, Matrix
+
+#: Up to this many features, the normal equations are cheap whatever the number of rows.
+_FEW_FEATURES = 200
+#: Beyond this many, they are not worth forming.
+_MANY_FEATURES = 2_000
+#: The most entries in the QR factor of a finish on coordinates.
+_MAX_QR = 5e7
+
+
+@dataclass(frozen=True)
+class Strategy:
+    problem: Problem
+    budget: Budget
+    cache_bytes: float
+
+    def iterates(self, start: Floats | None) -> Iterator[Iterate]:
+        """Candidates, cheapest first. The next is computed only if the last was not enough."""
+        problem = self.problem
+        if problem.hard and (ray := problem.contradiction()) is not None:
+            yield Iterate(np.zeros(problem.size), ray=ray)
+        width = np.inf if problem.features is None else problem.features.shape[1]
+        narrow = width <= max(_FEW_FEATURES, min(problem.size, _MANY_FEATURES))
+        for last in self._few_features(start) if narrow else self._many_features(start):
+            yield last
+        if last.w is None and problem.features is not None:
+            last = Iterate(last.u, problem.features.T @ last.u)
+            if not self._can_finish(last):
+                return
+            yield (last := finish(problem, last, self.budget))
+        if problem.power == 1 and last.converged and self._can_finish(last):
+            for inset in (8, 64):
+                yield finish(problem, last, self.budget, inset=inset)
+
+    def _few_features(self, start: Floats | None) -> Iterator[Iterate]:
+        problem, budget, Phi = self.problem, self.budget, self.problem.features
+        assert Phi is not None
+        if problem.power == 2:
+            yield (guess := newton(problem, Phi, budget, start))
+            if self._can_finish(guess):
+                yield finish(problem, guess, budget)
+        elif problem.hard:  # with no bounds, the active set needs only a few steps for each feature
+            u = np.zeros(problem.size) if start is None else start
+            yield finish(problem, Iterate(u, Phi.T @ u), budget)
+        else:
+            if start is not None:
+                warm = Iterate(start, Phi.T @ start)
+                yield finish(problem, warm, budget, patience=2 * Phi.shape[1] + 50)
+            yield finish(problem, interior_point(problem, Phi, budget), budget)
+
+    def _many_features(self, start: Floats | None) -> Iterator[Iterate]:
+        problem, budget = self.problem, self.budget
+        u = np.zeros(problem.size) if start is None else start
+        guess = decompose(problem, u, budget, 1e-3, 20 * problem.size, self.cache_bytes)
+        if not guess.converged and not problem.hard:
+            Phi = low_rank_features(problem, budget)
+            if Phi is not None and not budget.overrun:
+                guess = Iterate(problem.balanced(self._on_features(Phi).u))
+        for tolerance in (1e-6, 1e-9, 1e-12):
+            if self._can_finish(guess):
+                yield finish(problem, guess, budget)
+                return
+            # So many free rows make a well-conditioned K, on which SMO converges by itself.
+            patience = 500 * problem.size
+            yield (guess := decompose(problem, guess.u, budget, tolerance, patience, self.cache_bytes))
+
+    def _on_features(self, Phi: Matrix) -> Iterate:
+        method = interior_point if self.problem.power == 1 else newton
+        return method(self.problem, Phi, self.budget)
+
+    def _can_finish(self, guess: Iterate) -> bool:
+        free = np.count_nonzero(self.problem.box.free(guess.u))
+        if guess.w is None:
+            return bool(free <= MAX_FREE)
+        rows = min(self.problem.size, free + 2_000)
+        width = len(guess.w) + rows * (self.problem.power == 2)
+        return bool(width * min(rows, width) <= _MAX_QR)

@@ -1,0 +1,194 @@
+"""The duality gap of a claimed solution of a band.
+
+For any (w, b) and any feasible u, with v = Σ u_i φ_i and e_i the edge that u_i pushes against,
+
+    P − D = ½‖w − v‖² + Σ_i [ loss_i(f_i) + u_i (f_i − e_i) + H(u_i) ].
+
+Every term is at least 0, so the sum has none of the cancellation of P − D. Each is taken at the
+worse end of its f_i's rounding error, so that a lucky rounding cannot pass for an optimum.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from svmqp.checks import products
+from svmqp.checks.intercept import decision_error, intercepts
+from svmqp.checks.products import Vector
+from svmqp.core.arrays import EPS, Floats
+from svmqp.core.band import Band
+from svmqp.core.space import Coordinates, Space
+
+#: Stretching (w, b) by 1 + δ lifts margin points off the edge, where C would amplify their error.
+_STRETCHES = EPS * 4.0 ** np.arange(17)
+#: Error bounds allow for this many times the likely rounding.
+_SAFETY = 16
+#: A hard band missed by more than this share of its unit supports no bound on w.
+_NEARLY_FEASIBLE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """A primal point, a feasible dual point, and how far apart their values are."""
+
+    w: Vector
+    #: Relative to the space's origin.
+    b_interval: tuple[float, float]
+    u: Floats
+    primal: float
+    dual: float
+    gap: float
+    #: The gap that rounding would leave even at the optimum.
+    rounding: float
+    w_error: float
+
+
+def certificate(band: Band, space: Space, u: Floats, w: Floats | None = None) -> Certificate:
+    """Judge the coefficients `u`, and the solver's own `w` where the space has coordinates."""
+    centred = replace(band, lo=band.lo - band.centre, hi=band.hi - band.centre)
+    u = repaired(band, u)
+    v = products.combination(space, u)
+    own = products.vector(space, w) if w is not None and isinstance(space, Coordinates) else v
+    result = _Pair(centred, space, own, u, v).certificate()
+
+    # Interior-point solvers leave dust on every row. Sweep it from the rows proven inactive.
+    f = result.w.g + sum(result.b_interval) / 2
+    room = np.minimum(f - centred.lo, centred.hi - f)
+    g_error = result.w_error * np.sqrt(space.diagonal)
+    if math.isfinite(result.w_error) and u[room > g_error].any():
+        u = repaired(band, np.where(room > decision_error(centred, result.w.g, g_error), 0, u))
+        result = _Pair(centred, space, own, u, products.combination(space, u)).certificate()
+    low, high = result.b_interval
+    return replace(result, b_interval=(low + band.centre, high + band.centre))
+
+
+def limits(band: Band) -> tuple[Floats, Floats]:
+    """The least and the greatest feasible u."""
+    cap = band.cost if band.power == 1 else np.inf
+    return np.where(np.isfinite(band.hi), -cap, 0.0), np.where(np.isfinite(band.lo), cap, 0.0)
+
+
+def repaired(band: Band, u: Floats) -> Floats:
+    """The feasible point made by clipping u, then scaling its heavier side until Σu = 0."""
+    u = np.clip(u, *limits(band)) + 0.0
+    excess = math.fsum(u[u != 0].tolist())
+    if abs(excess) > 2 * EPS * np.linalg.norm(u):
+        heavier = u * excess > 0
+        u[heavier] *= math.fsum(u[~heavier].tolist()) / -math.fsum(u[heavier].tolist())
+    return u + 0.0
+
+
+def dual_value(band: Band, u: Floats, v: Vector) -> float:
+    """D(u) for a feasible u, given v = Σ u_i φ_i."""
+    rows = u != 0
+    edge = np.where(u > 0, band.lo, band.hi)[rows] - band.centre
+    H = (u[rows] ** 2 / (4 * band.cost[rows])).sum() if band.power == 2 else 0.0
+    return float(u[rows] @ edge - v.squared_norm / 2 - H)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pair:
+    """A primal vector w and a feasible u, on a band whose centre is 0."""
+
+    band: Band
+    space: Space
+    w: Vector
+    u: Floats
+    v: Vector
+
+    def certificate(self) -> Certificate:
+        band, w = self.band, self.w
+        ends = intercepts(band, w.g)
+        if stretch := self._stretch(sum(ends) / 2):
+            w = w * (1 + stretch)
+            ends = intercepts(band, w.g)
+        f = w.g + sum(ends) / 2
+        noise = self._noise(w, f)
+        primal = w.squared_norm / 2 + (0.0 if band.hard else float(self._loss(f).sum()))
+        size = 1.0 if band.trivial else max(primal, np.finfo(float).tiny)
+        difference = self._difference(w, f, noise)
+
+        # Two active edges leave a hard band no room to stretch. A miss is then priced like slack.
+        miss = float(self._miss(f).max()) / (band.unit if band.unit > 0 else 1) if band.hard else 0
+        safe = self._difference(w, f, _SAFETY * noise, _SAFETY) + _SAFETY * EPS * primal
+        w_error = math.sqrt(2 * safe) if miss <= _NEARLY_FEASIBLE else math.inf
+        return Certificate(
+            w=w,
+            b_interval=ends,
+            u=self.u,
+            primal=primal,
+            dual=dual_value(band, self.u, self.v),
+            gap=max(difference / size, miss),
+            rounding=self._rounding(f, noise) / size,
+            w_error=math.sqrt(w.squared_norm) * (1 + 1e-12) if band.trivial else w_error,
+        )
+
+    def _stretch(self, b: float) -> float:
+        f = self.w.g + b
+        noise = self._noise(self.w, f)
+        if self.band.trivial:
+            return 0.0
+        if self.band.hard:
+            return self._stretch_to_feasible(f, noise)
+        best, least = 0.0, self._difference(self.w, f, noise)
+        if least <= 64 * EPS * (self.w.squared_norm / 2 + self._loss(f).sum()):
+            return best
+        for stretch in _STRETCHES:
+            difference = self._difference(self.w * (1 + stretch), f * (1 + stretch), noise)
+            if difference > 2 * least:  # it is convex in the stretch
+                break
+            if difference < 0.9 * least:
+                best, least = float(stretch), difference
+        return best
+
+    def _stretch_to_feasible(self, f: Floats, noise: Floats) -> float:
+        edge = np.where(self.band.lo > 0, self.band.lo, np.minimum(self.band.hi, 0))
+        rows = edge != 0
+        reach = float(((f - np.sign(edge) * noise)[rows] / edge[rows]).min())
+        if not 0 < reach < 1:
+            return 0.0
+        stretch = 1 / reach - 1 + 2 * EPS
+        return 0.0 if self._miss(f * (1 + stretch)).any() else stretch
+
+    def _noise(self, w: Vector, f: Floats) -> Floats:
+        return w.noise + EPS / 2 * np.abs(w.g) + EPS / 2 * np.abs(f) * (w.g != 0)
+
+    def _difference(self, w: Vector, f: Floats, noise: Floats, safety: float = 1) -> float:
+        """P − D, or a little more."""
+        drift = math.sqrt((w - self.v).squared_norm)
+        drift += safety * products.combination_noise(self.space, self.u)
+        terms = np.maximum(self._terms(f - noise), self._terms(f + noise))
+        return drift**2 / 2 + max(float(terms.sum()), 0.0)
+
+    def _rounding(self, f: Floats, noise: Floats) -> float:
+        """What the noise costs on the rows that are, as far as it lets one tell, on an edge."""
+        band = self.band
+        drift = _SAFETY * products.combination_noise(self.space, self.u)
+        near = np.minimum(np.abs(f - band.lo), np.abs(f - band.hi)) <= _SAFETY * noise
+        if band.power == 2:
+            near |= self.u != 0
+        cost = np.abs(self.u) if band.hard else band.cost
+        return drift**2 / 2 + float(cost[near] @ (_SAFETY * noise[near]) ** band.power)
+
+    def _terms(self, f: Floats) -> Floats:
+        terms = self._loss(f) + self.u * (f - self._edge)
+        if self.band.power == 2:
+            terms += np.divide(
+                self.u**2, 4 * self.band.cost, out=np.zeros(len(f)), where=self.u != 0
+            )
+        return terms
+
+    def _loss(self, f: Floats) -> Floats:
+        cost = 2 * np.abs(self.u).max() if self.band.hard else self.band.cost
+        return np.asarray(cost * self._miss(f) ** self.band.power)
+
+    def _miss(self, f: Floats) -> Floats:
+        return np.asarray(np.maximum(np.maximum(self.band.lo - f, f - self.band.hi), 0))
+
+    @cached_property
+    def _edge(self) -> Floats:
+        return np.where(self.u > 0, self.band.lo, np.where(self.u < 0, self.band.hi, 0.0))

@@ -1,0 +1,116 @@
+"""What the runner asks of a backend, and what it gets back."""
+
+from __future__ import annotations
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from svmqp.core.arrays import Floats, Matrix
+from svmqp.core.band import Band
+from svmqp.core.dataset import Dataset
+from svmqp.core.formulation import Formulation
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One solve.
+
+    Attributes
+    ----------
+    band : Band or None
+        The formulation in normal form, if it has one.
+    tol : float
+        The relative gap that the runner will accept.
+    deadline : float
+        On the `time.perf_counter` clock; infinite if there is no limit.
+    options : mapping or None
+        Raw options for the solver. Where given, make one attempt, with these.
+    start : ndarray or None
+        Coefficients u to start from, in this formulation's units.
+    """
+
+    formulation: Formulation
+    data: Dataset
+    band: Band | None
+    tol: float
+    deadline: float = math.inf
+    options: Mapping[str, Any] | None = None
+    start: Floats | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.perf_counter()
+
+
+@dataclass(frozen=True, eq=False)
+class ConicPoint:
+    """min ½xᵀPx + qᵀx + offset with Ax + b in `cones` and x within bounds; and a guess (x, y)."""
+
+    P: Matrix
+    q: Floats
+    offset: float
+    A: Matrix
+    b: Floats
+    #: (kind, rows) in order. The kinds are "zero", "nonneg", "soc" and "exp".
+    cones: tuple[tuple[str, int], ...]
+    lower: Floats
+    upper: Floats
+    x: Floats
+    y: Floats
+    maximised: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Answer:
+    """A backend's claim, which the runner checks.
+
+    Attributes
+    ----------
+    dual_coef : ndarray, optional
+        The coefficients u, one for each row. For a band, nothing else is required.
+    w : ndarray, optional
+        The solver's own weights, where the data has explicit features.
+    status : str
+        The solver's own word for how it ended.
+    outcome : {"solved", "limit", "infeasible", "failed"}
+        What that word means. It chooses the reason given, and never makes a result optimal.
+    """
+
+    dual_coef: Floats | None = None
+    w: Floats | None = None
+    status: str = "solved"
+    outcome: Literal["solved", "limit", "infeasible", "failed"] = "solved"
+    iterations: int = 0
+    options: Mapping[str, Any] = field(default_factory=dict)
+    build_time: float = 0.0
+    #: A direction along which the dual of a hard band is claimed to be unbounded.
+    ray: Floats | None = None
+    #: For a formulation with no band: its values by name, and the problem as the solver saw it.
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    multipliers: Mapping[str, Any] = field(default_factory=dict)
+    conic: ConicPoint | None = None
+
+
+class Backend(ABC):
+    """A way to solve formulations. Pass an instance as `backend`."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    #: Whether `answers` makes use of `Task.start`.
+    warm_starts = False
+
+    def objection(self, task: Task) -> str | None:
+        """Why this backend cannot take the task, and what can; None if it can."""
+        if task.band is None:
+            return "it has no band form; use a CVXPY backend such as clarabel"
+        return None
+
+    @abstractmethod
+    def answers(self, task: Task) -> Iterator[Answer]:
+        """Yield better and better answers. The runner stops at the first that meets `task.tol`."""

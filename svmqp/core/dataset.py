@@ -1,0 +1,213 @@
+"""Points, labels, weights and a kernel."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from svmqp.core import gram, validation
+from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen
+from svmqp.core.errors import InputError
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe
+from svmqp.core.space import Coordinates, Space, space_of
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Dataset:
+    """A training set, checked and copied.
+
+    Parameters
+    ----------
+    X : array, DataFrame or sparse matrix of shape (n, d)
+        One row for each point; a vector is one feature. With `Precomputed`, the n × n kernel.
+    y : array of shape (n,) or (n, 1)
+        Labels or real targets. Classifiers take any two values, the later in sort order as +1.
+    kernel : Linear, Polynomial, RBF, Precomputed or callable, optional
+        A callable takes two matrices and returns K for every pair of their rows.
+    sample_weight : array of shape (n,), optional
+        Multiplies each row's cost. A row of weight 0 takes no part in the problem.
+    class_names : (str, str), optional
+        What to call the classes −1 and +1 in reports.
+
+    Raises
+    ------
+    InputError
+        For values that are not finite, shapes that differ, or an indefinite kernel.
+    """
+
+    X: Matrix
+    y: NDArray[Any]
+    kernel: Kernel
+    sample_weight: Floats
+    class_names: tuple[str, str] | None
+    space: Space = field(init=False)
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        kernel: Kernel | None = None,
+        sample_weight: Any = None,
+        *,
+        class_names: tuple[str, str] | None = None,
+    ) -> None:
+        X = validation.matrix("X", X)
+        if 0 in X.shape:
+            raise InputError(f"X has shape {X.shape}; give at least one row and one feature.")
+        y = validation.labels(y, X.shape[0])
+        weight = validation.weights(sample_weight, X.shape[0])
+        kernel = _resolved(Linear() if kernel is None else kernel, X, weight)
+        vars(self).update(
+            X=X,
+            y=y,
+            kernel=kernel,
+            sample_weight=weight,
+            class_names=class_names or _class_names(y[weight > 0]),
+            space=space_of(X, kernel, weight),
+        )
+
+    def __repr__(self) -> str:
+        rows, features = self.X.shape
+        return f"Dataset({rows:,} rows, {features:,} features, {describe(self.kernel)})"
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def signs(self) -> Floats:
+        """The labels as ±1."""
+        classes = sorted_labels(self.y[self.sample_weight > 0])
+        if len(classes) != 2:
+            shown = ", ".join(map(label_name, classes[:6])) + ", …" * (len(classes) > 6)
+            if len(classes) == 1:
+                weighted = " with a positive weight" * (not self.sample_weight.all())
+                raise InputError(
+                    f"y has only one class{weighted} ({shown}); a classifier needs rows of two."
+                )
+            raise InputError(
+                f"y has {len(classes)} different values ({shown}) and a classifier takes two; "
+                "pick one class against the rest with --positive, or load(..., positive=...)."
+            )
+        return frozen(np.where(self.y == classes[1], 1.0, -1.0))
+
+    @property
+    def targets(self) -> Floats:
+        """The labels as given, which must be numbers."""
+        if self.y.dtype != np.float64:
+            raise InputError(
+                f"y holds text such as {str(self.y[0])!r} and a regression needs numbers; "
+                "use data.signed() to code two classes as ±1."
+            )
+        return self.y
+
+    def signed(self) -> Dataset:
+        """The same data with its two classes coded as ±1."""
+        twin = copy.copy(self)
+        vars(twin).update(y=self.signs)
+        return twin
+
+    @property
+    def features(self) -> Matrix:
+        """Φ with K = ΦΦᵀ, which stands for X in a formulation. For the linear kernel it is X."""
+        return self._factor[0]
+
+    def vector(self, w: Floats) -> Floats:
+        """The vector of `space` that has the coordinates `w` along the columns of `features`."""
+        Phi, pivots = self._factor
+        if pivots is None:
+            return w
+        coefficients = np.zeros(len(self))
+        if Phi.any():
+            coefficients[pivots] = linalg.solve_triangular(Phi[pivots], w, lower=True, trans="T")
+        if isinstance(self.space, Coordinates):
+            return np.asarray((self.space.points + self.space.origin).T @ coefficients)
+        return coefficients
+
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether `features` are the coordinates of `space`, and not a factor of K."""
+        return isinstance(self.space, Coordinates) and (
+            isinstance(self.kernel, Linear) or self.space.points.shape[1] <= len(self)
+        )
+
+    @cached_property
+    def _factor(self) -> tuple[Matrix, Indices | None]:
+        space = self.space
+        if isinstance(self.kernel, Linear):
+            return self.X, None
+        if isinstance(space, Coordinates):
+            points = space.points + space.origin
+            if self.has_coordinates:
+                return frozen(points), None
+            K = points @ points.T
+        else:
+            gram.require_room(len(self), "a CVXPY problem", "use backend='native'")
+            K = space.gram(slice(None), slice(None))
+        Phi, pivots = gram.factor(K)
+        return frozen(Phi), pivots
+
+    def difference(self, other: Dataset) -> str | None:
+        """What sets the points of `other` apart from these, if anything does. Labels aside."""
+        if self.X is not other.X and not _equal(self.X, other.X):
+            return "points"
+        if self.kernel != other.kernel:
+            return "kernels"
+        return None if np.array_equal(self.sample_weight, other.sample_weight) else "weights"
+
+
+def sorted_labels(y: NDArray[Any]) -> list[Any]:
+    """The distinct labels, in numeric order where they spell numbers: "+1" comes after "-1"."""
+    labels: list[Any] = np.unique(y).tolist()
+    try:
+        return sorted(labels, key=float)
+    except ValueError:
+        return labels
+
+
+def label_name(label: float | str) -> str:
+    return label if isinstance(label, str) else f"{label:.15g}"
+
+
+def _class_names(y: NDArray[Any]) -> tuple[str, str] | None:
+    classes = sorted_labels(y)
+    return (label_name(classes[0]), label_name(classes[1])) if len(classes) == 2 else None
+
+
+def _equal(A: Matrix, B: Matrix) -> bool:
+    if A.shape != B.shape:
+        return False
+    if sparse.issparse(A) and sparse.issparse(B):
+        return bool((A != B).nnz == 0)
+    return np.array_equal(dense(A), dense(B))
+
+
+def _resolved(kernel: Kernel, X: Matrix, weight: Floats) -> Kernel:
+    if isinstance(kernel, type) or not (callable(kernel) or isinstance(kernel, Precomputed)):
+        raise InputError(
+            f"kernel is {kernel!r}; give svmqp.Linear(), svmqp.Polynomial(...), svmqp.RBF(...), "
+            "svmqp.Precomputed() or a function of two matrices."
+        )
+    if isinstance(kernel, Polynomial | RBF) and kernel.gamma == "scale":
+        return replace(kernel, gamma=_scale_gamma(X, weight))
+    return kernel
+
+
+def _scale_gamma(X: Matrix, weight: Floats) -> float:
+    """1 / (d × variance of all entries), where a weight of 2 counts as two copies of the row."""
+    share, width = weight / weight.sum(), X.shape[1]
+    mean = float(share @ X.sum(axis=1)) / width
+    with np.errstate(over="ignore"):
+        if sparse.issparse(X):
+            stored = sparse.csr_array(((X.data - mean) ** 2, X.indices, X.indptr), shape=X.shape)
+            squares = stored.sum(axis=1) + (width - np.diff(X.indptr)) * np.square(mean)
+        else:
+            squares = ((X - mean) ** 2).sum(axis=1)
+    total = float(share @ squares)
+    # Constant X has no scale; X that overflows is refused when its space is built.
+    return 1 / total if 1e-28 * width * mean * mean < total < np.inf else 1.0

@@ -1,0 +1,106 @@
+"""What every formulation is: something that builds a CVXPY problem from data."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from svmqp.core.errors import InputError
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+    from svmqp.core.arrays import Floats
+    from svmqp.core.band import Band, Symbols
+    from svmqp.core.dataset import Dataset
+    from svmqp.core.maps import Map
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Program:
+    """A CVXPY problem whose constraints are named after their multipliers.
+
+    Parameters
+    ----------
+    objective : cvxpy.Minimize or cvxpy.Maximize
+    **constraints : cvxpy.Constraint or None
+        None leaves the constraint out.
+    """
+
+    problem: cp.Problem
+    constraints: Mapping[str, cp.Constraint]
+
+    def __init__(
+        self, objective: cp.Minimize | cp.Maximize, /, **constraints: cp.Constraint | None
+    ) -> None:
+        import cvxpy as cp
+
+        present = {name: rule for name, rule in constraints.items() if rule is not None}
+        vars(self).update(problem=cp.Problem(objective, [*present.values()]), constraints=present)
+
+    @property
+    def variables(self) -> Mapping[str, cp.Variable]:
+        return {variable.name(): variable for variable in self.problem.variables()}
+
+
+class Formulation(ABC):
+    """A convex program over a `Dataset`. A subclass needs only `build`.
+
+    Call the weights ``w`` and the intercept ``b``, and the `Solution` can predict. Add `reduction`,
+    and `compare` can hold it against other formulations.
+    """
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # An inherited band describes the parent's problem; native would solve that one instead.
+        inherited = super(cls, cls).build  # type: ignore[misc]
+        replaces = cls.build is not inherited and not hasattr(inherited, "__isabstractmethod__")
+        if replaces and "band" not in vars(cls):
+            cls.band = Formulation.band  # type: ignore[method-assign]
+
+    @property
+    def label(self) -> str:
+        """The name in reports."""
+        return type(self).__name__
+
+    @property
+    def is_dual(self) -> bool:
+        return False
+
+    @abstractmethod
+    def build(self, data: Dataset) -> Program:
+        """State the problem, with `data.features` in the place of X."""
+
+    def band(self, data: Dataset) -> Band | None:
+        """The same problem in normal form, if it has one. It goes with `symbols`."""
+        return None
+
+    def symbols(self, data: Dataset) -> Symbols | None:
+        """The names of the band's slacks and multipliers."""
+        return None
+
+    def targets(self, data: Dataset) -> Floats | None:
+        """The numbers that the problem reads from `data.y`, if it can say."""
+        return None
+
+    def reduction(self, data: Dataset) -> Map | None:
+        """The map one step towards (C), if there is one. Raise `InputError` to say why not."""
+        return None
+
+
+def program_of(formulation: Formulation, data: Dataset) -> Program:
+    """Build the problem, and accept a bare `cvxpy.Problem` from a user's builder."""
+    import cvxpy as cp
+
+    built: Any = formulation.build(data)
+    if isinstance(built, cp.Problem):
+        named = {rule.label or f"constraint_{i}": rule for i, rule in enumerate(built.constraints)}
+        built = Program(built.objective, **named)
+    if not isinstance(built, Program):
+        raise InputError(
+            f"{formulation.label}.build returned {type(built).__name__}; "
+            "return svmqp.Program(objective, name=constraint, ...)."
+        )
+    return built

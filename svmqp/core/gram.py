@@ -1,0 +1,56 @@
+"""Check and factor a whole kernel matrix."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import linalg
+
+from svmqp.core.arrays import EPS, Floats, Indices
+from svmqp.core.errors import InputError
+
+#: The most rows for which an n × n matrix is formed: 5 GB, before the copy that a factor needs.
+MAX_ROWS = 25_000
+
+
+def require_room(rows: int, purpose: str, remedy: str) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(
+            f"{purpose} needs the whole {rows:,} × {rows:,} kernel matrix "
+            f"({8e-9 * rows**2:.0f} GB; the limit is {MAX_ROWS:,} rows); {remedy}."
+        )
+
+
+def checked(K: Floats, name: str) -> Floats:
+    """K made exactly symmetric. Raises unless it is positive semidefinite up to rounding."""
+    size = float(np.abs(K).max())
+    skew = np.abs(K - K.T)
+    if skew.max() > 1e-10 * size:
+        i, j = np.unravel_index(skew.argmax(), K.shape)
+        raise InputError(
+            f"the {name} is not symmetric: K[{i}, {j}] is {K[i, j]:.12g} but K[{j}, {i}] is "
+            f"{K[j, i]:.12g}. Give K(X, X), with rows and columns in the same order."
+        )
+    if skew.any():
+        K = (K + K.T) / 2
+    del skew
+    shifted = K.copy()
+    shifted[np.diag_indices_from(K)] += 1e-13 * len(K) * size
+    if size > 0 and linalg.lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)[1] != 0:
+        least = linalg.eigvalsh(K, subset_by_index=(0, 0))[0]
+        raise InputError(
+            f"the {name} is indefinite, not positive semidefinite: its least eigenvalue is "
+            f"{least:.6g}, so the problem is not convex. Use a valid kernel, computed in float64, "
+            f"or add {-1.01 * least:.3g} to the diagonal."
+        )
+    return K
+
+
+def factor(K: Floats) -> tuple[Floats, Indices]:
+    """Φ with K = ΦΦᵀ and as many columns as K has rank, and the rows where Φ is triangular."""
+    largest = float(K.diagonal().max())
+    if largest <= 0:
+        return np.zeros((len(K), 1)), np.zeros(1, dtype=np.intp)
+    L, order, rank, _ = linalg.lapack.dpstrf(K, lower=True, tol=8 * EPS * largest)
+    Phi = np.empty((len(K), rank))
+    Phi[order - 1] = np.tril(L[:, :rank])
+    return Phi, np.asarray(order[:rank] - 1, dtype=np.intp)

@@ -1,0 +1,197 @@
+"""Changes of variables between formulations, and the search for one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Protocol
+
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError
+from svmqp.core.formulation import Formulation
+
+Values = Mapping[str, Any]
+
+#: Parameters worked out by hand, such as C·(1 − ε), need only match to this relative difference.
+MATCH = 1e-9
+_LONGEST_CHAIN = 100
+
+
+class Valued(Protocol):
+    """A `Point` or a `Solution`."""
+
+    @property
+    def variables(self) -> Values: ...
+    @property
+    def multipliers(self) -> Values: ...
+    @property
+    def objective(self) -> float: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A formulation's variables and multipliers, by name, and its objective value."""
+
+    variables: Values
+    multipliers: Values
+    objective: float
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """A substitution that rescales and renames. Override `forward` and `backward` for any other.
+
+    Parameters
+    ----------
+    source, target : Formulation
+    scale : float
+        The target's w, b and slacks over the source's.
+    value_scale : float, optional
+        The target's objective over the source's; ``scale**2`` by default.
+    names : mapping
+        The target's name for each of the source's that differs.
+    """
+
+    source: Formulation
+    target: Formulation
+    scale: float = 1.0
+    value_scale: float = math.nan
+    names: Mapping[str, str] = field(default_factory=dict)
+    #: The relative difference between parameters that the map takes to be equal.
+    mismatch: float = field(default=0.0, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if math.isnan(self.value_scale):
+            object.__setattr__(self, "value_scale", self.scale**2)
+
+    def __repr__(self) -> str:
+        return f"Map({self.source.label} → {self.target.label}, scale={self.scale:g})"
+
+    def forward(self, point: Valued) -> Point:
+        """Carry a point or a solution of `source` to `target`."""
+        return _rescaled(point, self.scale, self.value_scale, self.names)
+
+    def backward(self, point: Valued) -> Point:
+        """Carry a point or a solution of `target` to `source`."""
+        names = {new: old for old, new in self.names.items()}
+        return _rescaled(point, 1 / self.scale, 1 / self.value_scale, names)
+
+    def inverse(self) -> Map:
+        scales = 1 / self.scale, 1 / self.value_scale
+        return _Derived(
+            self.target,
+            self.source,
+            *scales,
+            mismatch=self.mismatch,
+            forwards=(self.backward,),
+            backwards=(self.forward,),
+        )
+
+    def then(self, other: Map) -> Map:
+        """This map followed by `other`."""
+        mismatch = _mismatch(self.target, other.source)
+        if mismatch > MATCH:
+            raise InputError(
+                f"the first map ends at {self.target!r} but the second starts at "
+                f"{other.source!r}; take the second from first.target.reduction(data)."
+            )
+        return _Derived(
+            self.source,
+            other.target,
+            self.scale * other.scale,
+            self.value_scale * other.value_scale,
+            mismatch=self.mismatch + mismatch + other.mismatch,
+            forwards=(self.forward, other.forward),
+            backwards=(other.backward, self.backward),
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class _Derived(Map):
+    forwards: tuple[Callable[[Valued], Point], ...]
+    backwards: tuple[Callable[[Valued], Point], ...]
+
+    def forward(self, point: Valued) -> Point:
+        return _through(self.forwards, point)
+
+    def backward(self, point: Valued) -> Point:
+        return _through(self.backwards, point)
+
+
+def find_map(source: Formulation, target: Formulation, data: Dataset) -> Map:
+    """The map from `source` to `target`, through the first formulation that both reduce to.
+
+    Raises
+    ------
+    InputError
+        If there is none, with the reason.
+    """
+    (left, why_left), (right, why_right) = descents(source, data), descents(target, data)
+    for down in left:
+        for up in right:
+            if _mismatch(down.target, up.target) <= MATCH:
+                return down.then(up.inverse())
+    ends = left[-1].target, right[-1].target
+    if type(ends[0]) is type(ends[1]):
+        reason = f"they reduce to {ends[0]!r} and {ends[1]!r}. Give them matching costs and slack"
+        reason += ", as Classification.as_regression(epsilon) does."
+    else:
+        reason = (
+            why_left
+            or why_right
+            or f"they reduce to {ends[0].label} and {ends[1].label}. "
+            "Give your formulation a reduction method, or pass compare a Map as via."
+        )
+    raise InputError(f"no map joins {source!r} and {target!r}: {reason}")
+
+
+def descents(formulation: Formulation, data: Dataset) -> tuple[list[Map], str | None]:
+    """The maps from `formulation` to itself and to all it reduces to, and why they stop early."""
+    maps = [Map(formulation, formulation)]
+    try:
+        while (step := maps[-1].target.reduction(data)) is not None:
+            maps.append(maps[-1].then(step))
+            if len(maps) > _LONGEST_CHAIN:
+                raise InputError(f"the reductions of {formulation.label} go round in a circle.")
+    except InputError as error:
+        return maps, str(error)
+    return maps, None
+
+
+def _through(steps: tuple[Callable[[Valued], Point], ...], point: Valued) -> Point:
+    result = steps[0](point)
+    return _through(steps[1:], result) if steps[1:] else result
+
+
+def _rescaled(point: Valued, scale: float, value_scale: float, names: Mapping[str, str]) -> Point:
+    def carry(values: Values, factor: float) -> Values:
+        return {names.get(name, name): value * factor for name, value in values.items()}
+
+    return Point(
+        carry(point.variables, scale),
+        carry(point.multipliers, value_scale / scale),
+        point.objective * value_scale,
+    )
+
+
+def _mismatch(first: object, second: object) -> float:
+    """The largest relative difference between the parameters of two formulations."""
+    if first is second:
+        return 0.0
+    if isinstance(first, float) and isinstance(second, float):
+        if first == second:
+            return 0.0
+        return abs(first - second) / min(max(abs(first), abs(second)), 1e308)
+    if type(first) is not type(second):
+        return math.inf
+    if isinstance(first, Formulation):
+        pairs = zip(_parameters(first), _parameters(second), strict=True)
+        return max((_mismatch(*pair) for pair in pairs), default=0.0)
+    return 0.0 if isinstance(first, str | int) and first == second else math.inf
+
+
+def _parameters(formulation: object) -> Iterator[object]:
+    if is_dataclass(formulation):
+        return (getattr(formulation, item.name) for item in fields(formulation))
+    return iter(vars(formulation).values())

@@ -1,0 +1,135 @@
+"""The result of a solve."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from svmqp.core import validation
+from svmqp.core.arrays import Floats, Indices, frozen
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError
+from svmqp.core.formulation import Formulation
+from svmqp.core.frozen import freeze
+
+Status: TypeAlias = Literal["optimal", "inaccurate", "limit", "failed", "infeasible", "unbounded"]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """f = `vector`·φ + `intercept` in a data set's centred space, and its `fitted` values."""
+
+    vector: Floats
+    intercept: float
+    fitted: Floats
+    norm: float
+
+    def __post_init__(self) -> None:
+        frozen(self.vector), frozen(self.fitted)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Solution:
+    """An answer, with its accuracy recomputed from the data, in the formulation's own units.
+
+    Where a solve produced no point, the numbers are NaN and the arrays are None.
+
+    Attributes
+    ----------
+    status : str
+        "optimal" only when ``gap <= tol``; otherwise "inaccurate", "limit" or "failed".
+        "infeasible" ("unbounded" for a dual) only with a checked `witness`.
+    reason : str
+        Why the solve ended, and the remedy if it is not optimal.
+    objective : float
+        The recomputed primal value P, or dual value D for a dual formulation.
+    gap : float
+        (P − D) / |P|, with an allowance for rounding. Absolute where the optimum is 0.
+    w : ndarray or None
+        The weights, for the linear kernel.
+    w_error : float
+        A bound on ‖w − w*‖ in feature space, for any kernel.
+    b, b_interval : float, (float, float)
+        The intercepts that are optimal for w, and their middle.
+    dual_coef : ndarray or None
+        The u with w = Σ u_i φ(x_i), one for each input row.
+    variables, multipliers : mapping
+        By the paper's names. A dual's variables are its primal's multipliers, and the reverse.
+    witness : ndarray or None
+        Coefficients v with Σ v_i = 0 and Σ v_i φ(x_i) = 0 that show a hard band cannot be met.
+        For a classifier, |v| weights a point in both classes' convex hulls.
+    backend, backend_status, options, iterations
+        Who solved it, and what that solver said, was given, and spent on this answer.
+    timings : mapping
+        Seconds spent to "build", "solve" and "check", over all attempts.
+    """
+
+    formulation: Formulation
+    data: Dataset
+    status: Status
+    reason: str
+    tol: float
+    objective: float = math.nan
+    gap: float = math.inf
+    w: Floats | None = None
+    w_error: float = math.inf
+    b: float = math.nan
+    b_interval: tuple[float, float] = (math.nan, math.nan)
+    dual_coef: Floats | None = None
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    multipliers: Mapping[str, Any] = field(default_factory=dict)
+    witness: Floats | None = None
+    backend: str
+    backend_status: str
+    options: Mapping[str, Any]
+    iterations: int
+    timings: Mapping[str, float]
+    _model: Model | None = None
+
+    def __post_init__(self) -> None:
+        self.__setstate__(vars(self))
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        vars(self).update({name: freeze(value) for name, value in state.items()})
+
+    def __repr__(self) -> str:
+        head = f"Solution({self.formulation.label} on {self.backend}: {self.status}"
+        if math.isfinite(self.objective):
+            head += f", objective {self.objective:.10g}, gap {self.gap:.1e}"
+        return head + (")" if self.status == "optimal" else f"; {self.reason})")
+
+    @property
+    def support(self) -> Indices:
+        """The rows whose `dual_coef` is not 0. Rows shown to be inactive have exactly 0."""
+        return frozen(np.flatnonzero(() if self.dual_coef is None else self.dual_coef))
+
+    def decision_function(self, X: Any) -> Floats:
+        """f(x) for each row of X. With a precomputed kernel, X is K(new, training)."""
+        model = model_of(self)
+        width = self.data.X.shape[1]
+        points = validation.matrix("X", X)
+        if np.ndim(X) == 1 and points.shape[0] == width:
+            points = points.T  # one point
+        if points.shape[1] != width:
+            raise InputError(
+                f"X has {points.shape[1]} columns but the training data has {width}; "
+                "give the same features in the same order."
+            )
+        return self.data.space.evaluate(model.vector, points) + model.intercept
+
+
+def model_of(solution: Solution) -> Model:
+    if solution._model is None:
+        why = solution.reason
+        if solution.variables:
+            why = "its problem has no variable named w, one for each column of data.features."
+        raise InputError(f"{solution.formulation.label} has no decision function: {why}")
+    return solution._model
+
+
+def has_model(solution: Solution) -> bool:
+    return solution._model is not None

@@ -1,0 +1,198 @@
+"""The training points in feature space: as coordinates where they exist, else as inner products."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.core import gram, validation
+from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen, squared_norms
+from svmqp.core.errors import InputError
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, gamma_of
+
+Rows: TypeAlias = Indices | slice
+
+_BLOCK_ENTRIES = 1 << 18  # 2 MB, which stays in cache
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """Points with explicit features φ(x), held as φ(x) − `origin`.
+
+    The intercept absorbs the shift, and without it an offset of 1e5 costs ten digits.
+    """
+
+    points: Matrix
+    origin: Floats
+    embed: Callable[[Matrix], Matrix]
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return squared_norms(self.points)
+
+    def gram(self, rows: Rows, columns: Rows) -> Floats:
+        return dense(self.points[rows] @ self.points[columns].T)
+
+    def evaluate(self, w: Floats, X: Matrix) -> Floats:
+        """w·(φ(x) − origin) for each row of X."""
+        return np.concatenate([self.embed(X[rows]) @ w for rows in _row_blocks(X, len(w))])
+
+
+@dataclass(frozen=True, eq=False)
+class InnerProducts:
+    """Points known only through K. A vector in this space is a coefficient for each point."""
+
+    points: Matrix
+    kernel: Kernel
+    diagonal: Floats
+    embed: Callable[[Matrix], Matrix]
+    #: The whole of K, where it had to be formed to be checked.
+    matrix: Floats | None = None
+
+    def gram(self, rows: Rows, columns: Rows) -> Floats:
+        if self.matrix is None:
+            return _call(self.kernel, self.points[rows], self.points[columns])
+        if isinstance(rows, slice) or isinstance(columns, slice):
+            return self.matrix[rows, columns].copy()
+        return self.matrix[np.ix_(rows, columns)]
+
+    def evaluate(self, coefficients: Floats, X: Matrix) -> Floats:
+        """Σ coefficients_j K(x_j, x) for each row of X."""
+        if isinstance(self.kernel, Precomputed):
+            return np.asarray(X @ coefficients)
+        support = np.flatnonzero(coefficients)
+        if not len(support):
+            return np.zeros(X.shape[0])
+        vectors, weights = self.points[support], coefficients[support]
+        return np.concatenate(
+            [
+                _call(self.kernel, self.embed(X[rows]), vectors) @ weights
+                for rows in blocks(X.shape[0], len(support))
+            ]
+        )
+
+
+Space: TypeAlias = Coordinates | InnerProducts
+
+
+def blocks(rows: int, width: int) -> Iterator[slice]:
+    """Slices that cut a rows × width matrix into pieces of bounded size."""
+    step = max(64, _BLOCK_ENTRIES // max(width, 1))
+    return (slice(start, start + step) for start in range(0, max(rows, 1), step))
+
+
+def space_of(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
+    with np.errstate(over="ignore", invalid="ignore"):
+        space = _space(X, kernel, weight)
+        largest = (squared_norms(space.points) if isinstance(kernel, RBF) else space.diagonal).max()
+    if not largest < 1e150:  # so that a product of two such numbers still fits
+        raise InputError(
+            f"the {describe(kernel)} overflows on values as large as {abs(X).max():.3g}; "
+            "scale the features."
+        )
+    return space
+
+
+def _space(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
+    centre = _centre(X, weight)
+    shift = partial(_shifted, centre=centre)
+    if isinstance(kernel, Linear):
+        return Coordinates(shift(X), centre, shift)
+    if isinstance(kernel, RBF):
+        return InnerProducts(shift(X), kernel, np.ones(X.shape[0]), shift)
+    if isinstance(kernel, Polynomial) and kernel.coef0 >= 0:
+        if not _worth_expanding(kernel, *X.shape):
+            return InnerProducts(X, kernel, kernel.of_products(squared_norms(X)), _unchanged)
+        monomials = _Monomials(kernel, centre)
+        return Coordinates(monomials(X), monomials.origin, monomials)
+    # Nothing guarantees that the other kernels are positive semidefinite.
+    if isinstance(kernel, Precomputed):
+        if X.shape[0] != X.shape[1]:
+            raise InputError(f"a precomputed kernel has shape {X.shape}; give the square K(X, X).")
+        K = dense(X)
+    else:
+        gram.require_room(X.shape[0], f"checking the {describe(kernel)}", "use a built-in kernel")
+        K = _call(kernel, X, X)
+    K = frozen(gram.checked(K, describe(kernel)))
+    return InnerProducts(X, kernel, np.maximum(K.diagonal(), 0), _unchanged, K)
+
+
+def _call(kernel: Kernel, A: Matrix, B: Matrix) -> Floats:
+    assert not isinstance(kernel, Precomputed)
+    if isinstance(kernel, RBF) or (isinstance(kernel, Polynomial) and kernel.coef0 >= 0):
+        return kernel(A, B)
+    shape = A.shape[0], B.shape[0]
+    K = kernel(A, B)
+    if np.shape(K) != shape:
+        raise InputError(
+            f"the {describe(kernel)} returned shape {np.shape(K)}, not {shape}; "
+            "kernel(A, B) must return K(a, b) for every row a of A and every row b of B."
+        )
+    return dense(validation.matrix("K", K))
+
+
+def _row_blocks(X: Matrix, width: int) -> Iterator[slice]:
+    stays_sparse = sparse.issparse(X) and width == X.shape[1]
+    return blocks(X.shape[0], 1 if stays_sparse else width)
+
+
+def _centre(X: Matrix, weight: Floats) -> Floats:
+    """The mean, but 0 in columns that are mostly 0: those have no offset, and stay sparse."""
+    mean = np.asarray(X.T @ (weight / weight.sum()))
+    if sparse.issparse(X):
+        mean[2 * np.bincount(X.indices, minlength=X.shape[1]) <= X.shape[0]] = 0
+    return mean
+
+
+def _shifted(X: Matrix, centre: Floats) -> Matrix:
+    if not sparse.issparse(X):
+        return X - centre
+    if 2 * np.count_nonzero(centre) > len(centre):
+        return X.toarray() - centre
+    ones = sparse.csr_array(np.ones((X.shape[0], 1)))
+    return X - ones @ sparse.csr_array(centre[None, :])
+
+
+def _unchanged(X: Matrix) -> Matrix:
+    return X
+
+
+def _worth_expanding(kernel: Polynomial, rows: int, width: int) -> bool:
+    """Coordinates keep digits that a polynomial's K rounds away, so use them where affordable."""
+    count = math.comb(width + (kernel.coef0 > 0) + kernel.degree - 1, kernel.degree)
+    cheap = count <= 500 or (count <= 50_000 and rows * rows * count <= 5e9)
+    return cheap and rows * count <= 5e7 and kernel.degree <= 20
+
+
+class _Monomials:
+    """x ↦ φ(x) − φ(centre) for a polynomial kernel, with no cancellation."""
+
+    def __init__(self, kernel: Polynomial, centre: Floats) -> None:
+        width, degree = len(centre), kernel.degree
+        weights = np.append(np.full(width, gamma_of(kernel)), kernel.coef0)
+        terms = list(itertools.combinations_with_replacement(np.flatnonzero(weights), degree))
+        orders = [
+            math.factorial(degree) / math.prod(map(math.factorial, Counter(term).values()))
+            for term in terms
+        ]
+        self._factors = np.array(terms).T
+        self._scale = np.sqrt(orders * weights[self._factors].prod(axis=0))
+        self._centre = np.append(centre, 1.0)
+        self.origin: Floats = self._scale * self._centre[self._factors].prod(axis=0)
+
+    def __call__(self, X: Matrix) -> Floats:
+        x = np.column_stack([dense(X), np.ones(X.shape[0])])
+        step = x - self._centre
+        difference, at_centre = np.zeros((len(x), len(self._scale))), self._scale
+        for j in self._factors:  # Πx − Πc, telescoped one factor at a time
+            difference = difference * x[:, j] + at_centre * step[:, j]
+            at_centre = at_centre * self._centre[j]
+        return np.ascontiguousarray(difference)

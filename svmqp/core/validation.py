@@ -1,0 +1,131 @@
+"""Turn what users pass into clean numbers and arrays, or say what is wrong with it."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svmqp.core.arrays import Floats, Matrix, frozen
+from svmqp.core.errors import InputError
+
+
+def number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or math.isnan(value):
+        raise InputError(f"{name} is {value!r}; give a number.")
+    return float(value)
+
+
+def positive(name: str, value: object, *, infinite: bool = False) -> float:
+    result = number(name, value)
+    if result <= 0 or (math.isinf(result) and not infinite):
+        kind = "a number" if infinite else "a finite number"
+        raise InputError(f"{name} is {result:g}; give {kind} above 0.")
+    return result
+
+
+def choice(name: str, value: object, allowed: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise InputError(f"{name} is {value!r}; choose from {', '.join(allowed)}.")
+    return value
+
+
+def instance(name: str, value: object, kind: Any, example: str) -> None:
+    if not isinstance(value, kind):
+        given = f"the class {value.__name__}" if isinstance(value, type) else type(value).__name__
+        raise InputError(f"{name} is {given}; give a {kind.__name__}, such as {example}.")
+
+
+def matrix(name: str, value: Any) -> Matrix:
+    """A private, read-only, finite float64 copy: CSR if `value` is sparse, else C-ordered."""
+    if sparse.issparse(value):
+        result = sparse.csr_array(value if value.ndim == 2 else value.reshape(-1, 1), copy=True)
+        result.data = _floats(name, result.data)
+        result.sum_duplicates()
+        result.eliminate_zeros()
+        entries = result.data
+    else:
+        result = _floats(name, value)
+        if result.ndim == 1:
+            result = result.reshape(-1, 1)
+        entries = result
+    if result.ndim != 2:
+        raise InputError(f"{name} has shape {result.shape}; give one row for each point.")
+    if not np.isfinite(entries).all():
+        cells = sparse.coo_array(result)
+        first = np.flatnonzero(~np.isfinite(cells.data))[0]
+        raise InputError(
+            f"{name}[{cells.row[first]}, {cells.col[first]}] is {cells.data[first]}; "
+            "remove or fill in the values that are not finite."
+        )
+    frozen(entries)
+    return result
+
+
+def labels(value: Any, rows: int) -> NDArray[Any]:
+    """A read-only copy of y: float64 if it holds numbers, else strings."""
+    if isinstance(value, list | tuple):  # NumPy would turn a NaN among strings into a string
+        value = np.array(value, dtype=object)
+    y = _column("y", np.array(value), rows)
+    if y.dtype == object:
+        for row, label in enumerate(y):
+            if _is_missing(label):
+                raise InputError(f"y[{row}] is {label!r}; remove the rows that have no label.")
+        if all(isinstance(label, numbers.Number | np.bool_) for label in y):
+            y = np.array(y.tolist())
+    if y.dtype.kind not in "biufcO":
+        return frozen(y.astype(str))
+    if y.dtype == object:
+        return frozen(np.array([str(label) for label in y]))
+    return frozen(_finite("y", _floats("y", y)))
+
+
+def weights(value: Any, rows: int) -> Floats:
+    if value is None:
+        return frozen(np.ones(rows))
+    name = "sample_weight"
+    result = _finite(name, _column(name, _floats(name, value), rows))
+    if result.min() < 0:
+        row = result.argmin()
+        raise InputError(f"{name}[{row}] is {result[row]:g}; give weights of 0 or more.")
+    if not result.any():
+        raise InputError(f"every {name} is 0; give some rows a positive weight.")
+    return frozen(result)
+
+
+def _floats(name: str, value: Any) -> Floats:
+    try:
+        if np.iscomplexobj(value):
+            raise ValueError("it holds complex numbers")
+        return np.array(value, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"{name} is not an array of real numbers ({error}); "
+            "give rows of equal length, with any categories coded as numbers."
+        ) from None
+
+
+def _column(name: str, array: NDArray[Any], rows: int) -> NDArray[Any]:
+    if array.shape not in {(rows,), (rows, 1)}:
+        raise InputError(
+            f"{name} has shape {array.shape} but X has {rows} rows; give one value for each row."
+        )
+    return array.reshape(rows)
+
+
+def _finite(name: str, array: Floats) -> Floats:
+    for row in np.flatnonzero(~np.isfinite(array))[:1]:
+        raise InputError(f"{name}[{row}] is {array[row]}; remove that row or give it a number.")
+    return array
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas.NA has no truth value
+        return True

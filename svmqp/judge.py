@@ -1,0 +1,164 @@
+"""Turn a backend's answer into a `Solution`, believing only what the checks recompute."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmqp.checks import kkt, products
+from svmqp.checks.gap import certificate
+from svmqp.checks.witness import witness
+from svmqp.core.arrays import Floats
+from svmqp.core.backend import Answer, Task
+from svmqp.core.band import Band
+from svmqp.core.errors import InputError
+from svmqp.core.kernels import Linear
+from svmqp.core.solution import Model, Solution
+from svmqp.core.space import Coordinates
+
+_SCALE = "scale the features (--scale standard) or lower C"
+
+
+def judge(task: Task, backend: str, answer: Answer) -> Solution:
+    solution = Solution(
+        formulation=task.formulation,
+        data=task.data,
+        status="limit" if answer.outcome == "limit" else "failed",
+        reason=_no_point(task, backend, answer),
+        tol=task.tol,
+        backend=backend,
+        backend_status=answer.status,
+        options=dict(answer.options),
+        iterations=answer.iterations,
+        timings={},
+    )
+    band = task.band
+    if band is None:
+        return solution if answer.conic is None else _by_residuals(solution, task, answer)
+    if answer.ray is not None:
+        return _by_witness(solution, band, answer.ray)
+    u = _usable(backend, "dual_coef", answer.dual_coef, len(task.data))
+    if u is None:
+        return solution
+    w = _usable(backend, "w", answer.w, task.data.space.points.shape[1])
+    with np.errstate(over="ignore", invalid="ignore"):
+        return _by_gap(solution, band, answer, u, w)
+
+
+def _usable(backend: str, name: str, values: Any, size: int) -> Floats | None:
+    if values is None:
+        return None
+    array = np.array(values, dtype=np.float64).ravel()
+    if len(array) != size:
+        raise InputError(f"{backend} returned {len(array)} values as {name}; it must give {size}.")
+    return array if (np.abs(array) < 1e100).all() else None
+
+
+def _by_gap(solution: Solution, band: Band, answer: Answer, u: Floats, w: Floats | None) -> Solution:
+    data, formulation = solution.data, solution.formulation
+    found = certificate(band, data.space, u, w)
+    if not math.isfinite(found.gap):
+        return solution
+    middle = sum(found.b_interval) / 2
+    model = Model(found.w.entries, middle, found.w.g + middle, math.sqrt(found.w.squared_norm))
+    shift = data.space.origin @ model.vector if isinstance(data.space, Coordinates) else 0
+    low, high = (float(end - shift) for end in found.b_interval)
+    w = model.vector if isinstance(data.kernel, Linear) else None
+
+    primal: dict[str, Any] = {"b": (low + high) / 2} if w is None else {"w": w, "b": (low + high) / 2}
+    dual: dict[str, Any] = {}
+    if symbols := formulation.symbols(data):
+        primal |= symbols.name_slacks(band, model.fitted)
+        dual = symbols.name_multipliers(found.u)
+    solution = replace(
+        solution,
+        objective=found.dual if formulation.is_dual else found.primal,
+        gap=found.gap,
+        w=w,
+        w_error=found.w_error,
+        b=primal["b"],
+        b_interval=(low, high),
+        dual_coef=found.u,
+        variables=dual if formulation.is_dual else primal,
+        multipliers=primal if formulation.is_dual else dual,
+        _model=model,
+    )
+    return _with_status(solution, answer, at_rounding=found.gap <= found.rounding)
+
+
+def _by_witness(solution: Solution, band: Band, ray: Floats) -> Solution:
+    found = witness(band, solution.data.space, ray)
+    if found is None:
+        return solution
+    if np.isinf(band.hi - band.lo).all():
+        what = "the classes are not separable: one point lies in both of their convex hulls"
+        remedy = "give a finite C"
+    else:
+        what, remedy = "no f keeps every point in the tube", "give a finite C or a larger epsilon"
+    dual = solution.formulation.is_dual
+    return replace(
+        solution,
+        status="unbounded" if dual else "infeasible",
+        reason=f"{what} (see .witness); {remedy}",
+        objective=math.inf,
+        witness=found,
+    )
+
+
+def _by_residuals(solution: Solution, task: Task, answer: Answer) -> Solution:
+    assert answer.conic is not None
+    with np.errstate(all="ignore"):
+        objective, residual = kkt.residual(answer.conic)
+    variables, multipliers = (
+        {name: float(value) if np.ndim(value) == 0 else value for name, value in values.items()}
+        for values in (_arrays(answer.variables), _arrays(answer.multipliers))
+    )
+    solution = replace(
+        solution, objective=objective, gap=residual, variables=variables, multipliers=multipliers
+    )
+    data, w, b = task.data, variables.get("w"), variables.get("b", 0.0)
+    if w is not None and np.size(w) == data.features.shape[1] and np.size(b) == 1:
+        w, b = np.ravel(w), float(np.sum(b))
+        vector = products.vector(data.space, data.vector(w))
+        shift = data.space.origin @ vector.entries if isinstance(data.space, Coordinates) else 0
+        model = Model(vector.entries, b + shift, vector.g + b + shift, float(np.linalg.norm(w)))
+        w = w if isinstance(data.kernel, Linear) else None
+        solution = replace(solution, w=w, b=b, b_interval=(b, b), _model=model)
+    return _with_status(solution, answer, at_rounding=False)
+
+
+def _arrays(values: Any) -> dict[str, Floats]:
+    """Leaves out the multipliers of a cone, which come in parts of different shapes."""
+    return {
+        name: np.asarray(value, dtype=np.float64)
+        for name, value in values.items()
+        if value is not None and not isinstance(value, list)
+    }
+
+
+def _with_status(solution: Solution, answer: Answer, at_rounding: bool) -> Solution:
+    gap, tol, backend = solution.gap, solution.tol, solution.backend
+    if gap <= tol:
+        return replace(solution, status="optimal", reason=f"the gap, {gap:.1e}, is within {tol:g}")
+    missed = f"the gap is {gap:.1e}, above {tol:g}"
+    if answer.outcome == "limit":
+        remedy = "allow it more" if backend == "native" else "allow it more, or use backend='auto'"
+        reason = f"{backend} stopped at a limit ({answer.status}) and {missed}; {remedy}"
+        return replace(solution, status="limit", reason=reason)
+    if at_rounding or backend == "native":
+        why = "float64 rounding hides the rest" if at_rounding else "the solver can get no closer"
+        reason = f"{missed}, and {why}; {_SCALE}, or accept a larger tol"
+    else:
+        remedy = "use backend='auto', or " if answer.conic is None else "try another backend, or "
+        reason = f"{backend} said {answer.status!r}, but {missed}; {remedy}{_SCALE}"
+    return replace(solution, status="inaccurate", reason=reason)
+
+
+def _no_point(task: Task, backend: str, answer: Answer) -> str:
+    remedy = _SCALE if backend == "native" or task.band is None else "use backend='auto'"
+    if answer.outcome == "infeasible":
+        return f"{backend} said {answer.status!r}, but no witness bears that out; {remedy}"
+    return f"{backend} ended with {answer.status!r} and no usable point; {remedy}"

@@ -1,0 +1,130 @@
+"""Solve one formulation on one data set."""
+
+from __future__ import annotations
+
+import math
+import time
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmqp import backends
+from svmqp.core import validation
+from svmqp.core.arrays import Floats
+from svmqp.core.backend import Answer, Backend, Task
+from svmqp.core.band import Band
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError, Notice
+from svmqp.core.formulation import Formulation
+from svmqp.core.solution import Solution
+from svmqp.judge import judge
+
+_SETTLED = {"optimal", "infeasible", "unbounded"}
+
+
+def solve(
+    formulation: Formulation,
+    data: Dataset,
+    *,
+    backend: str | Backend = "auto",
+    tol: float = 1e-8,
+    time_limit: float | None = None,
+    options: Mapping[str, Any] | None = None,
+    start: Solution | None = None,
+) -> Solution:
+    """Solve a formulation, and check the answer against the data.
+
+    Parameters
+    ----------
+    backend : str or Backend
+        "auto" is native for a formulation with a band, and Clarabel for any other. A CVXPY backend
+        solves the problem as written.
+    tol : float
+        The relative duality gap to reach. A backend that misses it is tightened and run again.
+    time_limit : float, optional
+        Seconds, after which the best point so far is returned with its gap.
+    options : mapping, optional
+        Raw options for the solver. It then runs once, and `tol` only judges the result.
+    start : Solution, optional
+        A solution on the same rows, from which the native backend starts.
+
+    Returns
+    -------
+    Solution
+        What the solver did is its `status`, never an exception.
+    """
+    started = time.perf_counter()
+    validation.instance("formulation", formulation, Formulation, "fm.Classification(C=1)")
+    validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
+    if options is not None:
+        validation.instance("options", options, Mapping, "{'max_iter': 100}")
+    seconds = math.inf if time_limit is None else time_limit
+    band = formulation.band(data)
+    task = Task(
+        formulation,
+        data,
+        band,
+        tol=validation.positive("tol", tol),
+        deadline=started + validation.positive("time_limit", seconds, infinite=True),
+        options=options,
+        start=None if start is None else _starting_point(start, data, band),
+    )
+    if backend == "auto":
+        backend = "clarabel" if band is None else "native"
+    solver = backends.get(backend)
+    if objection := solver.objection(task):
+        raise InputError(f"{solver.name} cannot solve {formulation.label}: {objection}.")
+    if start is not None and not solver.warm_starts:
+        message = f"{solver.name} cannot start from a given point, so start is ignored."
+        warnings.warn(message, Notice, stacklevel=2)
+
+    best = _best(task, solver)
+    if band and band.hard and best.status not in _SETTLED and solver.name != "native":
+        # A solver's word for infeasibility proves nothing, and its silence no more.
+        search = _best(replace(task, options=None), backends.get("native"))
+        if search.witness is not None:
+            own = ("backend", "backend_status", "options", "iterations", "timings")
+            best = replace(search, **{name: getattr(best, name) for name in own})
+    return best
+
+
+def _best(task: Task, backend: Backend) -> Solution:
+    """Check the backend's answers until one settles the matter, and return the best."""
+    started, build, check = time.perf_counter(), 0.0, 0.0
+    best = None
+    for answer in backend.answers(task):
+        answered = time.perf_counter()
+        solution = judge(task, backend.name, answer)
+        build, check = build + answer.build_time, check + time.perf_counter() - answered
+        if best is None or solution.status in _SETTLED or solution.gap < best.gap:
+            best = solution
+        if best.status in _SETTLED:
+            break
+        if task.seconds_left <= 0:
+            reached = f"with a gap of {best.gap:.1e}" if math.isfinite(best.gap) else "with no point"
+            reason = f"the time limit passed {reached}; allow more time"
+            best = replace(best, status="limit", reason=reason)
+            break
+    best = best or judge(task, backend.name, Answer(status="no answer", outcome="failed"))
+    spent = time.perf_counter() - started
+    return replace(best, timings={"build": build, "solve": spent - build - check, "check": check})
+
+
+def _starting_point(start: Solution, data: Dataset, band: Band | None) -> Floats | None:
+    """The coefficients of `start` in this band's units, with rows at a bound kept at the bound."""
+    validation.instance("start", start, Solution, "the result of svmqp.solve")
+    if len(start.data) != len(data):
+        raise InputError(
+            f"start was solved on {len(start.data)} rows but the data has {len(data)}; "
+            "give a solution on the same rows."
+        )
+    old = start.formulation.band(start.data)
+    if start.dual_coef is None or band is None or old is None or old.trivial:
+        return None
+    bounded = old.power == band.power == 1 and not (old.hard or band.hard)
+    if bounded and (np.abs(start.dual_coef) >= (1 - 1e-6) * old.cost)[old.weight > 0].any():
+        return start.dual_coef * (band.C / old.C)
+    return start.dual_coef * (band.unit / old.unit)

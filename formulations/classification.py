@@ -22,6 +22,7 @@ class Classification(Primal):
 
         minimise    ½‖w‖² + Σ C_i ξ_i^p
         subject to  y_i (w·φ_i + b) ≥ 1 − ξ_i    [α_i]
+                    ξ_i ≥ 0
 
     Parameters
     ----------
@@ -69,6 +70,7 @@ class ClassificationDual(Dual[Classification]):
         maximise    Σ α_i − ½‖Σ y_i α_i φ_i‖² − H(α)
         subject to  Σ y_i α_i = 0    [b]
                     α_i ≤ C_i        [ξ_i]    for linear slack
+                    α_i ≥ 0
     """
 
     _label = "CD"

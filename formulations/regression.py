@@ -26,6 +26,7 @@ class Regression(Primal):
         minimise    ½‖w‖² + Σ C_i (ξ_i^p + ξ*_i^p)
         subject to  y_i − (w·φ_i + b) ≤ ε + ξ_i     [λ_i]
                     (w·φ_i + b) − y_i ≤ ε + ξ*_i    [λ*_i]
+                    ξ_i, ξ*_i ≥ 0
 
     Parameters
     ----------
@@ -97,6 +98,7 @@ class RegressionDual(Dual[Regression]):
                     − ½‖Σ (λ_i − λ*_i) φ_i‖² − H(λ) − H(λ*)
         subject to  Σ (λ_i − λ*_i) = 0    [b]
                     λ_i, λ*_i ≤ C_i       [ξ_i, ξ*_i]    for linear slack
+                    λ_i, λ*_i ≥ 0
     """
 
     _label = "RD"

@@ -20,6 +20,7 @@ class ScaledClassification(Scaled):
 
         minimise    ½‖w‖² + Σ C″_i ξ_i^p
         subject to  y_i (w·φ_i + b) ≥ 1 − ξ_i    [β_i]
+                    ξ_i ≥ 0
 
     Parameters
     ----------
@@ -62,6 +63,7 @@ class ScaledClassificationDual(Dual[ScaledClassification]):
         maximise    Σ β_i − ½‖Σ y_i β_i φ_i‖² − H(β)
         subject to  Σ y_i β_i = 0    [b]
                     β_i ≤ C″_i       [ξ_i]    for linear slack
+                    β_i ≥ 0
     """
 
     _label = "CD''"

@@ -22,6 +22,7 @@ class ScaledRegression(Scaled):
         minimise    ½‖w‖² + Σ C″_i (η_i^p + η*_i^p)
         subject to  y_i (w·φ_i + b) ≥ 1 − η_i     [β_i]
                     y_i (w·φ_i + b) ≤ t + η*_i    [β*_i]
+                    η_i, η*_i ≥ 0
 
     Parameters
     ----------
@@ -73,6 +74,7 @@ class ScaledRegressionDual(Dual[ScaledRegression]):
         maximise    Σ β_i − t Σ β*_i − ½‖Σ y_i (β_i − β*_i) φ_i‖² − H(β) − H(β*)
         subject to  Σ y_i (β_i − β*_i) = 0    [b]
                     β_i, β*_i ≤ C″_i          [η_i, η*_i]    for linear slack
+                    β_i, β*_i ≥ 0
     """
 
     _label = "RD''"

@@ -21,6 +21,7 @@ class SignedRegression(Primal):
         minimise    ½‖w‖² + Σ C_i (η_i^p + η*_i^p)
         subject to  y_i (w·φ_i + b) ≥ 1 − ε − η_i     [γ_i]
                     y_i (w·φ_i + b) ≤ 1 + ε + η*_i    [γ*_i]
+                    η_i, η*_i ≥ 0
 
     Parameters
     ----------
@@ -73,6 +74,7 @@ class SignedRegressionDual(Dual[SignedRegression]):
                     − ½‖Σ y_i (γ_i − γ*_i) φ_i‖² − H(γ) − H(γ*)
         subject to  Σ y_i (γ_i − γ*_i) = 0    [b]
                     γ_i, γ*_i ≤ C_i           [η_i, η*_i]    for linear slack
+                    γ_i, γ*_i ≥ 0
     """
 
     _label = "RD'"

@@ -1,4 +1,41 @@
+"""Support vector machines as convex programs, with every answer checked."""
+
+from importlib.metadata import version as _version
+
+from svmqp import backends, formulations
+from svmqp.comparator.comparison import Comparison, compare
+from svmqp.comparator.threshold import Threshold, threshold
 from svmqp.core.dataset import Dataset
-from svmqp.core.kernels import *
-from svmqp.core.errors import *
+from svmqp.core.errors import InputError, Notice
+from svmqp.core.formulation import Formulation, Program
+from svmqp.core.kernels import RBF, Linear, Polynomial, Precomputed
+from svmqp.core.solution import Solution
+from svmqp.files.load import load
 from svmqp.runner import solve
+from svmqp.studies.result import Study
+from svmqp.studies.run import study
+
+__version__ = _version("svmqp")
+
+__all__ = [
+    "RBF",
+    "Comparison",
+    "Dataset",
+    "Formulation",
+    "InputError",
+    "Linear",
+    "Notice",
+    "Polynomial",
+    "Precomputed",
+    "Program",
+    "Solution",
+    "Study",
+    "Threshold",
+    "backends",
+    "compare",
+    "formulations",
+    "load",
+    "solve",
+    "study",
+    "threshold",
+]

@@ -14,6 +14,7 @@ from svmqp.checks.witness import witness
 from svmqp.core.arrays import Floats
 from svmqp.core.backend import Answer, Task
 from svmqp.core.band import Band
+from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Linear
 from svmqp.core.solution import Model, Solution
@@ -57,18 +58,19 @@ def _usable(backend: str, name: str, values: Any, size: int) -> Floats | None:
     return array if (np.abs(array) < 1e100).all() else None
 
 
-def _by_gap(solution: Solution, band: Band, answer: Answer, u: Floats, w: Floats | None) -> Solution:
+def _by_gap(
+    solution: Solution, band: Band, answer: Answer, u: Floats, w: Floats | None
+) -> Solution:
     data, formulation = solution.data, solution.formulation
     found = certificate(band, data.space, u, w)
     if not math.isfinite(found.gap):
         return solution
     middle = sum(found.b_interval) / 2
-    model = Model(found.w.entries, middle, found.w.g + middle, math.sqrt(found.w.squared_norm))
-    shift = data.space.origin @ model.vector if isinstance(data.space, Coordinates) else 0
-    low, high = (float(end - shift) for end in found.b_interval)
+    low, high = (end - _shift(data, found.w) for end in found.b_interval)
+    model = _model(found.w, middle, b=(low + high) / 2)
     w = model.vector if isinstance(data.kernel, Linear) else None
 
-    primal: dict[str, Any] = {"b": (low + high) / 2} if w is None else {"w": w, "b": (low + high) / 2}
+    primal: dict[str, Any] = {"b": model.b} if w is None else {"w": w, "b": model.b}
     dual: dict[str, Any] = {}
     if symbols := formulation.symbols(data):
         primal |= symbols.name_slacks(band, model.fitted)
@@ -79,7 +81,7 @@ def _by_gap(solution: Solution, band: Band, answer: Answer, u: Floats, w: Floats
         gap=found.gap,
         w=w,
         w_error=found.w_error,
-        b=primal["b"],
+        b=model.b,
         b_interval=(low, high),
         dual_coef=found.u,
         variables=dual if formulation.is_dual else primal,
@@ -123,11 +125,19 @@ def _by_residuals(solution: Solution, task: Task, answer: Answer) -> Solution:
     if w is not None and np.size(w) == data.features.shape[1] and np.size(b) == 1:
         w, b = np.ravel(w), float(np.sum(b))
         vector = products.vector(data.space, data.vector(w))
-        shift = data.space.origin @ vector.entries if isinstance(data.space, Coordinates) else 0
-        model = Model(vector.entries, b + shift, vector.g + b + shift, float(np.linalg.norm(w)))
+        model = _model(vector, b + _shift(data, vector), b)
         w = w if isinstance(data.kernel, Linear) else None
         solution = replace(solution, w=w, b=b, b_interval=(b, b), _model=model)
     return _with_status(solution, answer, at_rounding=False)
+
+
+def _model(w: products.Vector, intercept: float, b: float) -> Model:
+    return Model(w.entries, intercept, b, w.g + intercept, math.sqrt(w.squared_norm))
+
+
+def _shift(data: Dataset, w: products.Vector) -> float:
+    """The intercept in the centred space, less the intercept about the true origin."""
+    return float(data.space.origin @ w.entries) if isinstance(data.space, Coordinates) else 0.0
 
 
 def _arrays(values: Any) -> dict[str, Floats]:
@@ -145,20 +155,24 @@ def _with_status(solution: Solution, answer: Answer, at_rounding: bool) -> Solut
         return replace(solution, status="optimal", reason=f"the gap, {gap:.1e}, is within {tol:g}")
     missed = f"the gap is {gap:.1e}, above {tol:g}"
     if answer.outcome == "limit":
-        remedy = "allow it more" if backend == "native" else "allow it more, or use backend='auto'"
+        remedy = "raise it" + ", or use the native backend" * (
+            backend != "native" and not answer.conic
+        )
         reason = f"{backend} stopped at a limit ({answer.status}) and {missed}; {remedy}"
         return replace(solution, status="limit", reason=reason)
     if at_rounding or backend == "native":
         why = "float64 rounding hides the rest" if at_rounding else "the solver can get no closer"
         reason = f"{missed}, and {why}; {_SCALE}, or accept a larger tol"
     else:
-        remedy = "use backend='auto', or " if answer.conic is None else "try another backend, or "
-        reason = f"{backend} said {answer.status!r}, but {missed}; {remedy}{_SCALE}"
+        remedy = "use the native backend" if answer.conic is None else "try another backend"
+        reason = f"{backend} said {answer.status!r}, but {missed}; {remedy}, or scale the features"
     return replace(solution, status="inaccurate", reason=reason)
 
 
 def _no_point(task: Task, backend: str, answer: Answer) -> str:
-    remedy = _SCALE if backend == "native" or task.band is None else "use backend='auto'"
+    remedy = _SCALE if backend == "native" or task.band is None else "use the native backend"
+    if answer.ray is not None:
+        return "float64 cannot tell whether any f meets this hard margin or tube; give a finite C"
     if answer.outcome == "infeasible":
         return f"{backend} said {answer.status!r}, but no witness bears that out; {remedy}"
     return f"{backend} ended with {answer.status!r} and no usable point; {remedy}"

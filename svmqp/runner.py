@@ -104,7 +104,9 @@ def _best(task: Task, backend: Backend) -> Solution:
         if best.status in _SETTLED:
             break
         if task.seconds_left <= 0:
-            reached = f"with a gap of {best.gap:.1e}" if math.isfinite(best.gap) else "with no point"
+            reached = (
+                f"with a gap of {best.gap:.1e}" if math.isfinite(best.gap) else "with no point"
+            )
             reason = f"the time limit passed {reached}; allow more time"
             best = replace(best, status="limit", reason=reason)
             break

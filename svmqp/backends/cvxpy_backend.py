@@ -44,6 +44,8 @@ class CvxpyBackend(Backend):
         Its tolerances. On a retry the absolute ones also shrink with the size of the problem.
     least_tolerance : float
         The smallest value that it accepts for them.
+    headroom : float
+        The first attempt asks for ``tol / headroom``.
     iterations : (str, int), optional
         Its option for an iteration limit, and the limit to use.
     time_limit : str, optional
@@ -58,6 +60,7 @@ class CvxpyBackend(Backend):
     relative: tuple[str, ...] = ()
     absolute: tuple[str, ...] = ()
     least_tolerance: float = 1e-30
+    headroom: float = 100
     iterations: tuple[str, int] | None = None
     time_limit: str | None = None
     fixed: Mapping[str, Any] = field(default_factory=dict)
@@ -99,8 +102,8 @@ class CvxpyBackend(Backend):
         # Solvers pass a test if it holds absolutely, which a tiny problem does at once.
         size = min(task.band.unit, 1) ** 2 if task.band and not task.band.trivial else 1
         tried = []
-        for tighter, scale in ((1e-2, 1), (1e-4, size), (1e-6, size * 1e-4)):
-            relative = max(task.tol * tighter, 1e-15)
+        for tighter, scale in ((1, 1), (1e-2, size), (1e-4, size * 1e-4)):
+            relative = max(task.tol / self.headroom * tighter, 1e-15)
             options = {**self.fixed, **self.tolerances(relative, relative * scale)}
             if options not in tried:
                 tried.append(options)

@@ -36,9 +36,9 @@ class Libsvm(Backend):
             return super().objection(task)
         if band.hard or band.power != 1:
             lacks = "hard margin" if band.hard else "squared slack"
-            return f"LIBSVM has no {lacks}; use backend='native'"
+            return f"LIBSVM has no {lacks}; use the native backend"
         if not (_is_classifier(band) or _is_tube(band)):
-            return "LIBSVM has only the classifier and the tube; use backend='native'"
+            return "LIBSVM has only the classifier and the tube; use the native backend"
         return None
 
     def answers(self, task: Task) -> Iterator[Answer]:
@@ -60,7 +60,9 @@ def _fit(task: Task, options: dict[str, Any], max_iter: int) -> Answer:
 
     band = task.band
     assert band is not None
-    rows = np.flatnonzero(band.weight > 0)  # scikit-learn misnumbers the support around a weight of 0
+    rows = np.flatnonzero(
+        band.weight > 0
+    )  # scikit-learn misnumbers the support around a weight of 0
     X, kernel = _inputs(task, rows)
     lo, hi = band.lo[rows], band.hi[rows]
     if _is_classifier(band):

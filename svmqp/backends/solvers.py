@@ -32,6 +32,7 @@ ECOS = CvxpyBackend(
     "ECOS",
     relative=("reltol", "feastol"),
     absolute=("abstol",),
+    headroom=1000,  # it sees the objective as a cone, which costs w another digit
     iterations=("max_iters", 200),
     own_status=_ecos_status,
 )

@@ -155,7 +155,7 @@ class _Pair:
         return 0.0 if self._miss(f * (1 + stretch)).any() else stretch
 
     def _noise(self, w: Vector, f: Floats) -> Floats:
-        return w.noise + EPS / 2 * np.abs(w.g) + EPS / 2 * np.abs(f) * (w.g != 0)
+        return np.asarray(w.noise + EPS / 2 * (np.abs(w.g) + np.abs(f) * (w.g != 0)))
 
     def _difference(self, w: Vector, f: Floats, noise: Floats, safety: float = 1) -> float:
         """P − D, or a little more."""

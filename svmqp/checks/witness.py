@@ -44,4 +44,4 @@ def _cancels(space: Space, v: Floats) -> bool:
         return bool((np.abs(np.bincount(point.ravel(), v[rows])) <= _CANCELS).all())
     radii = np.sqrt(space.diagonal)
     size = radii * (radii @ np.abs(v))
-    return bool((np.abs(products.combination(space, v).g) <= _CANCELS * size).all())
+    return bool((np.abs(products.combination(space, v).g) <= _CANCELS / 10 * size).all())

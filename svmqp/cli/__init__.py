@@ -1,0 +1,72 @@
+"""The ``svmqp`` command: arguments and exit codes only."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+import svmqp
+from svmqp.cli import commands, terminal
+
+app = typer.Typer(
+    help="Support vector machines as convex programs, with every answer checked.",
+    epilog="Exit codes: 0 holds or optimal, 1 fails, 2 bad input, 3 inconclusive or not optimal.",
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (commands.compare, commands.solve, commands.show):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version or context.invoked_subcommand is None:
+        terminal.write(f"svmqp {svmqp.__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", svmqp.Notice)
+            warnings.showwarning = _notice
+            return int(app(arguments, prog_name="svmqp", standalone_mode=False) or 0)
+    except svmqp.InputError as error:
+        return _refuse(str(error))
+    except typer.TyperException as error:
+        message = getattr(error, "format_message", error.__str__)()
+        return _refuse(f"{message.rstrip('.')}; see svmqp --help.")
+    except MemoryError:
+        return _refuse("there is not enough memory; use fewer rows, or --backend native.")
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except terminal.OutputError as error:
+        # Python would try to flush standard output again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141 if isinstance(error.__cause__, BrokenPipeError) else _refuse(str(error))
+    except Exception:  # exit code 1 means a contradiction, so a bug must not end with it
+        traceback.print_exc()
+        return 70
+
+
+def _refuse(message: str) -> int:
+    terminal.say(f"svmqp: error: {message}")
+    return 2
+
+
+def _notice(message: Warning | str, *_: Any, **__: Any) -> None:
+    terminal.say(f"svmqp: note: {message}")

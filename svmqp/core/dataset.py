@@ -73,8 +73,7 @@ class Dataset:
         )
 
     def __repr__(self) -> str:
-        rows, features = self.X.shape
-        return f"Dataset({rows:,} rows, {features:,} features, {describe(self.kernel)})"
+        return f"Dataset({describe_data(self)})"
 
     def __len__(self) -> int:
         return len(self.y)
@@ -147,7 +146,7 @@ class Dataset:
                 return frozen(points), None
             K = points @ points.T
         else:
-            gram.require_room(len(self), "a CVXPY problem", "use backend='native'")
+            gram.require_room(len(self), "a CVXPY problem", "use the native backend")
             K = space.gram(slice(None), slice(None))
         Phi, pivots = gram.factor(K)
         return frozen(Phi), pivots
@@ -159,6 +158,18 @@ class Dataset:
         if self.kernel != other.kernel:
             return "kernels"
         return None if np.array_equal(self.sample_weight, other.sample_weight) else "weights"
+
+
+def describe_data(data: Dataset) -> str:
+    """A data set in one line, for reports."""
+    rows, features = data.X.shape
+    text = f"{rows:,} rows, "
+    if not isinstance(data.kernel, Precomputed):
+        text += f"{features:,} feature{'s' * (features > 1)}, "
+    text += describe(data.kernel)
+    if data.class_names and data.class_names != ("-1", "1"):
+        text += ", {1!r} (+1) against {0!r} (−1)".format(*data.class_names)
+    return text
 
 
 def sorted_labels(y: NDArray[Any]) -> list[Any]:

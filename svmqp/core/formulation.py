@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from svmqp.core.errors import InputError
+from svmqp.core.statement import Statement, statement_of
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -68,6 +69,14 @@ class Formulation(ABC):
     @property
     def is_dual(self) -> bool:
         return False
+
+    def statement(self) -> Statement | None:
+        """The problem in mathematics: the ``::`` block of the class's docstring, if it has one."""
+        return statement_of(self)
+
+    def _repr_latex_(self) -> str | None:
+        statement = self.statement()
+        return statement.latex() if statement else None
 
     @abstractmethod
     def build(self, data: Dataset) -> Program:

@@ -11,7 +11,8 @@ import numpy as np
 
 from svmqp.core import validation
 from svmqp.core.arrays import Floats, Indices, frozen
-from svmqp.core.dataset import Dataset
+from svmqp.core.dataset import Dataset, describe_data
+from svmqp.core.display import Displayed, Summary, figure
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.frozen import freeze
@@ -21,10 +22,14 @@ Status: TypeAlias = Literal["optimal", "inaccurate", "limit", "failed", "infeasi
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """f = `vector`·φ + `intercept` in a data set's centred space, and its `fitted` values."""
+    """f = `vector`·φ + `intercept` in a data set's centred space, and its `fitted` values.
+
+    About the true origin the intercept is `b`.
+    """
 
     vector: Floats
     intercept: float
+    b: float
     fitted: Floats
     norm: float
 
@@ -33,7 +38,7 @@ class Model:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Solution:
+class Solution(Displayed):
     """An answer, with its accuracy recomputed from the data, in the formulation's own units.
 
     Where a solve produced no point, the numbers are NaN and the arrays are None.
@@ -101,6 +106,50 @@ class Solution:
         if math.isfinite(self.objective):
             head += f", objective {self.objective:.10g}, gap {self.gap:.1e}"
         return head + (")" if self.status == "optimal" else f"; {self.reason})")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The formulation's label and the fields that are numbers, words or arrays of numbers."""
+        names = "status reason objective gap w w_error b b_interval dual_coef witness backend"
+        return {
+            "formulation": self.formulation.label,
+            "rows": self.data.X.shape[0],
+            "features": self.data.X.shape[1],
+            "classes": self.data.class_names,
+            **{name: getattr(self, name) for name in names.split()},
+            "n_support": len(self.support),
+            "backend_status": self.backend_status,
+            "iterations": self.iterations,
+            "timings": dict(self.timings),
+        }
+
+    def summary(self) -> Summary:
+        facts = {"Data": describe_data(self.data)}
+        if has_model(self):
+            low, high = self.b_interval
+            b = f"{self.b:.8g}" + f", or any in [{low:.8g}, {high:.8g}]" * (
+                high - low > self._b_blur
+            )
+            facts |= {"Objective": f"{self.objective:.12g} (gap {figure(self.gap)})", "b": b}
+            facts["‖w‖"] = f"{model_of(self).norm:.8g}"
+            if math.isfinite(self.w_error):
+                facts["‖w‖"] += f" (w is within {figure(self.w_error)} of the optimum)"
+        elif math.isfinite(self.objective):
+            facts["Objective"] = f"{self.objective:.12g} (residual {figure(self.gap)})"
+        if self.w is not None:
+            facts["w"] = " ".join(f"{v:.6g}" for v in self.w[:6]) + " …" * (len(self.w) > 6)
+        if self.dual_coef is not None:
+            facts["Support"] = f"{len(self.support):,} of {len(self.data):,} rows"
+        facts["Backend"] = (
+            f"{self.backend} said {self.backend_status!r} after {self.iterations:,} iterations "
+            f"and {sum(self.timings.values()):.2g} s"
+        )
+        notes = () if self.status == "optimal" else (self.reason,)
+        return Summary(self.status, repr(self.formulation), facts, notes=notes)
+
+    @property
+    def _b_blur(self) -> float:
+        """The width that an interval can owe to the error in w alone."""
+        return 2 * self.w_error * math.sqrt(self.data.space.diagonal.max())
 
     @property
     def support(self) -> Indices:

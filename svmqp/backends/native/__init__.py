@@ -36,7 +36,9 @@ class Native(Backend):
         problem = Problem(task.band, task.data.space)
         budget = Budget(task.deadline, int(options["max_iter"]))
         strategy = Strategy(problem, budget, 1e6 * options["cache_mb"])
-        for iterate in strategy.iterates(None if task.start is None else problem.merged(task.start)):
+        for iterate in strategy.iterates(
+            None if task.start is None else problem.merged(task.start)
+        ):
             overrun = None if iterate.converged else budget.overrun
             if iterate.ray is not None:
                 ray = problem.coefficients(iterate.ray)

@@ -94,7 +94,9 @@ class _Edges:
         """A centred point at f = 0, where even a very far edge has the same complementarity."""
         margin = -self.sign * self.edge
         s, xi = np.maximum(margin, 0) + 1, np.maximum(-margin, 0) + 1
-        return _Point(np.zeros(width), 0, self.cost * xi / (s + xi), self.cost * s / (s + xi), s, xi)
+        return _Point(
+            np.zeros(width), 0, self.cost * xi / (s + xi), self.cost * s / (s + xi), s, xi
+        )
 
     def by_row(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.row, values, self.size), dtype=np.float64)

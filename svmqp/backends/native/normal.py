@@ -32,7 +32,7 @@ class NormalEquations:
 
 
 def _cholesky(H: Floats) -> Floats:
-    """Late on, Θ is so large that rounding swamps I. The least shift that factors then stands in."""
+    """Late on, Θ is so large that rounding swamps I. Then add the least shift that factors."""
     for shift in (0, *EPS * 10.0 ** np.arange(17)):
         factor, info = linalg.lapack.dpotrf(H + np.diag(shift * H.diagonal()), lower=True)
         if info == 0:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -40,7 +41,7 @@ class Box:
         return rising - g, falling - g
 
     def free(self, u: Floats) -> Mask:
-        return (u != 0) & (u > self.lower) & (u < self.upper)
+        return np.asarray((u != 0) & (u > self.lower) & (u < self.upper))
 
     def narrowed(self, margin: Floats) -> Box:
         margin = np.minimum(margin, (self.hi - self.lo) / 2)
@@ -75,7 +76,7 @@ class Problem:
         weight = np.bincount(self._group, band.weight[self._kept])
         self._share = band.weight[self._kept] / weight[self._group]
         self.hard, self.power, self.size = band.hard, band.power, len(first)
-        self.cost: Floats = band.C * band.unit ** (band.power - 2) * weight
+        self.cost: Floats = band.C * band.unit ** (band.power - 2) * weight.astype(np.float64)
         lo, hi, cap = lo[first], hi[first], self.cost if band.power == 1 else np.inf
         self.box = Box(lo, hi, np.where(hi < np.inf, -cap, 0.0), np.where(lo > -np.inf, cap, 0.0))
         #: Squared slack is a hard margin with this added to the diagonal of K.
@@ -126,6 +127,14 @@ class Problem:
                 compiled.accumulate(self.gram(rows, slice(None)), u[rows], total, carry, squares)
         return total, EPS * (np.sqrt(squares) + np.abs(total) + 1)
 
+    def equilibrated(self) -> Problem:
+        """The problem with every column scaled to size 1. A hard band is as feasible as before."""
+        assert self.features is not None
+        size = dense(abs(self.features).max(axis=0)).ravel()
+        twin = copy.copy(self)
+        twin.features = self.features @ sparse.diags_array(1 / np.where(size > 0, size, 1))
+        return twin
+
     def balanced(self, u: Floats) -> Floats:
         """u inside the box, with Σu = 0 restored by the free rows first."""
         u = np.clip(u, self.box.lower, self.box.upper)
@@ -154,11 +163,13 @@ class Problem:
         """Coefficients of the band's rows, in this problem's terms."""
         total = np.bincount(self._group, u[self._kept]) / self._band.unit
         if self.power == 1 and not self.hard:
-            total = np.where(np.abs(total) > (1 - 1e-12) * self.cost, np.sign(total) * np.inf, total)
+            total = np.where(
+                np.abs(total) > (1 - 1e-12) * self.cost, np.sign(total) * np.inf, total
+            )
         return self.balanced(total)
 
     def coefficients(self, u: Floats) -> Floats:
-        """This problem's u, shared among the band's rows. A row at its bound stays exactly there."""
+        """This problem's u, shared among the band's rows. One at its bound stays exactly so."""
         result = np.zeros(len(self._band.weight))
         result[self._kept] = self._band.unit * self._share * u[self._group]
         if self.power == 1:

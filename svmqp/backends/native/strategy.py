@@ -58,6 +58,9 @@ class Strategy:
         elif problem.hard:  # with no bounds, the active set needs only a few steps for each feature
             u = np.zeros(problem.size) if start is None else start
             yield finish(problem, Iterate(u, Phi.T @ u), budget)
+            cold = Iterate(np.zeros(problem.size), np.zeros(Phi.shape[1]))
+            if (scaled := finish(problem.equilibrated(), cold, budget)).ray is not None:
+                yield scaled
         else:
             if start is not None:
                 warm = Iterate(start, Phi.T @ start)
@@ -78,16 +81,18 @@ class Strategy:
                 return
             # So many free rows make a well-conditioned K, on which SMO converges by itself.
             patience = 500 * problem.size
-            yield (guess := decompose(problem, guess.u, budget, tolerance, patience, self.cache_bytes))
+            yield (
+                guess := decompose(problem, guess.u, budget, tolerance, patience, self.cache_bytes)
+            )
 
     def _on_features(self, Phi: Matrix) -> Iterate:
         method = interior_point if self.problem.power == 1 else newton
         return method(self.problem, Phi, self.budget)
 
     def _can_finish(self, guess: Iterate) -> bool:
-        free = np.count_nonzero(self.problem.box.free(guess.u))
+        free = int(self.problem.box.free(guess.u).sum())
         if guess.w is None:
-            return bool(free <= MAX_FREE)
+            return free <= MAX_FREE
         rows = min(self.problem.size, free + 2_000)
         width = len(guess.w) + rows * (self.problem.power == 2)
-        return bool(width * min(rows, width) <= _MAX_QR)
+        return width * min(rows, width) <= _MAX_QR

@@ -1,0 +1,3 @@
+from svmqp.cli import main
+
+raise SystemExit(main())

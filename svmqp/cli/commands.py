@@ -1,0 +1,141 @@
+"""``svmqp compare``, ``solve`` and ``show``."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Annotated
+
+from typer import Argument
+
+import svmqp
+from svmqp import formulations as fm
+from svmqp.cli import flags, terminal
+from svmqp.comparator.comparison import worst
+from svmqp.files.load import Scale
+
+_EXIT = {"holds": 0, "fails": 1, "inconclusive": 3}
+_FILE_HELP = "A CSV or LIBSVM file, compressed or not; - for standard input; or a built-in name."
+_RECONSTRUCTED = "data reconstructed from its description"
+#: What `compare` runs with no file: a title, the data, its scaling and C.
+_EXAMPLES: tuple[tuple[str, str, Scale, float], ...] = (
+    (f"the paper's separable example ({_RECONSTRUCTED})", "paper-separable", "none", 5),
+    (f"the paper's non-separable example ({_RECONSTRUCTED})", "paper-nonseparable", "none", 5),
+    ("scikit-learn's breast cancer set, standardised", "breast-cancer", "standard", 1),
+)
+
+FormulationLabel = Annotated[
+    str, Argument(metavar="LABEL", help=f"{' '.join(fm.LABELS)}. A prime may be p, as in Rpp.")
+]
+
+
+def compare(
+    file: Annotated[str | None, Argument(help=_FILE_HELP, show_default=False)] = None,
+    C: flags.Cost = None,
+    epsilon: flags.Epsilons = None,
+    slack: flags.Slack = "linear",
+    kernel: flags.Kernel = "linear",
+    gamma: flags.Gamma = None,
+    degree: flags.Degree = None,
+    coef0: flags.Coef0 = None,
+    backend: flags.Backends = None,
+    tol: flags.Tol = 1e-8,
+    time_limit: flags.TimeLimit = None,
+    label: flags.Label = None,
+    positive: flags.Positive = None,
+    drop: flags.Drop = None,
+    missing: flags.Missing = "error",
+    scale: flags.Scale = "none",
+    json: flags.Json = False,
+) -> int:
+    """Check the paper's claims on a labelled file, or with no file on three examples."""
+    load = partial(
+        svmqp.load,
+        kernel=flags.kernel_of(kernel, gamma, degree, coef0),
+        label=label,
+        positive=positive,
+        drop=drop or (),
+        missing=missing,
+    )
+    epsilons = flags.numbers("--epsilon", epsilon)
+
+    def run(source: str, usual_scale: Scale, usual_C: float) -> svmqp.Study:
+        with terminal.progress(f"{source}: solving the classifier") as progress:
+            return svmqp.study(
+                load(source, scale=usual_scale if scale == "none" else scale),
+                usual_C if C is None else C,
+                slack=slack,
+                epsilon=epsilons,
+                backends=flags.split(backend),
+                tol=tol,
+                time_limit=time_limit,
+                progress=progress,
+            )
+
+    if file is not None:
+        study = run(file, "none", 1)
+        terminal.write_json(study.to_dict()) if json else terminal.write(str(study))
+        return _EXIT[study.verdict]
+    studies = {title: run(name, scaling, cost) for title, name, scaling, cost in _EXAMPLES}
+    verdict = worst(study.verdict for study in studies.values())
+    if json:
+        named = [{"name": title, **study.to_dict()} for title, study in studies.items()]
+        terminal.write_json({"verdict": verdict, "studies": named})
+    else:
+        terminal.write(f"{verdict}: three examples; svmqp compare FILE shows every check in full")
+        for title, study in studies.items():
+            terminal.write(f"\n{study.digest(title).text()}")
+    return _EXIT[verdict]
+
+
+def solve(
+    formulation: FormulationLabel,
+    file: Annotated[str, Argument(help=_FILE_HELP)],
+    C: flags.Cost = None,
+    epsilon: flags.Epsilon = None,
+    slack: flags.Slack = "linear",
+    kernel: flags.Kernel = "linear",
+    gamma: flags.Gamma = None,
+    degree: flags.Degree = None,
+    coef0: flags.Coef0 = None,
+    backend: flags.Backend = "auto",
+    tol: flags.Tol = 1e-8,
+    time_limit: flags.TimeLimit = None,
+    label: flags.Label = None,
+    positive: flags.Positive = None,
+    drop: flags.Drop = None,
+    missing: flags.Missing = "error",
+    scale: flags.Scale = "none",
+    json: flags.Json = False,
+) -> int:
+    """Solve one formulation on a file, and check the answer."""
+    problem = _formulation(formulation, C, epsilon, slack)
+    with terminal.progress(f"solving {problem.label}"):
+        data = svmqp.load(
+            file,
+            kernel=flags.kernel_of(kernel, gamma, degree, coef0),
+            label=label,
+            positive=positive,
+            drop=drop or (),
+            missing=missing,
+            scale=scale,
+        )
+        solution = svmqp.solve(problem, data, backend=backend, tol=tol, time_limit=time_limit)
+    terminal.write_json(solution.to_dict()) if json else terminal.write(str(solution))
+    return 0 if solution.status == "optimal" else 3
+
+
+def show(
+    formulation: FormulationLabel,
+    C: flags.Cost = None,
+    epsilon: flags.Epsilon = None,
+    slack: flags.Slack = "linear",
+) -> int:
+    """Print a formulation's problem."""
+    terminal.write(str(_formulation(formulation, C, epsilon, slack).statement()))
+    return 0
+
+
+def _formulation(
+    label: str, C: float | None, epsilon: float | None, slack: flags.Slack
+) -> svmqp.Formulation:
+    return fm.get(label, C=1.0 if C is None else C, epsilon=epsilon, slack=slack)

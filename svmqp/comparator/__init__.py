@@ -1,0 +1,1 @@
+"""The threshold a of a classifier, and whether two solutions correspond."""

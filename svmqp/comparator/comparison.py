@@ -1,0 +1,226 @@
+"""Whether two solutions are the same solution under the map between their formulations."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.comparator.measures import Measure, Pair
+from svmqp.comparator.side import Side
+from svmqp.core import validation
+from svmqp.core.arrays import frozen
+from svmqp.core.dataset import Dataset
+from svmqp.core.display import Displayed, Summary, figure
+from svmqp.core.errors import InputError
+from svmqp.core.maps import Map, find_map
+from svmqp.core.solution import Solution
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Verdict: TypeAlias = Literal["holds", "fails", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One quantity: its relative `difference`, and the `bound` that solver error could explain."""
+
+    quantity: str
+    difference: float
+    bound: float
+    verdict: Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Displayed):
+    """The result of `compare`.
+
+    Attributes
+    ----------
+    verdict : {"holds", "fails", "inconclusive"}
+    reason : str
+        With a remedy, where the verdict is inconclusive.
+    rows : tuple of Row
+        For "positions", the difference is the share of points proven to lie in different places.
+    places : (ndarray, ndarray) or None
+        For each side and point: "outside", "on" or "inside" a classifier's margin or a regressor's
+        tube; "undecided" where the error bound cannot tell; "absent" for a weight of 0.
+    map : Map
+        From the first formulation to the second.
+    """
+
+    first: Solution
+    second: Solution
+    map: Map
+    rtol: float
+    verdict: Verdict
+    reason: str
+    rows: tuple[Row, ...] = ()
+    places: tuple[NDArray[np.str_], NDArray[np.str_]] | None = None
+
+    @property
+    def error(self) -> float:
+        """The largest relative difference."""
+        return max((row.difference for row in self.rows), default=math.nan)
+
+    def __repr__(self) -> str:
+        return f"Comparison({self._title}: {self.verdict}; {self.reason})"
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each quantity."""
+        import pandas as pd
+
+        return pd.DataFrame(map(asdict, self.rows), columns=[*Row.__annotations__])
+
+    def summary(self) -> Summary:
+        table = [(r.quantity, r.verdict, figure(r.difference), figure(r.bound)) for r in self.rows]
+        header = [("quantity", "verdict", "difference", "error bound")] * bool(table)
+        notes = [self.reason[0].upper() + self.reason[1:] + "."]
+        for solution, places in zip((self.first, self.second), self.places or (), strict=False):
+            notes.append(f"Points in {solution.formulation.label}: {count_places(places)}.")
+        return Summary(self.verdict, self._title, {}, header + table, notes, text_columns=2)
+
+    @property
+    def _title(self) -> str:
+        return " against ".join(_name(solution) for solution in (self.first, self.second))
+
+
+def compare(
+    first: Solution, second: Solution, rtol: float = 1e-5, *, via: Map | None = None
+) -> Comparison:
+    """Carry one solution to the other's formulation, and measure what differs.
+
+    The verdict is "holds" if both are optimal and agree within `rtol`, "fails" if they differ by
+    more than their error bounds allow, and "inconclusive" otherwise.
+
+    Parameters
+    ----------
+    via : Map, optional
+        The map from the first formulation to the second, in place of the one that is found.
+
+    Raises
+    ------
+    InputError
+        If no map joins the two, with the reason.
+    """
+    for name, solution in (("first", first), ("second", second)):
+        validation.instance(name, solution, Solution, "the result of svmqp.solve")
+    rtol = validation.positive("rtol", rtol)
+    data = _common_data(first, second)
+    route = via or find_map(first.formulation, second.formulation, data)
+    doubt = distrust(rtol, first, second)
+    if not (math.isfinite(first.objective) and math.isfinite(second.objective)):
+        return Comparison(first, second, route, rtol, *_without_points(first, second, doubt))
+
+    pair = _pair(first, second, route)
+    rows = [_row(measure, rtol, trusted=not doubt) for measure in pair.measures()]
+    places = None
+    if pair.source.band and pair.target.band:
+        apart = np.abs(pair.source.pushes() - pair.target.pushes())[pair.target.kept] > 0
+        rows.append(_row(Measure("positions", float(apart.mean()), 0.0), 0.0, trusted=not doubt))
+        source, target = (frozen(side.places(rtol)) for side in (pair.source, pair.target))
+        places = (source, target) if pair.source.solution is first else (target, source)
+    verdict = worst(row.verdict for row in rows)
+    reason = _reason(verdict, rows, rtol, doubt)
+    return Comparison(first, second, route, rtol, verdict, reason, tuple(rows), places)
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=("holds", "inconclusive", "fails").index, default="holds")
+
+
+def decide(difference: float, bound: float, rtol: float, *, trusted: bool) -> Verdict:
+    if difference <= rtol:
+        return "holds" if trusted else "inconclusive"
+    return "fails" if difference > bound else "inconclusive"
+
+
+def distrust(rtol: float, *solutions: Solution) -> str | None:
+    """Why these solutions cannot confirm anything to `rtol`, if they cannot."""
+    for solution in solutions:
+        if solution.status != "optimal":
+            return f"{solution.formulation.label} is not solved: {solution.reason}"
+        if solution.gap > rtol:
+            return (
+                f"{_name(solution)} has a gap of {solution.gap:.1e}, above rtol; use a smaller tol"
+            )
+    return None
+
+
+def count_places(places: NDArray[np.str_]) -> str:
+    counts = {
+        name: int((places == name).sum()) for name in ("outside", "on", "inside", "undecided")
+    }
+    return ", ".join(f"{n:,} {name}" for name, n in counts.items() if n or name != "undecided")
+
+
+def _name(solution: Solution) -> str:
+    return f"{solution.formulation.label} on {solution.backend}"
+
+
+def _row(measure: Measure, rtol: float, trusted: bool) -> Row:
+    return Row(*measure, decide(measure.difference, measure.bound, rtol, trusted=trusted))
+
+
+def _pair(first: Solution, second: Solution, route: Map) -> Pair:
+    """Carry the wider band to the narrower: a classifier's multipliers always fit a regressor."""
+    if _width(first) < _width(second):
+        first, second, route = second, first, route.inverse()
+    return Pair(Side(first, route.scale, route.value_scale, route.mismatch), Side(second), route)
+
+
+def _width(solution: Solution) -> float:
+    band = solution.formulation.band(solution.data)
+    if band is None:
+        return math.inf
+    return min(float((band.hi - band.lo).min()) / (abs(band.unit) or 1), 1e300)
+
+
+def _reason(verdict: Verdict, rows: list[Row], rtol: float, doubt: str | None) -> str:
+    row = max((row for row in rows if row.verdict == verdict), key=lambda row: row.difference)
+    if verdict == "holds":
+        return f"the largest difference is {figure(row.difference)}, within {rtol:g}"
+    if verdict == "fails":
+        names = ", ".join(row.quantity for row in rows if row.verdict == "fails")
+        return f"the solutions differ by more than their error bounds allow in {names}"
+    return doubt or (
+        f"the difference in {row.quantity}, {figure(row.difference)}, is above rtol but could be "
+        "solver error; use a smaller tol, or the native backend"
+    )
+
+
+def _without_points(first: Solution, second: Solution, doubt: str | None) -> tuple[Verdict, str]:
+    for one, other in ((first, second), (second, first)):
+        if one.witness is not None and other.status == "optimal":
+            return "fails", f"{_name(other)} has an optimum but {_name(one)} is {one.status}"
+    return "inconclusive", doubt or "an objective is not finite; solve again"
+
+
+def _common_data(first: Solution, second: Solution) -> Dataset:
+    if what := first.data.difference(second.data):
+        raise InputError(
+            f"the solutions are on data with different {what}; solve both on the same."
+        )
+    kept = first.data.sample_weight > 0
+    left, right = _labels(first)[kept], _labels(second)[kept]
+    if not np.array_equal(left, right):
+        recoded = all(len(np.unique(y)) == 2 for y in (left, right)) and np.array_equal(
+            left == left.max(), right == right.max()
+        )
+        raise InputError(
+            "the regressor's targets are not the classifier's −1 and +1; solve it on data.signed()."
+            if recoded
+            else "the solutions are on data with different labels; solve both on the same."
+        )
+    return first.data if np.array_equal(first.data.y[kept], left) else second.data
+
+
+def _labels(solution: Solution) -> NDArray[np.generic]:
+    data = solution.data
+    targets = solution.formulation.targets(data)
+    return targets if targets is not None else data.signs if data.class_names else data.y

@@ -1,0 +1,115 @@
+"""One side of a comparison: a solution in the common units, with bounds on its errors."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.checks.intercept import decision_error
+from svmqp.core.arrays import EPS, Floats, Mask
+from svmqp.core.band import Band
+from svmqp.core.solution import Solution, model_of
+
+#: KKT residuals only estimate a gap, so a formulation without a band gets this much benefit.
+_DOUBT = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    solution: Solution
+    #: What takes this side's w and f, and its objective, to the common units.
+    scale: float = 1.0
+    value_scale: float = 1.0
+    #: The relative error in C that the map overlooked.
+    mismatch: float = 0.0
+
+    @cached_property
+    def band(self) -> Band | None:
+        return self.solution.formulation.band(self.solution.data)
+
+    @cached_property
+    def kept(self) -> Mask:
+        return self.solution.data.sample_weight > 0
+
+    @property
+    def objective(self) -> float:
+        return self.solution.objective * self.value_scale
+
+    @cached_property
+    def value_error(self) -> float:
+        """A bound on the distance from `objective` to the optimum."""
+        solution = self.solution
+        if self.band is None:
+            own = _DOUBT * solution.gap * abs(solution.objective)
+            own = own if solution.status == "optimal" else math.inf
+        else:
+            own = solution.gap if self.band.trivial else solution.w_error**2 / 2
+        return own * self.value_scale + (self.mismatch + 16 * EPS) * abs(self.objective)
+
+    @cached_property
+    def w_error(self) -> float:
+        return max(math.sqrt(2 * self.value_error), self._own_w_error * self.scale)
+
+    @property
+    def _own_w_error(self) -> float:
+        return self.solution.w_error if self.band else 0.0
+
+    @cached_property
+    def f(self) -> Floats:
+        return model_of(self.solution).fitted * self.scale
+
+    @cached_property
+    def level(self) -> float:
+        """The mean of f. It stands in for b, which a far-off origin would make ill-conditioned."""
+        return float(self.f[self.kept].mean())
+
+    def leveled(self, b: float) -> float:
+        """The mean of f if the intercept were `b`."""
+        return self.level + (b - model_of(self.solution).b) * self.scale
+
+    @cached_property
+    def g_error(self) -> Floats:
+        """For each row, a bound on the error in w·φ."""
+        if math.isinf(self.w_error):
+            return np.full(len(self.f), np.inf)
+        radii = np.sqrt(self.solution.data.space.diagonal)
+        return np.asarray(self.w_error * radii + 16 * EPS * np.abs(self.f), dtype=np.float64)
+
+    @cached_property
+    def f_error(self) -> Floats:
+        """For each row, a bound on the error in f."""
+        if self.band is None:  # its b is the solver's own, and as near as its value suggests
+            size = float(np.abs(self.f).max())
+            share = math.sqrt(self.value_error / max(abs(self.objective), self.value_error, 1e-300))
+            return self.g_error + self.g_error.max() + share * size
+        return self.scale * decision_error(
+            self.band, self.f / self.scale, self.g_error / self.scale
+        )
+
+    def pushes(self) -> Floats:
+        """+1 or −1 where a row is proven below or above its band, 0 if inside it, else NaN."""
+        assert self.band is not None
+        below, above = self.band.lo * self.scale - self.f, self.f - self.band.hi * self.scale
+        error = self.f_error
+        proven = [below > error, above > error, np.maximum(below, above) < -error]
+        return np.select(proven, [1.0, -1.0, 0.0], np.nan)
+
+    def places(self, rtol: float) -> NDArray[np.str_]:
+        """Each row's place against the margin, or against the tube if the band has two edges.
+
+        No bound can prove equality, so "on" means within `rtol` of an edge, with a bound of √rtol.
+        """
+        assert self.band is not None
+        pushes, tube = self.pushes(), np.isfinite(self.band.hi - self.band.lo).any()
+        edges = np.stack([self.band.lo, self.band.hi]) * self.scale
+        unit = abs(self.band.unit) * self.scale or 1.0
+        on = (np.abs(edges - self.f).min(axis=0) <= rtol * unit) & (
+            self.f_error <= math.sqrt(rtol) * unit
+        )
+        slack, no_slack = ("outside", "inside") if tube else ("inside", "outside")
+        cases = [~self.kept, np.abs(pushes) == 1, pushes == 0, on]
+        return np.select(cases, ["absent", slack, no_slack, "on"], "undecided")

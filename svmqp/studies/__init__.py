@@ -1,0 +1,1 @@
+"""Every claim of the paper, checked on one data set."""

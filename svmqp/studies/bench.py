@@ -1,0 +1,116 @@
+"""One backend's part in a study: which problems it takes, and its solutions of them."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from scipy import sparse
+
+from svmqp.core.backend import Answer, Backend, Task
+from svmqp.core.dataset import Dataset
+from svmqp.core.formulation import Formulation
+from svmqp.core.solution import Solution, has_model, model_of
+from svmqp.core.space import Coordinates
+from svmqp.runner import solve
+from svmqp.studies.claims import Claim, Finding
+
+#: How much tighter than `tol` a backend is asked before a check is called inconclusive.
+_TIGHTER = 1e-4
+
+
+def size_of(data: Dataset) -> float:
+    """Roughly the work of one factorisation by a general solver, in multiplications."""
+    rows = len(data)
+    if not data.has_coordinates:
+        return rows**3 / 3
+    points = data.space.points
+    entries = points.nnz if sparse.issparse(points) else points.size
+    return float(entries * min(rows, points.shape[1]) + 2_000 * sum(points.shape))
+
+
+@dataclass(eq=False)
+class Bench:
+    """Solves each formulation once, from a cold start.
+
+    A backend that was not asked for by name has an `allowance` of seconds for the whole study.
+    """
+
+    backend: Backend
+    data: Dataset
+    tol: float
+    time_limit: float
+    allowance: float = math.inf
+    _solutions: dict[Formulation, Solution] = field(default_factory=dict)
+    _tightened: set[Formulation] = field(default_factory=set)
+    _spent: float = 0.0
+
+    def objection(self, claim: Claim) -> str | None:
+        tasks = (Task(f, self.data, f.band(self.data), self.tol) for f in (claim.left, claim.right))
+        return next(filter(None, map(self.backend.objection, tasks)), None)
+
+    def check(self, claim: Claim, rtol: float) -> Finding:
+        sides = claim.left, claim.right
+        if self._spent >= self.allowance and not all(side in self._solutions for side in sides):
+            return Finding("inconclusive", math.nan, self._out_of_time)
+        finding = claim.judge(self.solution(claim.left), self.solution(claim.right), rtol)
+        if finding.verdict == "inconclusive" and self._tighten(*sides):
+            finding = claim.judge(self.solution(claim.left), self.solution(claim.right), rtol)
+        return finding
+
+    def solution(self, formulation: Formulation) -> Solution:
+        if formulation not in self._solutions:
+            self._solutions[formulation] = self._solve(formulation, self.tol)
+        return self._solutions[formulation]
+
+    def _tighten(self, *formulations: Formulation) -> bool:
+        """Solve again, more tightly. One that missed `tol` has had its retries already."""
+        if any(self._solutions[f].status != "optimal" for f in formulations):
+            return False
+        improved = False
+        for formulation in formulations:
+            if formulation not in self._tightened and self._spent < self.allowance:
+                self._tightened.add(formulation)
+                old, new = (
+                    self._solutions[formulation],
+                    self._solve(formulation, self.tol * _TIGHTER),
+                )
+                if new.gap < old.gap:
+                    self._solutions[formulation] = replace(new, status="optimal", tol=self.tol)
+                    improved = True
+        return improved
+
+    def _solve(self, formulation: Formulation, tol: float) -> Solution:
+        backend, primal = self.backend, getattr(formulation, "primal", None)
+        if backend.name == "native" and primal and has_model(self.solution(primal)):
+            backend = _Replay(self.solution(primal))
+        started = time.perf_counter()
+        limit = min(self.time_limit, self.allowance / 4)
+        solution = solve(formulation, self.data, backend=backend, tol=tol, time_limit=limit)
+        self._spent += (seconds := time.perf_counter() - started)
+        if solution.status == "limit" and limit < self.time_limit and seconds > limit / 2:
+            return replace(solution, reason=self._out_of_time)
+        return solution
+
+    @property
+    def _out_of_time(self) -> str:
+        return f"it ran out of its share of time; --backend {self.backend.name} lifts the limit"
+
+
+@dataclass(frozen=True, eq=False)
+class _Replay(Backend):
+    """Native solves a primal and its dual as one band, so its answer to one serves the other."""
+
+    solution: Solution
+    name = "native"
+
+    def answers(self, task: Task) -> Iterator[Answer]:
+        solution = self.solution
+        yield Answer(
+            dual_coef=solution.dual_coef,
+            w=model_of(solution).vector if isinstance(task.data.space, Coordinates) else None,
+            status=solution.backend_status,
+            outcome="limit" if solution.status == "limit" else "solved",
+        )

@@ -1,6 +1,8 @@
 """Support vector machines as convex programs, with every answer checked."""
 
+from importlib import import_module as _import_module
 from importlib.metadata import version as _version
+from types import ModuleType as _ModuleType
 
 from svmqp import backends, formulations
 from svmqp.comparator.comparison import Comparison, compare
@@ -39,3 +41,10 @@ __all__ = [
     "study",
     "threshold",
 ]
+
+
+def __getattr__(name: str) -> _ModuleType:
+    """Import the heavy subpackages only when they are used."""
+    if name in {"plots", "testing"}:
+        return _import_module(f"svmqp.{name}")
+    raise AttributeError(f"module 'svmqp' has no attribute {name!r}")

@@ -135,9 +135,12 @@ class _Compiled:
         if program.problem.is_mixed_integer():
             raise InputError(f"{label} has integer variables; svmqp checks only convex problems.")
         try:
-            self._data, self._chain, self._inverse = program.problem.get_problem_data(
-                backend.solver.upper(), ignore_dpp=True, solver_opts={}
-            )
+            compile_for = partial(program.problem.get_problem_data, ignore_dpp=True, solver_opts={})
+            with _quiet(silence=True):
+                compiled = compile_for(backend.solver.upper())
+                if task.band is None and compiled[1].solver.BOUNDED_VARIABLES:
+                    compiled = compile_for(_without_bounds(compiled[1].solver))
+            self._data, self._chain, self._inverse = compiled
         except cp.DCPError as error:
             first_line = str(error).splitlines()[0].rstrip(":")
             raise InputError(f"{label} is not convex as written. {first_line}.") from error
@@ -211,7 +214,6 @@ class _Compiled:
             triples = order[len(b) - 3 * dims.exp :].reshape(-1, 3)
             triples[:] = triples[:, solver.EXP_CONE_ORDER]
         y = [np.ravel(found.dual_vars[rule.id], order="F") for rule in form.constraints]
-        unbounded = np.full(size, np.inf)
         return ConicPoint(
             P=quadratic[0] if quadratic else sparse.csr_array((size, size)),
             q=q,
@@ -224,12 +226,19 @@ class _Compiled:
                 *(("soc", rows) for rows in dims.soc),
                 *(("exp", 3),) * dims.exp,
             ),
-            lower=-unbounded if form.lower_bounds is None else form.lower_bounds,
-            upper=unbounded if form.upper_bounds is None else form.upper_bounds,
             x=np.ravel(next(iter(found.primal_vars.values()))),
             y=np.concatenate([np.zeros(0), *y]),
             maximised=isinstance(self._program.problem.objective, cp.Maximize),
         )
+
+
+def _without_bounds(interface: Any) -> Any:
+    """A solver's interface that states bounds as constraints, which have multipliers to check.
+
+    CVXPY 1.9 also infers wrong bounds for the likes of pos(X @ w), and so solves another problem.
+    """
+    name = f"{interface.name()}_WITHOUT_BOUNDS"
+    return type(name, (type(interface),), {"BOUNDED_VARIABLES": False, "name": lambda _: name})()
 
 
 @contextlib.contextmanager

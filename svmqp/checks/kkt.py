@@ -22,21 +22,15 @@ def residual(point: ConicPoint) -> tuple[float, float]:
     objective = float(x @ Px / 2 + point.q @ x + point.offset)
 
     primal_miss, dual_miss, complementarity = _cone_residuals(point, slack)
-    outside = np.maximum(np.maximum(point.lower - x, x - point.upper), 0)
-
-    # What is left of stationarity is a bound's multiplier, if that bound exists.
     gradient = Px + point.q - A.T @ y
-    bound = np.where(gradient > 0, point.lower, point.upper)
-    bounded = np.isfinite(bound)
-    distance = np.abs(x - np.where(bounded, bound, 0))
 
-    gap = complementarity + np.abs(gradient) @ distance + np.abs(y) @ primal_miss
+    gap = complementarity + np.abs(gradient) @ np.abs(x) + np.abs(y) @ primal_miss
     primal_size = _largest(abs(A) @ np.abs(x), x)
     dual_size = _largest(Px, abs(A).T @ np.abs(y), point.q)
     worst = max(
         float(gap) / max(abs(objective), _TINY),
-        _largest(primal_miss, outside) / max(primal_size, _TINY),
-        _largest(gradient[~bounded]) / max(dual_size, _TINY),
+        _largest(primal_miss) / max(primal_size, _TINY),
+        _largest(gradient) / max(dual_size, _TINY),
         _largest(dual_miss) / max(_largest(y), _TINY),
     )
     return -objective if point.maximised else objective, math.inf if math.isnan(worst) else worst

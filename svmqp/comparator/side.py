@@ -76,8 +76,8 @@ class Side:
         """For each row, a bound on the error in w·φ."""
         if math.isinf(self.w_error):
             return np.full(len(self.f), np.inf)
-        radii = np.sqrt(self.solution.data.space.diagonal)
-        return np.asarray(self.w_error * radii + 16 * EPS * np.abs(self.f), dtype=np.float64)
+        error: Floats = self.w_error * np.sqrt(self.solution.data.space.diagonal)
+        return error + 16 * EPS * np.abs(self.f)
 
     @cached_property
     def f_error(self) -> Floats:

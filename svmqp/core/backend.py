@@ -48,7 +48,7 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class ConicPoint:
-    """min ½xᵀPx + qᵀx + offset with Ax + b in `cones` and x within bounds; and a guess (x, y)."""
+    """min ½xᵀPx + qᵀx + offset with Ax + b in `cones`, and a guess (x, y)."""
 
     P: Matrix
     q: Floats
@@ -57,8 +57,6 @@ class ConicPoint:
     b: Floats
     #: (kind, rows) in order. The kinds are "zero", "nonneg", "soc" and "exp".
     cones: tuple[tuple[str, int], ...]
-    lower: Floats
-    upper: Floats
     x: Floats
     y: Floats
     maximised: bool

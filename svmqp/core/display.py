@@ -98,10 +98,14 @@ def badge(verdict: str) -> str:
     return f'<span style="{style};padding:.1em .55em;border-radius:.3em">{escape(verdict)}</span>'
 
 
+def printable(text: str) -> str:
+    """Text with its control characters spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def _wrapped(head: str, text: str, indent: int) -> list[str]:
-    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return textwrap.wrap(
-        printable,
+        printable(text),
         _WIDTH,
         initial_indent=head,
         subsequent_indent=" " * indent,

@@ -85,7 +85,7 @@ class Side:
         if self.band is None:  # its b is the solver's own, and as near as its value suggests
             size = float(np.abs(self.f).max())
             share = math.sqrt(self.value_error / max(abs(self.objective), self.value_error, 1e-300))
-            return self.g_error + self.g_error.max() + share * size
+            return self.g_error + (float(self.g_error.max()) + share * size)
         return self.scale * decision_error(
             self.band, self.f / self.scale, self.g_error / self.scale
         )

@@ -164,7 +164,7 @@ class Problem:
         total = np.bincount(self._group, u[self._kept]) / self._band.unit
         if self.power == 1 and not self.hard:
             total = np.where(
-                np.abs(total) > (1 - 1e-12) * self.cost, np.sign(total) * np.inf, total
+                np.abs(total) > (1 - 1e-12) * self.cost, np.copysign(np.inf, total), total
             )
         return self.balanced(total)
 

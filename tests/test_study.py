@@ -1,0 +1,150 @@
+import dataclasses
+import math
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+from support import EXACT, blobs, exact_problem, line
+
+import svmqp
+from svmqp import formulations as fm
+from svmqp.core.formulation import program_of
+from svmqp.studies import claims, geometry, run
+
+CLASSIFIERS = [name for name, case in EXACT.items() if case["params"]["problem"] == "C"]
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_the_paper_holds_on_every_exact_case(name):
+    classifier, data = exact_problem(name)
+    study = svmqp.study(data, classifier.C, slack=classifier.slack, backends=["native", "clarabel"])
+    frame = study.to_frame()
+    assert study.verdict == "holds"
+    assert set(frame[frame.backend == "native"].verdict) == {"holds"}
+
+
+def test_every_claim_and_formulation_is_covered():
+    steps = []
+    study = svmqp.study(svmqp.load("paper-separable"), 5, progress=lambda *step: steps.append(step))
+    frame, a = study.to_frame(), 12 / 19
+    assert set(frame.claim) == set(claims.CLAIMS)
+    assert set(frame.left) | set(frame.right) == set(fm.LABELS)
+    assert set(frame.backend) | set(study.left_out) == {"osqp", "ecos", "clarabel", "native"}
+    assert frame[frame.claim == "below a"].epsilon.max() < a
+    assert frame[frame.claim == "theorem"].epsilon.min() > a
+    assert [step[:2] for step in steps] == [(i, len(frame)) for i in range(len(frame))]
+    assert "one solve serves a primal and its dual" in str(study)
+
+
+@pytest.mark.parametrize("slack", ["linear", "squared"])
+def test_a_chosen_epsilon_is_held_to_what_the_theory_predicts_there(slack):
+    study = svmqp.study(blobs(), slack=slack, epsilon=[0, 0.99, 2], backends="native")
+    kinds = study.to_frame().groupby("epsilon").claim.agg(set).to_dict()
+    assert study.verdict == "holds"
+    assert kinds == {
+        0: {"below a", "substitution", "duality"},
+        0.99: {"theorem", "far slack", "duality"},
+        2: {"wide tube"},
+    }
+
+
+def test_below_a_a_hard_tube_may_hold_nothing():
+    study = svmqp.study(svmqp.load("paper-separable"), math.inf, backends="native")
+    assert study.verdict == "holds"
+    assert [c.error for c in study.checks if c.claim == "below a"] == [math.inf]
+
+
+def test_a_wrong_map_is_a_contradiction(monkeypatch):
+    def halved(self, data):
+        return self._band(data, self.scaled_cost / 2, near=1, far=self.t)
+
+    monkeypatch.setattr(fm.ScaledRegression, "band", halved)
+    study = svmqp.study(blobs(), backends="native")
+    assert study.verdict == "fails"
+    assert {check.right for check in study.checks if check.verdict == "fails"} == {"R''"}
+    assert "FAILS" in str(study)
+
+
+def test_each_special_claim_can_fail():
+    data, svc = blobs(), fm.Classification()
+    classifier, low = svmqp.solve(svc, data), svmqp.solve(svc.as_regression(0.1), data)
+    assert claims._differ(classifier, low, 1e-5).verdict == "holds"
+    for factor in (0.5, 5):
+        wrong = dataclasses.replace(low, objective=low.objective * factor)
+        assert claims._differ(classifier, wrong, 1e-5).verdict == "fails"
+    above = svmqp.solve(svc.as_regression(0.9), data)
+    assert claims._differ(classifier, above, 1e-5).verdict == "inconclusive"
+    narrow = svmqp.solve(fm.SignedRegression(1, 0.1), data)
+    assert claims._no_far_slack(narrow, narrow, 1e-5).verdict == "fails"
+    assert claims._vanishes(low, low, 1e-5).verdict == "fails"
+    too_far = dataclasses.replace(svmqp.threshold(classifier), m_max=100)
+    assert geometry.bounds(classifier, too_far, 1e-5, None).verdict == "fails"
+
+
+def test_a_claim_that_no_backend_settles_is_inconclusive():
+    study = svmqp.study(blobs(), epsilon=1 - 1e-9, backends="libsvm")
+    assert study.verdict == "inconclusive"
+    assert all("use " in c.reason for c in study.checks if c.verdict == "inconclusive")
+
+
+def test_a_backend_is_tightened_before_a_check_is_given_up():
+    study = svmqp.study(blobs(), epsilon=0.9, backends="clarabel", tol=1e-3, rtol=1e-6)
+    assert study.verdict == "holds"
+
+
+def test_backends_are_left_out_by_name(monkeypatch):
+    monkeypatch.setattr(run, "_LARGEST", 0)
+    study = svmqp.study(blobs())
+    assert study.backends == ("native",)
+    assert "Left out osqp, ecos, clarabel: the data is too big" in str(study)
+    assert (
+        "no squared slack" in svmqp.study(blobs(), backends=["libsvm", "auto"]).left_out["libsvm"]
+    )
+
+
+def test_a_backend_out_of_time_costs_only_its_own_checks(monkeypatch):
+    monkeypatch.setattr(run, "_ALLOWANCE", 1e-9)
+    study = svmqp.study(blobs())
+    assert study.verdict == "holds"
+    assert "--backend osqp lifts the limit" in str(study)
+
+
+@pytest.mark.parametrize("kernel", [None, svmqp.RBF(0.3)])
+def test_the_enclosing_ball(kernel):
+    data = blobs(kernel=kernel, sample_weight=np.resize([0, 1, 3], 30))
+    bounds = svmqp.study(data, epsilon=1, backends="native").bounds
+    half_square = program_of(geometry.EnclosingBall(), data).problem.solve("CLARABEL")
+    classes = [data.features[(data.y == y) & (data.sample_weight > 0)] for y in (-1, 1)]
+    assert bounds.delta == pytest.approx(max(pdist(points).max() for points in classes))
+    assert pytest.approx(2 * math.sqrt(2 * half_square), rel=1e-6) == bounds.D
+
+
+def test_the_ball_of_a_triangle_is_wider_than_any_side():
+    data = svmqp.Dataset([[0, 0], [1, 0], [0.5, 3**0.5 / 2]], [1, 1, -1])
+    assert pytest.approx(2 / 3**0.5) == svmqp.study(data, backends="native").bounds.D
+
+
+def test_the_papers_bound_can_be_false_where_the_corrected_one_is_attained():
+    study = svmqp.study(line([0, 1, 1, 2], "-+++"), 0.25, backends="native")
+    bounds = study.bounds
+    assert (bounds.paper, study.threshold.m, bounds.corrected) == pytest.approx((0.5, 1.25, 1.25))
+    assert (bounds.paper_is_true, bounds.verdict, study.verdict) == (False, "holds", "holds")
+
+
+def test_identical_points_make_a_study_too():
+    assert svmqp.study(line([1, 1, 1], "-++"), backends="native").verdict == "holds"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"C": math.inf}, "not separable"),
+        ({"epsilon": -1}, "epsilon is -1"),
+        ({"epsilon": []}, "epsilon is empty"),
+        ({"backends": []}, "backends is empty"),
+        ({"backends": "libsvm", "slack": "squared"}, "libsvm cannot take part"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(svmqp.InputError, match=message):
+        svmqp.study(blobs(), **settings)

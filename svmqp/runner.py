@@ -70,18 +70,28 @@ def solve(
         tol=validation.positive("tol", tol),
         deadline=started + validation.positive("time_limit", seconds, infinite=True),
         options=options,
-        start=None if start is None else _starting_point(start, data, band),
+        start=None if start is None else starting_point(start, data, band),
     )
-    if backend == "auto":
-        backend = "clarabel" if band is None else "native"
-    solver = backends.get(backend)
-    if objection := solver.objection(task):
-        raise InputError(f"{solver.name} cannot solve {formulation.label}: {objection}.")
+    solver = backend_for(task, backend)
     if start is not None and not solver.warm_starts:
         message = f"{solver.name} cannot start from a given point, so start is ignored."
         warnings.warn(message, Notice, stacklevel=2)
+    return run(task, solver)
 
-    best = _best(task, solver)
+
+def backend_for(task: Task, backend: str | Backend) -> Backend:
+    """The backend that is meant, once it has agreed to take the task."""
+    if backend == "auto":
+        backend = "clarabel" if task.band is None else "native"
+    solver = backends.get(backend)
+    if objection := solver.objection(task):
+        raise InputError(f"{solver.name} cannot solve {task.formulation.label}: {objection}.")
+    return solver
+
+
+def run(task: Task, solver: Backend) -> Solution:
+    """Solve a task whose arguments have been checked."""
+    best, band = _best(task, solver), task.band
     if band and band.hard and best.status not in _SETTLED and solver.name != "native":
         # A solver's word for infeasibility proves nothing, and its silence no more.
         search = _best(replace(task, options=None), backends.get("native"))
@@ -115,7 +125,7 @@ def _best(task: Task, backend: Backend) -> Solution:
     return replace(best, timings={"build": build, "solve": spent - build - check, "check": check})
 
 
-def _starting_point(start: Solution, data: Dataset, band: Band | None) -> Floats | None:
+def starting_point(start: Solution, data: Dataset, band: Band | None) -> Floats | None:
     """The coefficients of `start` in this band's units, with rows at a bound kept at the bound."""
     validation.instance("start", start, Solution, "the result of svmqp.solve")
     if len(start.data) != len(data):

@@ -2,34 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
-import io
 import math
 import time
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
-from scipy import sparse
-
+from svmqp.backends.cvxpy_compiled import Compiled
 from svmqp.backends.pacing import paced
-from svmqp.core.backend import Answer, Backend, ConicPoint, Task
-from svmqp.core.errors import InputError
-from svmqp.core.formulation import Program, program_of
-
-_OUTCOMES: dict[str, Literal["solved", "limit", "infeasible", "failed"]] = {
-    "optimal": "solved",
-    "optimal_inaccurate": "solved",
-    "user_limit": "limit",
-    "infeasible": "infeasible",
-    "infeasible_inaccurate": "infeasible",
-    "unbounded": "infeasible",
-    "unbounded_inaccurate": "infeasible",
-    "infeasible_or_unbounded": "infeasible",
-}
+from svmqp.core.backend import Answer, Backend, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +63,7 @@ class CvxpyBackend(Backend):
 
     def answers(self, task: Task) -> Iterator[Answer]:
         started = time.perf_counter()
-        compiled = _Compiled(self, task, program_of(task.formulation, task.data))
+        compiled = Compiled(self.solver.upper(), task, self.own_status)
         build_time = time.perf_counter() - started
         for options in self._attempts(task):
             answer = self._attempt(compiled, task, options)
@@ -94,6 +76,10 @@ class CvxpyBackend(Backend):
         """The solver's options for these tolerances."""
         values = dict.fromkeys(self.relative, relative) | dict.fromkeys(self.absolute, absolute)
         return {name: max(value, self.least_tolerance) for name, value in values.items()}
+
+    def options_for(self, tol: float) -> dict[str, Any]:
+        iterations = dict([self.iterations]) if self.iterations else {}
+        return {**self.fixed, **self.tolerances(tol, tol), **iterations}
 
     def _attempts(self, task: Task) -> Iterator[dict[str, Any]]:
         if task.options is not None:
@@ -109,7 +95,7 @@ class CvxpyBackend(Backend):
                 tried.append(options)
                 yield options
 
-    def _attempt(self, compiled: _Compiled, task: Task, options: dict[str, Any]) -> Answer:
+    def _attempt(self, compiled: Compiled, task: Task, options: dict[str, Any]) -> Answer:
         if self.time_limit and math.isfinite(task.deadline):
             options = {self.time_limit: max(task.seconds_left, 1e-3), **options}
         if self.iterations is None:
@@ -120,132 +106,5 @@ class CvxpyBackend(Backend):
         return paced(task, partial(_solve_capped, compiled, options, name), 3, most)
 
 
-def _solve_capped(compiled: _Compiled, options: dict[str, Any], name: str, cap: int) -> Answer:
+def _solve_capped(compiled: Compiled, options: dict[str, Any], name: str, cap: int) -> Answer:
     return compiled.solve({**options, name: cap})
-
-
-class _Compiled:
-    """A program in a solver's standard form, which can be solved under several sets of options."""
-
-    def __init__(self, backend: CvxpyBackend, task: Task, program: Program) -> None:
-        import cvxpy as cp
-
-        self._backend, self._task, self._program = backend, task, program
-        label = task.formulation.label
-        if program.problem.is_mixed_integer():
-            raise InputError(f"{label} has integer variables; svmqp checks only convex problems.")
-        try:
-            compile_for = partial(program.problem.get_problem_data, ignore_dpp=True, solver_opts={})
-            with _quiet(silence=True):
-                compiled = compile_for(backend.solver.upper())
-                if task.band is None and compiled[1].solver.BOUNDED_VARIABLES:
-                    compiled = compile_for(_without_bounds(compiled[1].solver))
-            self._data, self._chain, self._inverse = compiled
-        except cp.DCPError as error:
-            first_line = str(error).splitlines()[0].rstrip(":")
-            raise InputError(f"{label} is not convex as written. {first_line}.") from error
-        except cp.SolverError as error:
-            raise InputError(f"{backend.name} cannot take {label}; use clarabel. {error}") from None
-
-    def solve(self, options: dict[str, Any]) -> Answer:
-        import cvxpy as cp
-
-        problem, given = self._program.problem, dict(options)
-        verbose = bool(given.pop("verbose", False))
-        problem._solver_cache.clear()  # a cached solver would remember the last options
-        try:
-            with _quiet(not verbose):
-                raw = self._chain.solve_via_data(problem, self._data, False, verbose, given)
-                result = self._chain.invert(raw, self._inverse)
-        except (cp.SolverError, TypeError, ValueError, AttributeError) as error:
-            if self._task.options:
-                raise InputError(
-                    f"{self._backend.name} refused the options {dict(self._task.options)}: "
-                    f"{' '.join(str(error).split())[:200]}. Check their names and values."
-                ) from None
-            return Answer(status=f"error: {error}", outcome="failed", options=options)
-
-        status = str(self._backend.own_status(raw) if self._backend.own_status else result.status)
-        if "interrupt" in status.lower():  # some solvers catch Ctrl-C and return
-            raise KeyboardInterrupt
-        outcome = _OUTCOMES.get(result.status, "failed")
-        answer = Answer(
-            status=status,
-            outcome="limit" if "reached" in status.lower() else outcome,
-            iterations=int(result.attr.get("num_iters") or 0),
-            options=options,
-        )
-        if outcome not in {"solved", "limit"}:
-            return answer
-        with np.errstate(all="ignore"):
-            problem.unpack(result)
-        return self._with_values(answer, raw)
-
-    def _with_values(self, answer: Answer, raw: Any) -> Answer:
-        task, program = self._task, self._program
-        variables = {name: variable.value for name, variable in program.variables.items()}
-        multipliers = {name: rule.dual_value for name, rule in program.constraints.items()}
-        symbols = task.formulation.symbols(task.data)
-        if task.band is None or symbols is None:
-            conic = self._conic(raw)
-            return replace(answer, variables=variables, multipliers=multipliers, conic=conic)
-        named = variables if task.formulation.is_dual else multipliers
-        kept, by_row = task.band.weight > 0, {}
-        for name in symbols.multipliers:
-            by_row[name] = np.zeros(len(kept))
-            by_row[name][kept] = named[name]
-        w = variables.get("w") if task.data.has_coordinates else None
-        return replace(answer, dual_coef=symbols.coefficients(by_row), w=w)
-
-    def _conic(self, raw: Any) -> ConicPoint:
-        import cvxpy as cp
-
-        form, solver = self._data["param_prob"], self._chain.solver
-        found = solver.invert(raw, self._inverse[-1])
-        size, dims = form.x.size, form.cone_dims
-        if dims.psd or dims.p3d or dims.pnd:
-            raise InputError(
-                f"{self._task.formulation.label} needs a semidefinite or power cone, which svmqp "
-                "cannot check; write it with linear, second-order and exponential cones."
-            )
-        *quadratic, q, offset, A, b = form.apply_parameters(quad_obj=form.P is not None)
-        A, order = sparse.csr_array(A), np.arange(len(b))
-        if dims.exp:  # solvers differ in the order of this cone's three rows
-            triples = order[len(b) - 3 * dims.exp :].reshape(-1, 3)
-            triples[:] = triples[:, solver.EXP_CONE_ORDER]
-        y = [np.ravel(found.dual_vars[rule.id], order="F") for rule in form.constraints]
-        return ConicPoint(
-            P=quadratic[0] if quadratic else sparse.csr_array((size, size)),
-            q=q,
-            offset=float(np.sum(offset)),
-            A=A[order],
-            b=b[order],
-            cones=(
-                ("zero", dims.zero),
-                ("nonneg", dims.nonneg),
-                *(("soc", rows) for rows in dims.soc),
-                *(("exp", 3),) * dims.exp,
-            ),
-            x=np.ravel(next(iter(found.primal_vars.values()))),
-            y=np.concatenate([np.zeros(0), *y]),
-            maximised=isinstance(self._program.problem.objective, cp.Maximize),
-        )
-
-
-def _without_bounds(interface: Any) -> Any:
-    """A solver's interface that states bounds as constraints, which have multipliers to check.
-
-    CVXPY 1.9 also infers wrong bounds for the likes of pos(X @ w), and so solves another problem.
-    """
-    name = f"{interface.name()}_WITHOUT_BOUNDS"
-    return type(name, (type(interface),), {"BOUNDED_VARIABLES": False, "name": lambda _: name})()
-
-
-@contextlib.contextmanager
-def _quiet(silence: bool) -> Iterator[None]:
-    """OSQP and SCS print even when told not to."""
-    with warnings.catch_warnings(), contextlib.ExitStack() as stack:
-        warnings.simplefilter("ignore")
-        if silence:
-            stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
-        yield

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.backends.pacing import paced
+from svmqp.core import validation
 from svmqp.core.arrays import Matrix
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.band import Band
@@ -41,13 +42,16 @@ class Libsvm(Backend):
             return "LIBSVM has only the classifier and the tube; use the native backend"
         return None
 
+    def options_for(self, tol: float) -> dict[str, Any]:
+        return {"tol": tol}
+
     def answers(self, task: Task) -> Iterator[Answer]:
         # LIBSVM's tolerance is on the multipliers' violations, in the units of the targets.
         assert task.band is not None
         scale = task.band.unit if task.band.unit > 0 else 1.0
         attempts = [{"tol": task.tol * scale / 100}, {"tol": task.tol * scale / 1e4}]
         for options in attempts if task.options is None else [dict(task.options)]:
-            most = options.pop("max_iter", _MAX_ITERATIONS)
+            most = validation.positive("max_iter", options.pop("max_iter", _MAX_ITERATIONS))
             answer = paced(task, partial(_fit, task, options), 2_000, int(most))
             yield answer
             if answer.outcome != "solved":

@@ -31,6 +31,8 @@ class Task:
         Raw options for the solver. Where given, make one attempt, with these.
     start : ndarray or None
         Coefficients u to start from, in this formulation's units.
+    cache : dict or None
+        In a sweep, where a backend may keep work for later solves. No answer may depend on it.
     """
 
     formulation: Formulation
@@ -40,6 +42,7 @@ class Task:
     deadline: float = math.inf
     options: Mapping[str, Any] | None = None
     start: Floats | None = None
+    cache: dict[Any, Any] | None = None
 
     @property
     def seconds_left(self) -> float:
@@ -108,6 +111,10 @@ class Backend(ABC):
         if task.band is None:
             return "it has no band form; use a CVXPY backend such as clarabel"
         return None
+
+    def options_for(self, tol: float) -> dict[str, Any]:
+        """The raw options that set the solver's own tolerances to `tol`, for a single attempt."""
+        return {}
 
     @abstractmethod
     def answers(self, task: Task) -> Iterator[Answer]:

@@ -16,6 +16,7 @@ from svmqp.files.load import load
 from svmqp.runner import solve
 from svmqp.studies.result import Study
 from svmqp.studies.run import study
+from svmqp.sweeps.run import sweep
 
 __version__ = _version("svmqp")
 
@@ -39,12 +40,13 @@ __all__ = [
     "load",
     "solve",
     "study",
+    "sweep",
     "threshold",
 ]
 
 
 def __getattr__(name: str) -> _ModuleType:
     """Import the heavy subpackages only when they are used."""
-    if name in {"plots", "testing"}:
+    if name in {"plots", "scorecard", "testing"}:
         return _import_module(f"svmqp.{name}")
     raise AttributeError(f"module 'svmqp' has no attribute {name!r}")

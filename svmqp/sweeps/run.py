@@ -1,0 +1,130 @@
+"""Solve a grid of formulations, backends and tolerances."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from svmqp.core.backend import Backend
+from svmqp.core.dataset import Dataset
+from svmqp.core.formulation import Formulation
+from svmqp.sweeps import plan as planning
+from svmqp.sweeps.checkpoint import Checkpoint
+from svmqp.sweeps.dispatch import Dispatcher, dispatcher
+from svmqp.sweeps.outcome import COLUMNS, Outcome
+from svmqp.sweeps.plan import Plan
+from svmqp.sweeps.progress import Callback, reporter
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def sweep(
+    formulations: Formulation | Iterable[Formulation],
+    data: Dataset | Mapping[str, Dataset],
+    backends: str | Backend | Iterable[str | Backend] = "auto",
+    tols: float | Iterable[float] = 1e-8,
+    *,
+    n_jobs: int = 1,
+    executor: Any = None,
+    time_limit: float | None = 60,
+    retry: bool = True,
+    options: Mapping[str, Any] | None = None,
+    warm_start: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool | Callback | None = None,
+    isolate: bool = True,
+) -> pd.DataFrame:
+    """Solve every formulation on every data set, with every backend at every tolerance.
+
+    Each solve runs in a supervised process with one thread, so that a hang or a crash costs only
+    its row, and no value depends on `n_jobs` or `executor`.
+
+    Parameters
+    ----------
+    data : Dataset or mapping of str to Dataset
+    n_jobs : int
+        How many local processes to use; -1 is one for each core.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Runs the solves instead. Each worker receives the data once.
+    time_limit : float or None
+        Seconds for each solve. A solver that overruns them by a tenth (1 s at least) is killed.
+    retry : bool
+        True reaches each tolerance as `solve` does, with headroom and retries. False sets the
+        solver's own tolerances to it, and makes one attempt.
+    options : mapping, optional
+        Raw options for every backend, on top of its tolerances. They switch `retry` off.
+    warm_start : bool
+        Start the native backend from the previous formulation of the same kind.
+    checkpoint : path, optional
+        A file that receives each row as it is finished. The same call resumes from it.
+    progress : bool or callable, optional
+        Whether to show progress on standard error; by default, in a terminal or a notebook. A
+        function is called with the solves done, the solves in all, and a few words.
+    isolate : bool
+        False solves in this process, for a debugger or a profiler, where nothing can be killed.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each solve, ordered by data, formulation, backend and tolerance as given. The
+        columns are ``data``, ``formulation`` and its parameters, ``backend``, ``tol``, ``status``,
+        ``backend_status``, ``objective``, ``gap``, ``w_error``, ``b``, ``iterations``,
+        ``build_time``, ``solve_time`` and ``reason``. The status is a `Solution`'s, or
+        "unsupported" where `solve` would refuse the combination.
+    """
+    problems = planning.checked_formulations(formulations)
+    datasets = planning.checked_datasets(data)
+    solvers = planning.checked_backends(backends)
+    dispatch = dispatcher(n_jobs, executor, isolate=isolate)
+    single = options is not None or not retry
+    plan = Plan(
+        datasets,
+        planning.grid(dict.fromkeys(datasets, problems), solvers, planning.checked_tols(tols)),
+        planning.checked_time_limit(time_limit),
+        planning.checked_options({} if options is None else options, solvers) if single else None,
+        warm_start=bool(warm_start),
+    )
+    with reporter(progress) as report:
+        store = None if checkpoint is None else Checkpoint(checkpoint, plan)
+        return _frame(plan, execute(plan, dispatch, report, store))
+
+
+def execute(
+    plan: Plan, dispatch: Dispatcher, report: Callback, checkpoint: Checkpoint | None = None
+) -> list[Outcome]:
+    """The outcome of each job, in the plan's order."""
+    done = dict(checkpoint.outcomes) if checkpoint else {}
+    # A chain of warm starts that was cut short runs again whole, so as to reach the same values.
+    batches = [batch for batch in plan.batches() if not all(i in done for i in batch)]
+    report(len(done), len(plan.jobs), "starting")
+    if batches:
+        plan.factor_kernels()
+        with contextlib.closing(dispatch(plan, batches)) as results:
+            for outcomes in results:
+                new = {i: outcome for i, outcome in outcomes.items() if i not in done}
+                done |= new
+                if checkpoint:
+                    checkpoint.add(new)
+                job = plan.jobs[max(outcomes)]
+                latest = f"{job.data}: {job.formulation.label} on {job.backend_name}"
+                report(len(done), len(plan.jobs), latest)
+    return [done[i] for i in range(len(plan.jobs))]
+
+
+def _frame(plan: Plan, outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    import pandas as pd
+
+    first, last = ("data", "formulation"), ("backend", "tol", *COLUMNS)
+    names, rows = dict.fromkeys(("C", "epsilon", "slack")), []
+    for job, outcome in zip(plan.jobs, outcomes, strict=True):
+        parameters = {
+            f"formulation_{name}" if name in first + last else name: value
+            for name, value in planning.parameters(job.formulation).items()
+        }
+        names |= dict.fromkeys(parameters)
+        where = {"data": job.data, "formulation": job.formulation.label, **parameters}
+        rows.append({**where, "backend": job.backend_name, "tol": job.tol, **outcome.row()})
+    return pd.DataFrame(rows, columns=[*first, *names, *last])

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 import svmqp
-from svmqp.cli import commands, terminal
+from svmqp.cli import commands, scorecard, terminal
 
 app = typer.Typer(
     help="Support vector machines as convex programs, with every answer checked.",
@@ -21,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (commands.compare, commands.solve, commands.show):
+for command in (commands.compare, commands.solve, commands.show, scorecard.scorecard):
     app.command()(command)
 
 

@@ -1,0 +1,180 @@
+"""``svmqp scorecard``."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Context, Option
+
+import svmqp
+from svmqp.cli import flags, terminal
+from svmqp.core import atomic
+from svmqp.scorecard import run
+from svmqp.scorecard.baseline import MARGIN, checked_margin
+from svmqp.scorecard.baseline_file import Baseline, require_replaceable
+
+_RUN, _BASELINE = "Scorecard", "Baseline"
+#: The flags that say how to read a file, which mean nothing without one.
+_FOR_FILES = "kernel", "gamma", "degree", "coef0", "label", "positive", "drop", "missing", "scale"
+
+
+def _flag(panel: str, text: str, metavar: str | None = None) -> object:
+    return Option(help=text, rich_help_panel=panel, metavar=metavar)
+
+
+Files = Annotated[
+    list[str] | None,
+    Argument(metavar="[FILE]...", help="Data files or built-in names. By default, the suite."),
+]
+Suite = Annotated[
+    Literal["quick", "full"], _flag(_RUN, "full has more problems, formulations and tolerances.")
+]
+Backends = Annotated[
+    list[str] | None,
+    _flag(_RUN, f"Any of {flags.BACKENDS}, with commas. By default, all installed.", "<names>"),
+]
+Tols = Annotated[
+    list[str] | None,
+    _flag(_RUN, "Values for the solvers' own tolerances, with commas.", "<floats>"),
+]
+Options = Annotated[
+    list[str] | None, _flag(_RUN, "A raw option for the solver; may be repeated.", "NAME=VALUE")
+]
+Accuracy = Annotated[
+    float, _flag(_RUN, "The error in the objective, w and a that counts as solved.")
+]
+TimeLimit = Annotated[float, _flag(_RUN, "Seconds for each solve.")]
+Jobs = Annotated[int, _flag(_RUN, "How many cores to use; -1 is all.")]
+Epsilon = Annotated[float | None, _flag("Problem", "0.9 by default, or 0.1 for real targets.")]
+Save = Annotated[str | None, _flag(_BASELINE, "Store the error levels here.", "FILE")]
+Against = Annotated[
+    str | None, _flag(_BASELINE, "Exit with 1 if a case is worse than here.", "FILE")
+]
+Margin = Annotated[float, _flag(_BASELINE, "How many times its stored level an error may reach.")]
+Html = Annotated[str | None, Option(help="Also write a page, with a plot.", metavar="FILE")]
+
+
+def scorecard(
+    context: Context,
+    files: Files = None,
+    suite: Suite = "quick",
+    backend: Backends = None,
+    tol: Tols = None,
+    option: Options = None,
+    accuracy: Accuracy = 1e-3,
+    time_limit: TimeLimit = 60,
+    n_jobs: Jobs = 1,
+    save: Save = None,
+    baseline: Against = None,
+    margin: Margin = MARGIN,
+    C: flags.Cost = None,
+    epsilon: Epsilon = None,
+    slack: flags.Slack = "linear",
+    kernel: flags.Kernel = "linear",
+    gamma: flags.Gamma = None,
+    degree: flags.Degree = None,
+    coef0: flags.Coef0 = None,
+    label: flags.Label = None,
+    positive: flags.Positive = None,
+    drop: flags.Drop = None,
+    missing: flags.Missing = "error",
+    scale: flags.Scale = "none",
+    json: flags.Json = False,
+    html: Html = None,
+) -> int:
+    """Measure each backend's true errors at each tolerance, and catch regressions."""
+    _check_before_running(files or [], save, baseline, html, margin)
+    changed = _changed(context)
+    if not files and (unused := [name for name in _FOR_FILES if name in changed]):
+        raise svmqp.InputError(f"--{unused[0]} applies to a file; give one, or leave it out.")
+    reading: dict[str, Any] = {"label": label, "positive": positive, "drop": drop or ()}
+    reading |= {"kernel": flags.kernel_of(kernel, gamma, degree, coef0)}
+    reading |= {"missing": missing, "scale": scale}
+    with terminal.progress("solving the references") as progress:
+        card = run(
+            {name: svmqp.load(file, **reading) for name, file in _named(files or []).items()}
+            or None,
+            suite=suite,
+            C=C,
+            epsilon=epsilon,
+            slack=slack if "slack" in changed else None,
+            backends=flags.split(backend),
+            tols=flags.numbers("--tol", tol),
+            accuracy=accuracy,
+            options=dict(map(_option, option or ())),
+            time_limit=time_limit,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+        check = None if baseline is None else card.against(baseline, margin)
+        worse = check is not None and bool(check.regressions)
+        if save is not None and worse and _same(save, baseline):
+            terminal.say(f"svmqp: note: {save} is kept; to replace it, leave out --baseline.")
+        elif save is not None:
+            card.save(save)
+    if html is not None:
+        from svmqp.report.scorecard import page
+
+        atomic.write_text(html, page(card, check, _command(context, files or [])))
+    if json:
+        terminal.write_json(card.to_dict() | ({"baseline": check.to_dict()} if check else {}))
+    else:
+        terminal.write(f"{card}\n\n{check}" if check else str(card))
+    return int(worse)
+
+
+def _check_before_running(
+    files: list[str], save: str | None, baseline: str | None, html: str | None, margin: float
+) -> None:
+    checked_margin(margin)
+    if baseline is not None:
+        Baseline.read(baseline)
+    if save is not None:
+        require_replaceable(save)
+    if html is not None:
+        if any(_same(html, other) for other in (*files, save, baseline)):
+            raise svmqp.InputError(f"--html is {html!r}, which is in use; give another path.")
+        atomic.require_writable(html)
+
+
+def _same(path: str, other: str | None) -> bool:
+    return other is not None and os.path.realpath(path) == os.path.realpath(other)
+
+
+def _named(files: list[str]) -> dict[str, str]:
+    """By file name where that tells them apart, so that a baseline holds from any folder."""
+    short = {Path(file).name: file for file in files}
+    return short if len(short) == len(set(files)) else {file: file for file in files}
+
+
+def _option(text: str) -> tuple[str, Any]:
+    name, _, value = (part.strip() for part in text.partition("="))
+    if not (name and value):
+        raise svmqp.InputError(f"--option is {text!r}; give NAME=VALUE, such as max_iter=100.")
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return name, kind(value)
+    return name, {"true": True, "false": False}.get(value.lower(), value)
+
+
+def _changed(context: Context) -> dict[str, Any]:
+    """The options that differ from their defaults."""
+    defaults = {parameter.name: parameter.default for parameter in context.command.params}
+    return {
+        name: value
+        for name, value in context.params.items()
+        if name != "files" and value not in (defaults[name], (), [])
+    }
+
+
+def _command(context: Context, files: list[str]) -> str:
+    words = ["svmqp", "scorecard", *files]
+    for name, value in _changed(context).items():
+        flag = f"--{name.replace('_', '-')}"
+        for item in value if isinstance(value, list | tuple) else [value]:
+            words += [flag] if item is True else [flag, str(item)]
+    return shlex.join(words)

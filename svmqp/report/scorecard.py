@@ -1,0 +1,66 @@
+"""A scorecard as one HTML page."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Literal
+
+from svmqp.core.display import figure
+from svmqp.plots.accuracy import accuracy
+from svmqp.report.page import Picture, Section, Table, render
+from svmqp.scorecard import BaselineCheck, Scorecard, tables
+from svmqp.scorecard.card import scores_of
+from svmqp.scorecard.score import tol_text
+
+_CAPTION = "The true error in {}, from the median (marker) to the worst, without failed solves."
+
+
+def page(card: Scorecard, check: BaselineCheck | None, command: str) -> str:
+    summary, scores = card.summary(), scores_of(card)
+    sections = [
+        Section("Requested and delivered", [summary.facts, *_pictures(card)]),
+        Section(
+            f"The loosest tolerance that gives an accuracy of {card.accuracy:g}",
+            [Table(tables.loosest(scores)), tables.LOOSEST_NOTE],
+        ),
+        Section("Backends and tolerances", [Table(summary.table), *summary.notes, *_misses(card)]),
+        Section(f"Formulations: {tables.SHARES}", [Table(tables.by_formulation(scores))]),
+    ]
+    top = summary if check is None else check.summary()
+    if check is not None:
+        worse = [Table(top.table, top.text_columns)] if top.table else []
+        sections.insert(0, Section("Baseline", [{**top.facts, "This run": summary.title}, *worse]))
+    return render("Solver scorecard", top.verdict, top.title, sections, command)
+
+
+def _pictures(card: Scorecard) -> list[Picture]:
+    shown: tuple[Literal["w", "objective"], ...] = "w", "objective"
+    return [
+        Picture(
+            partial(accuracy, card, name), _CAPTION.format(name if name == "w" else "the objective")
+        )
+        for name in shown
+    ]
+
+
+def _misses(card: Scorecard) -> list[Table]:
+    header = [
+        "problem",
+        "formulation",
+        "backend",
+        "result",
+        "it said",
+        "tol",
+        "objective",
+        "w",
+        "a",
+    ]
+    rows = [
+        [
+            *(s.problem, s.formulation, s.backend, s.result, s.backend_status, tol_text(s.tol)),
+            *map(figure, (s.objective_error, s.w_error, s.a_error)),
+        ]
+        for s in scores_of(card)
+        if s.result != "solved"
+    ]
+    return [Table([header, *rows], 5, f"The {len(rows):,} solves that missed")] if rows else []

@@ -3,10 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable
 
-.PHONY: demo test lint clean
+.PHONY: demo notebook test lint clean
 
 demo: $(VENV)/.package  ## Run the main job on three examples
 	$(BIN)/svmqp compare
+
+notebook: $(VENV)/.notebooks  ## Open the notebooks in JupyterLab
+	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks
 
 test: $(VENV)/.tools  ## Run the tests
 	$(BIN)/pytest -n auto
@@ -30,4 +33,8 @@ $(VENV)/.package: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.tools: pyproject.toml | $(BIN)/pip
 	$(INSTALL) '.[dev]'
+	@touch $@ $(VENV)/.package
+
+$(VENV)/.notebooks: pyproject.toml | $(BIN)/pip
+	$(INSTALL) '.[notebooks]'
 	@touch $@ $(VENV)/.package

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Context, Option
 
 import svmqp
 from svmqp import formulations as fm
 from svmqp.cli import flags, terminal
 from svmqp.comparator.comparison import worst
+from svmqp.core import atomic
 from svmqp.files.load import Scale
 
 _EXIT = {"holds": 0, "fails": 1, "inconclusive": 3}
@@ -26,9 +29,13 @@ _EXAMPLES: tuple[tuple[str, str, Scale, float], ...] = (
 FormulationLabel = Annotated[
     str, Argument(metavar="LABEL", help=f"{' '.join(fm.LABELS)}. A prime may be p, as in Rpp.")
 ]
+Html = Annotated[
+    str | None, Option("--html", metavar="<path>", help="Also write a report, as one HTML file.")
+]
 
 
 def compare(
+    context: Context,
     file: Annotated[str | None, Argument(help=_FILE_HELP, show_default=False)] = None,
     C: flags.Cost = None,
     epsilon: flags.Epsilons = None,
@@ -46,6 +53,7 @@ def compare(
     missing: flags.Missing = "error",
     scale: flags.Scale = "none",
     json: flags.Json = False,
+    html: Html = None,
 ) -> int:
     """Check the paper's claims on a labelled file, or with no file on three examples."""
     load = partial(
@@ -71,20 +79,60 @@ def compare(
                 progress=progress,
             )
 
-    if file is not None:
-        study = run(file, "none", 1)
-        terminal.write_json(study.to_dict()) if json else terminal.write(str(study))
-        return _EXIT[study.verdict]
-    studies = {title: run(name, scaling, cost) for title, name, scaling, cost in _EXAMPLES}
+    with warnings.catch_warnings():
+        notices = [] if html is None else _prepare_report(html, file)
+        if file is None:
+            studies = {title: run(name, scaling, cost) for title, name, scaling, cost in _EXAMPLES}
+        else:
+            studies = {file: run(file, "none", 1)}
+    _write_studies(studies, json=json, examples=file is None)
+    if html is not None:
+        _write_report(html, studies, context, notices)
+    return _EXIT[worst(study.verdict for study in studies.values())]
+
+
+def _write_studies(studies: dict[str, svmqp.Study], *, json: bool, examples: bool) -> None:
     verdict = worst(study.verdict for study in studies.values())
-    if json:
+    if not examples:
+        (study,) = studies.values()
+        terminal.write_json(study.to_dict()) if json else terminal.write(str(study))
+    elif json:
         named = [{"name": title, **study.to_dict()} for title, study in studies.items()]
         terminal.write_json({"verdict": verdict, "studies": named})
     else:
         terminal.write(f"{verdict}: three examples; svmqp compare FILE shows every check in full")
         for title, study in studies.items():
             terminal.write(f"\n{study.digest(title).text()}")
-    return _EXIT[verdict]
+
+
+def _prepare_report(path: str, file: str | None) -> list[str]:
+    """Refuse a bad path before the work starts. The list fills with the notices that are shown."""
+    atomic.require_writable(path)
+    if file and Path(file).exists() and Path(path).exists() and Path(path).samefile(file):
+        raise svmqp.InputError(f"--html is {path!r}, the data file itself; give another path.")
+    notices: list[str] = []
+    show = warnings.showwarning
+
+    def show_and_keep(message: Warning | str, *details: Any, **more: Any) -> None:
+        show(message, *details, **more)
+        if isinstance(message, svmqp.Notice):
+            notices.append(str(message))
+
+    warnings.showwarning = show_and_keep
+    return notices
+
+
+def _write_report(
+    path: str, studies: dict[str, svmqp.Study], context: Context, notices: list[str]
+) -> None:
+    from svmqp.report import comparison
+    from svmqp.report.invocation import Invocation
+
+    defaults = {parameter.name: parameter.default for parameter in context.command.params}
+    invocation = Invocation(context.params, defaults, notices)
+    with terminal.progress("solving for the report's curves") as progress:
+        atomic.write_text(path, comparison.render(studies, invocation, progress))
+    terminal.say(f"svmqp: wrote {path}")
 
 
 def solve(

@@ -1,4 +1,4 @@
-"""A formulation's problem in mathematics, as text or LaTeX.
+"""A formulation's problem in mathematics, as text, LaTeX or HTML.
 
 It is read from the ``::`` block of the class's docstring, so that there is one copy of it.
 """
@@ -8,7 +8,9 @@ from __future__ import annotations
 import inspect
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from html import escape
 
 _LATEX = {
     "½": r"\tfrac{1}{2}",
@@ -32,7 +34,16 @@ _LATEX = {
     "ξ": r"\xi ",
     "ρ": r"\rho ",
     "φ": r"\phi ",
+    "\\": r"\backslash ",
+    **{character: "\\" + character for character in "#$%&"},
 }
+#: A number such as 1e-06; a word; or a letter or closing bracket with its marks and scripts.
+_TERM = re.compile(
+    r"(?P<mantissa>\d+(?:\.\d+)?)e(?P<exponent>[+-]\d+)"
+    r"|(?P<word>[A-Za-z]{3,})"
+    r"|(?P<base>[A-Za-zα-ω‖)])(?P<marks>[′″*]*)(?:_(?P<index>[a-z0-9]+))?(?P<power>²|\^[a-z0-9])?"
+)
+_SERIF = "font:1.1em/1.7 'STIX Two Text',Cambria,'Times New Roman',serif"
 _LINEAR_ONLY = "for linear slack"
 
 
@@ -54,15 +65,33 @@ class Statement:
         return "\n".join(lines)
 
     def latex(self) -> str:
+        """Display mathematics, for MathJax or KaTeX."""
         name, primes = re.sub(r"[^A-Za-z0-9]", "", self.label), "'" * self.label.count("'")
-        head = rf"(\mathrm{{{name}}}{primes})\quad \text{{{self.sense}}}"
-        rows = [rf"{head}\quad & {_latex(self.objective)}"]
-        for i, (rule, dual) in enumerate(self.constraints):
-            heading = "" if i else r"\text{subject to}\quad "
-            rows.append(rf"{heading}& {_latex(rule)}" + rf"\qquad [{_latex(dual)}]" * bool(dual))
-        for i, definition in enumerate(self.definitions):
-            rows.append(("" if i else r"\text{where}\quad ") + f"& {_latex(definition)}")
-        return "$$\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}$$"
+        rows = []
+        for heading, formula, dual in self._rows():
+            words = rf"\text{{{heading}}}\quad " * bool(heading)
+            note = rf"\qquad [{_latex(dual)}]" * bool(dual)
+            rows.append(rf"& {words}&& \textstyle {_latex(formula)}{note}")
+        body = rf"(\mathrm{{{name}}}{primes})\quad " + " \\\\\n".join(rows)
+        return f"$$\\begin{{alignedat}}{{2}}\n{body}\n\\end{{alignedat}}$$"
+
+    def html(self) -> str:
+        """Typeset with the reader's own fonts, for a page that has no script."""
+        name = escape(self.label.replace("''", "″").replace("'", "′"))
+        rows = []
+        for heading, formula, dual in self._rows():
+            note = f'<span style="margin-left:1.2em;opacity:.7">[{_html(dual)}]</span>' * bool(dual)
+            rows.append(f"<span>{heading}</span><span>{_html(formula)} {note}</span>")
+        grid = "display:grid;grid-template-columns:max-content 1fr;column-gap:.9em"
+        return (
+            f'<div style="{_SERIF}"><b>({name})</b><div style="{grid}">{"".join(rows)}</div></div>'
+        )
+
+    def _rows(self) -> list[tuple[str, str, str]]:
+        """A heading, a formula and a multiplier for each line."""
+        rows = [(self.sense, self.objective, "")]
+        rows += [("subject to" * (i == 0), *rule) for i, rule in enumerate(self.constraints)]
+        return rows + [("where" * (i == 0), text, "") for i, text in enumerate(self.definitions)]
 
 
 def statement_of(formulation: object) -> Statement | None:
@@ -101,7 +130,7 @@ def _specialised(objective: str, lines: list[str], slack: str) -> tuple[str, lis
 def _definitions(formulation: object, text: str, C: float, slack: str) -> list[str]:
     scaled = "''" in getattr(formulation, "label", "") or "C″" in text
     cost = "C″_i" if scaled else "C_i"
-    definitions = [f"H(v) = Σ v_i² / 4{cost}"] * ("H(" in text)
+    definitions = [f"H(v) = Σ v_i² / (4{cost})"] * ("H(" in text)
     values = []
     if math.isfinite(C):
         definitions.append(f"{cost} = C s_i" + " / (1 − ε)" * (scaled and slack == "linear"))
@@ -113,7 +142,59 @@ def _definitions(formulation: object, text: str, C: float, slack: str) -> list[s
     return [*definitions, ", ".join(values)] if values else definitions
 
 
+def _scripts(term: re.Match[str]) -> tuple[str, str]:
+    """What is written above and below a term's base."""
+    power = (term["power"] or "").replace("²", "2").removeprefix("^")
+    return term["marks"] + power, term["index"] or ""
+
+
 def _latex(text: str) -> str:
-    text = re.sub(r"\*(_i)?(²)?", lambda m: f"^{{*{'2' * bool(m[2])}}}{m[1] or ''}", text)
-    text = re.sub(r"(\d)e([+-]\d+)", lambda m: rf"{m[1]}\times 10^{{{int(m[2])}}}", text)
-    return text.replace(", ", r",\; ").translate(str.maketrans(_LATEX))
+    def typeset(term: re.Match[str]) -> str:
+        if term["mantissa"]:
+            return rf"{term['mantissa']}\times 10^{{{int(term['exponent'])}}}"
+        if term["word"]:
+            return rf"\operatorname{{{term['word']}}}"
+        above, below = _scripts(term)
+        above = above.replace("″", "′′").replace("′", r"\prime ")
+        return (
+            _symbols(term["base"]) + f"^{{{above}}}" * bool(above) + f"_{{{below}}}" * bool(below)
+        )
+
+    return _typeset(text, typeset, _symbols)
+
+
+def _symbols(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX)).replace(", ", r",\; ")
+
+
+def _html(text: str) -> str:
+    def typeset(term: re.Match[str]) -> str:
+        if term["mantissa"]:
+            power = str(int(term["exponent"])).replace("-", "−")
+            return f"{term['mantissa']}×10<sup>{power}</sup>"
+        if term["word"]:
+            return term["word"]
+        above, below = _scripts(term)
+        base = f"<i>{term['base']}</i>" if term["base"].isalpha() else term["base"]
+        if not (above or below):
+            return base
+        # Both scripts share one column. Primes and stars are drawn raised, so they are lowered.
+        above = re.sub("[′″*]", r'<span style="position:relative;top:.25em">\g<0></span>', above)
+        stack = "display:inline-grid;font-size:.7em;line-height:1;vertical-align:.65em"
+        scripts = f'<span style="{stack}"><span>{above or "&#8203;"}</span><i>{below}</i></span>'
+        return f'<span style="white-space:nowrap">{base}{scripts}</span>'
+
+    def plain(text: str) -> str:
+        return escape(text).replace(
+            "Σ ", '<span style="font-size:1.25em;line-height:1">Σ</span>&nbsp;'
+        )
+
+    return _typeset(text, typeset, plain)
+
+
+def _typeset(text: str, term: Callable[[re.Match[str]], str], plain: Callable[[str], str]) -> str:
+    parts, done = [], 0
+    for match in _TERM.finditer(text):
+        parts += [plain(text[done : match.start()]), term(match)]
+        done = match.end()
+    return "".join(parts) + plain(text[done:])

@@ -9,7 +9,11 @@ from __future__ import annotations
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import ScaledTranslation
 
 from svmqp.core import validation
 from svmqp.core.display import printable
@@ -18,13 +22,23 @@ BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 ORANGE, SKY, GREY, BROWN = "#e69f00", "#56b4e9", "#808080", "#8c6d31"
 
 VERDICTS = {"holds": BLUE, "inconclusive": GREY, "fails": VERMILION}
+#: Colour maps whose lightness runs one way, for values of f and for errors.
+HEIGHTS, ERRORS = "viridis", "Blues"
 
 #: Inches. A figure of this size is still legible at the width of a phone.
 SIZE = (5.4, 3.9)
 
 _COLOURS = BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, GREY, BROWN
 _MARKERS = "osD^vPX*"
-_LONGEST_NAME = 28
+_LONGEST_NAME, _LEGEND_LETTERS = 20, 76
+_LEGEND: dict[str, Any] = {
+    "frameon": False,
+    "fontsize": "small",
+    "handlelength": 1.8,
+    "handletextpad": 0.5,
+    "columnspacing": 1.2,
+    "borderaxespad": 0,
+}
 
 
 def series(index: int) -> dict[str, Any]:
@@ -35,6 +49,11 @@ def series(index: int) -> dict[str, Any]:
 def ink() -> Any:
     """The colour of text, so that lines drawn in it follow a dark style."""
     return mpl.rcParams["text.color"]
+
+
+def wash(colour: str) -> dict[str, Any]:
+    """A pale fill, behind everything else."""
+    return {"color": colour, "alpha": 0.14, "linewidth": 0, "zorder": 0}
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
@@ -58,22 +77,37 @@ def finish(ax: Axes, xlabel: str, ylabel: str, title: str = "") -> Axes:
 
 def legend(ax: Axes, handles: list[Any] | None = None, columns: int = 3) -> None:
     """A legend under the axes, where it cannot hide data."""
-    from matplotlib.transforms import ScaledTranslation
+    _legend(ax, handles or ax.get_legend_handles_labels()[0], columns)
 
-    below = ax.transAxes + ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
-    ax.legend(
-        handles=handles or ax.get_legend_handles_labels()[0],
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        bbox_transform=below,
-        ncols=columns,
-        frameon=False,
-        fontsize="small",
-        handlelength=1.8,
-        handletextpad=0.5,
-        columnspacing=1.2,
-        borderaxespad=0,
-    )
+
+def shared_legend(panels: list[Axes], handles: list[Any]) -> None:
+    """One legend under all the panels if they fill their figure, else under the last of them."""
+    figure = panels[-1].figure.figure
+    if isinstance(figure.get_layout_engine(), ConstrainedLayoutEngine) and figure.axes == panels:
+        figure.legend(handles=handles, loc="outside lower center", ncols=6, **_LEGEND)
+    else:
+        _legend(panels[-1], handles, 3)
+
+
+def _legend(ax: Axes, handles: list[Any], columns: int) -> None:
+    # Ticks and the label take a height that depends on the font, and not on the axes.
+    inches = 3.4 * mpl.rcParams["font.size"] / 72
+    below = ax.transAxes + ScaledTranslation(0, -inches, ax.figure.dpi_scale_trans)
+    place: dict[str, Any] = {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    columns = _fitting([handle.get_label() for handle in handles], columns)
+    box = ax.legend(handles=handles, loc="upper center", ncols=columns, **place, **_LEGEND)
+    for handle in box.legend_handles:
+        if isinstance(handle, PathCollection):  # the points of a crowd are too small to be a key
+            handle.set_sizes(np.maximum(handle.get_sizes(), 22))
+
+
+def _fitting(labels: list[str], columns: int) -> int:
+    """The most columns, up to `columns`, that keep a legend within the usual width."""
+    lengths = np.array([len(label) + 6 for label in labels])
+    for count in range(columns, 1, -1):
+        if sum(part.max(initial=0) for part in np.array_split(lengths, count)) <= _LEGEND_LETTERS:
+            return count
+    return 1
 
 
 def literal(name: str) -> str:

@@ -31,7 +31,7 @@ def test_writes_through_a_link(tmp_path: Path) -> None:
 def test_writes_into_a_pipe_without_replacing_it(tmp_path: Path) -> None:
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write_text(pipe, "new")
         assert reader.read() == b"new"
     assert pipe.is_fifo()

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import nbformat
@@ -29,6 +30,7 @@ def assert_clean_with_a_picture(notebook: NotebookNode) -> None:
 @pytest.fixture
 def kernel(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> str:
     """A kernel on this interpreter, whatever else the machine has registered as python3."""
+    import_module("matplotlib.font_manager")  # or the kernel may say that it builds the font cache
     folder = tmp_path / "jupyter" / "kernels" / "under-test"
     folder.mkdir(parents=True)
     argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]

@@ -42,6 +42,8 @@ class Primal(Formulation):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "C", validation.positive("C", self.C, infinite=True))
+        if not 1e-100 <= self.C <= 1e100 and math.isfinite(self.C):
+            raise InputError(f"C is {self.C:g}; give 1e-100 to 1e100, or inf for a hard margin.")
         validation.choice("slack", self.slack, ("linear", "squared"))
 
     @property

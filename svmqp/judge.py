@@ -104,7 +104,7 @@ def _by_witness(solution: Solution, band: Band, ray: Floats) -> Solution:
     return replace(
         solution,
         status="unbounded" if dual else "infeasible",
-        reason=f"{what} (see .witness); {remedy}",
+        reason=f"{what}; {remedy}",
         objective=math.inf,
         witness=found,
     )

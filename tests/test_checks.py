@@ -108,3 +108,18 @@ def test_kkt_residuals_notice_a_wrong_point(field, change):
     wrong = dataclasses.replace(point, **{field: getattr(point, field) * change})
     assert kkt.residual(point)[1] < 1e-8
     assert kkt.residual(wrong)[1] > 1e-4
+
+
+@pytest.mark.parametrize("slack", ["linear", "squared"])
+@pytest.mark.parametrize("size", [3, 30, 300])
+@pytest.mark.parametrize("C", [1e2, 1e4, 1e6])
+def test_rounding_in_a_kernel_matrix_is_part_of_the_gap(C, size, slack):
+    rng = np.random.default_rng(2)
+    X, y = rng.integers(-size, size + 1, (40, 3)), rng.choice([-1, 1], 40)
+    formulation, data = fm.Classification(C, slack), svmqp.Dataset(X @ X.T, y, svmqp.Precomputed())
+    right = svmqp.solve(formulation, svmqp.Dataset(X, y))
+    primal, dual = svmqp.solve(formulation, data), svmqp.solve(formulation.dual(), data)
+    for solution in (primal, dual):
+        assert solution.objective == pytest.approx(right.objective, rel=max(2 * solution.gap, 1e-8))
+        assert solution.status == "optimal" or "float64" in solution.reason
+    assert svmqp.compare(primal, dual).verdict != "fails"

@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import math
 
 import numpy as np
@@ -9,7 +10,7 @@ from support import EXACT, blobs, exact_problem, line
 import svmqp
 from svmqp import formulations as fm
 from svmqp.core.formulation import program_of
-from svmqp.studies import claims, geometry, run
+from svmqp.studies import builders, claims, geometry, run
 
 CLASSIFIERS = [name for name, case in EXACT.items() if case["params"]["problem"] == "C"]
 
@@ -63,6 +64,39 @@ def test_a_wrong_map_is_a_contradiction(monkeypatch):
     assert study.verdict == "fails"
     assert {check.right for check in study.checks if check.verdict == "fails"} == {"R''"}
     assert "FAILS" in str(study)
+
+
+@pytest.mark.parametrize("kernel", [None, svmqp.RBF(0.3)])
+@pytest.mark.parametrize("mistake", [{"epsilon": 0.45}, {"epsilon": 0.95}, {"C": 0.3}])
+def test_a_wrong_builder_under_a_right_band_is_a_contradiction(monkeypatch, mistake, kernel):
+    build = fm.Regression.build
+    monkeypatch.setattr(
+        fm.Regression, "build", lambda self, data: build(dataclasses.replace(self, **mistake), data)
+    )
+    study = svmqp.study(blobs(kernel=kernel), epsilon=0.9, backends=["clarabel", "native"])
+    assert study.verdict == "fails"
+    assert "R as built is off its own band" in " ".join(str(study).split())
+
+
+@pytest.mark.parametrize("C", [1e-3, 1, 1e6, math.inf])
+@pytest.mark.parametrize("kernel", [None, svmqp.RBF(), svmqp.Polynomial(2, coef0=1)])
+@pytest.mark.parametrize("offset", [0, 1e5])
+def test_a_right_builder_is_never_accused(C, kernel, offset):
+    X = blobs(apart=3).X * [1, 100, 0.01] + offset
+    data = svmqp.Dataset(X, blobs().y, kernel, np.resize([1, 0, 2.5], 30))
+    for label, slack in itertools.product(fm.LABELS, ("linear", "squared")):
+        optimum = svmqp.solve(fm.get(label, C=C, epsilon=0.6, slack=slack), data)
+        assert builders.builder_error(optimum) < 1e-5
+
+
+def test_an_unsolved_classifier_cannot_make_the_theorem_fail():
+    data, svc = svmqp.load("paper-separable"), fm.Classification(5)
+    unsure = dataclasses.replace(svmqp.threshold(svmqp.solve(svc, data)), a_min=0, a_error=0.9)
+    verdicts = {
+        claim.judge(svmqp.solve(claim.left, data), svmqp.solve(claim.right, data), 1e-5).verdict
+        for claim in claims.claims(svc, unsure, (0.01,))
+    }
+    assert verdicts == {"holds", "inconclusive"}
 
 
 def test_each_special_claim_can_fail():

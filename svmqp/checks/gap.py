@@ -162,7 +162,7 @@ class _Pair:
         drift = math.sqrt((w - self.v).squared_norm)
         drift += safety * products.combination_noise(self.space, self.u)
         terms = np.maximum(self._terms(f - noise), self._terms(f + noise))
-        return drift**2 / 2 + max(float(terms.sum()), 0.0)
+        return drift**2 / 2 + max(float(terms.sum()), 0.0) + safety * w.squared_norm_noise
 
     def _rounding(self, f: Floats, noise: Floats) -> float:
         """What the noise costs on the rows that are, as far as it lets one tell, on an edge."""
@@ -172,7 +172,8 @@ class _Pair:
         if band.power == 2:
             near |= self.u != 0
         cost = np.abs(self.u) if band.hard else band.cost
-        return drift**2 / 2 + float(cost[near] @ (_SAFETY * noise[near]) ** band.power)
+        on_edges = float(cost[near] @ (_SAFETY * noise[near]) ** band.power)
+        return drift**2 / 2 + on_edges + _SAFETY * self.w.squared_norm_noise
 
     def _terms(self, f: Floats) -> Floats:
         terms = self._loss(f) + self.u * (f - self._edge)

@@ -29,6 +29,11 @@ class Vector:
     def squared_norm(self) -> float:
         return max(self.dot(self), 0.0)
 
+    @property
+    def squared_norm_noise(self) -> float:
+        """uᵀKu cancels where u is large and w is not. Coordinates have no such error."""
+        return 0.0 if self.explicit else float(np.linalg.norm(self.entries * self.noise))
+
     def __sub__(self, other: Vector) -> Vector:
         noise = self.noise + other.noise
         return Vector(self.entries - other.entries, self.g - other.g, noise, self.explicit)

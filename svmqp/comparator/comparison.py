@@ -111,6 +111,8 @@ def compare(
     for name, solution in (("first", first), ("second", second)):
         validation.instance(name, solution, Solution, "the result of svmqp.solve")
     rtol = validation.positive("rtol", rtol)
+    if via is not None:
+        validation.instance("via", via, Map, "fm.Map(source, target)")
     data = _common_data(first, second)
     route = via or find_map(first.formulation, second.formulation, data)
     doubt = distrust(rtol, first, second)
@@ -190,7 +192,7 @@ def _reason(verdict: Verdict, rows: list[Row], rtol: float, doubt: str | None) -
         return f"the solutions differ by more than their error bounds allow in {names}"
     return doubt or (
         f"the difference in {row.quantity}, {figure(row.difference)}, is above rtol but could be "
-        "solver error; use a smaller tol, or the native backend"
+        "solver error; use a smaller tol, or scale the features"
     )
 
 

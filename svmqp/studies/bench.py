@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from scipy import sparse
 
+from svmqp.backends import CvxpyBackend
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.dataset import Dataset
+from svmqp.core.display import figure
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model, model_of
 from svmqp.core.space import Coordinates
 from svmqp.runner import solve
+from svmqp.studies.builders import builder_error
 from svmqp.studies.claims import Claim, Finding
 
 #: How much tighter than `tol` a backend is asked before a check is called inconclusive.
 _TIGHTER = 1e-4
+#: A builder that misses its band's optimum by this much is wrong, whatever `rtol` is.
+_WRONG_BUILDER = 1e-4
 
 
 def size_of(data: Dataset) -> float:
@@ -43,6 +48,8 @@ class Bench:
     tol: float
     time_limit: float
     allowance: float = math.inf
+    #: Where the optima come from that builders are held against.
+    native: Bench | None = None
     _solutions: dict[Formulation, Solution] = field(default_factory=dict)
     _tightened: set[Formulation] = field(default_factory=set)
     _spent: float = 0.0
@@ -58,7 +65,17 @@ class Bench:
         finding = claim.judge(self.solution(claim.left), self.solution(claim.right), rtol)
         if finding.verdict == "inconclusive" and self._tighten(*sides):
             finding = claim.judge(self.solution(claim.left), self.solution(claim.right), rtol)
+        if finding.verdict == "inconclusive" and isinstance(self.backend, CvxpyBackend):
+            return next(self._wrong_builders(sides), finding)
         return finding
+
+    def _wrong_builders(self, formulations: Iterable[Formulation]) -> Iterator[Finding]:
+        for formulation in formulations:
+            if self.native and self._solutions[formulation].status == "inaccurate":
+                error = builder_error(self.native.solution(formulation))
+                if error > _WRONG_BUILDER:
+                    reason = f"{formulation.label} as built is off its own band by {figure(error)}"
+                    yield Finding("fails", error, reason)
 
     def solution(self, formulation: Formulation) -> Solution:
         if formulation not in self._solutions:

@@ -29,6 +29,9 @@ class Finding(NamedTuple):
     reason: str
 
 
+Judge = Callable[[Solution, Solution, float], Finding]
+
+
 @dataclass(frozen=True)
 class Claim:
     name: str
@@ -36,7 +39,7 @@ class Claim:
     #: The same as `left` where the claim is about one solution.
     right: Formulation
     epsilon: float | None
-    judge: Callable[[Solution, Solution, float], Finding]
+    judge: Judge
 
 
 def default_epsilons(found: Threshold) -> tuple[float, ...]:
@@ -64,8 +67,9 @@ def claims(
         primals = [R, Rp, Rpp]
         if epsilon >= found.a_min - min(found.a_error, 1e-9):
             primals.append(fm.ScaledClassification(*settings))
-            yield from (Claim("theorem", svc, primal, epsilon, _agree) for primal in primals)
-            yield Claim("far slack", Rp, Rp, epsilon, _no_far_slack)
+            agree, no_far_slack = (_from_a(j, found, epsilon) for j in (_agree, _no_far_slack))
+            yield from (Claim("theorem", svc, primal, epsilon, agree) for primal in primals)
+            yield Claim("far slack", Rp, Rp, epsilon, no_far_slack)
         else:
             yield Claim("below a", svc, R, epsilon, _differ)
             yield Claim("substitution", R, Rp, epsilon, _agree)
@@ -76,7 +80,21 @@ def claims(
 def squared_claim(svc: fm.Classification, found: Threshold) -> Claim:
     """With squared slack the regressor's cost is the classifier's, unchanged."""
     epsilon = just_above(found)
-    return Claim("squared slack", svc, fm.Regression(svc.C, epsilon, "squared"), epsilon, _agree)
+    regressor = fm.Regression(svc.C, epsilon, "squared")
+    return Claim("squared slack", svc, regressor, epsilon, _from_a(_agree, found, epsilon))
+
+
+def _from_a(judge: Judge, found: Threshold, epsilon: float) -> Judge:
+    """A claim about ε ≥ a cannot fail at an ε that the error in a could put below it."""
+
+    def guarded(left: Solution, right: Solution, rtol: float) -> Finding:
+        finding = judge(left, right, rtol)
+        if finding.verdict != "fails" or epsilon >= found.a_min + found.a_error:
+            return finding
+        reason = f"ε may be below a, which is known only to {figure(found.a_error)}"
+        return Finding("inconclusive", finding.error, f"{reason}; use a larger ε, or more time")
+
+    return guarded
 
 
 def _towards_one(a: float, share: float) -> float:

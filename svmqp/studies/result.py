@@ -207,6 +207,8 @@ class Study(Displayed):
         notes = []
         if self.classifier.status != "optimal":
             notes.append(f"The classifier is not solved: {self.classifier.reason}.")
+        elif self.bounds.verdict == "inconclusive":
+            notes.append("? The bound on m is within the classifier's error; scale the features.")
         for verdict, mark in (("fails", "FAILS"), ("inconclusive", "?")):
             unsettled = [check for check in self.checks if check.verdict == verdict]
             for backend, checks in grouped(unsettled, lambda check: check.backend).items():

@@ -104,6 +104,7 @@ def study(
 
 
 def _epsilons(epsilon: float | Iterable[float]) -> tuple[float, ...]:
+    epsilon = epsilon.tolist() if isinstance(epsilon, np.ndarray) else epsilon
     values = (
         epsilon if isinstance(epsilon, Iterable) and not isinstance(epsilon, str) else [epsilon]
     )
@@ -119,14 +120,14 @@ def _benches(
     def bench(backend: Backend, allowance: float = math.inf) -> Bench:
         if backend is native.backend:
             return native
-        return Bench(backend, native.data, native.tol, native.time_limit, allowance)
+        return Bench(backend, native.data, native.tol, native.time_limit, allowance, native)
 
     if names is None:
         if size_of(native.data) > _LARGEST:
             too_big = "the data is too big to finish in time; --backend runs one regardless"
             return [native], dict.fromkeys(_DEFAULTS, too_big)
         return [*(bench(registry.get(name), _ALLOWANCE) for name in _DEFAULTS), native], {}
-    names = [names] if isinstance(names, str | Backend) else names
+    names = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     chosen = {id(b): b for b in (registry.get("native" if n == "auto" else n) for n in names)}
     if not chosen:
         raise InputError("backends is empty; name at least one, or leave it out.")

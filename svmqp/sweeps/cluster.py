@@ -6,9 +6,9 @@ import uuid
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from distributed import WorkerPlugin, as_completed, get_worker
+from distributed import Reschedule, WorkerPlugin, as_completed, get_worker
 
-from svmqp.sweeps.crew import Crew, Parcel
+from svmqp.sweeps.crew import Crew, DismissedError, Parcel
 from svmqp.sweeps.outcome import Outcome
 from svmqp.sweeps.plan import Batch, Plan
 
@@ -40,6 +40,7 @@ def on_cluster(client: Any, plan: Plan, batches: Sequence[Batch]) -> Results:
         futures = client.map(_run, batches, key=keys, station=name)
         for future in as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
             yield future.result()
+            future.release()  # or it would be solved again if its worker died
     finally:
         if client.status == "running":
             client.cancel(futures)
@@ -49,4 +50,7 @@ def on_cluster(client: Any, plan: Plan, batches: Sequence[Batch]) -> Results:
 def _run(batch: Batch, station: str) -> dict[int, Outcome]:
     plugin = get_worker().plugins[station]
     assert isinstance(plugin, _Station)
-    return plugin.crew.run(batch)
+    try:
+        return plugin.crew.run(batch)
+    except DismissedError:  # this worker is shutting down
+        raise Reschedule from None

@@ -64,6 +64,10 @@ class Parcel:
         return cls(payload, plan.time_limit)
 
 
+class DismissedError(RuntimeError):
+    """The crew was closed while it had work."""
+
+
 class Crew:
     """As many solver processes as there are threads calling `run`, each started when needed."""
 
@@ -84,6 +88,8 @@ class Crew:
                 outcomes[position] = process.run(position, follows=position != batch[0])
         finally:
             self._release(process, reusable=len(outcomes) == len(batch))
+        if self._closed:  # a solver that was killed for that reason has not crashed
+            raise DismissedError
         return outcomes
 
     def close(self) -> None:
@@ -101,7 +107,7 @@ class Crew:
             process = None
         with self._lock:
             if self._closed:
-                raise RuntimeError("the sweep has ended")
+                raise DismissedError
             process = process or _Process(self._parcel)
             self._busy.add(process)
         return process

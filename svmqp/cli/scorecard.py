@@ -28,7 +28,7 @@ def _flag(panel: str, text: str, metavar: str | None = None) -> object:
 
 Files = Annotated[
     list[str] | None,
-    Argument(metavar="[FILE]...", help="Data files or built-in names. By default, the suite."),
+    Argument(metavar="FILE", help="Data files or built-in names. By default, the suite."),
 ]
 Suite = Annotated[
     Literal["quick", "full"], _flag(_RUN, "full has more problems, formulations and tolerances.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,10 +19,12 @@ _NAMES = {
     "w": "relative error in w",
     "a": "error in a",
 }
-#: Errors beyond these are drawn at them. Below the first, there is only rounding.
-_LEAST, _MOST = 1e-16, 1e3
+#: Smaller errors are only rounding, and are drawn here.
+_LEAST = 1e-16
 #: How much of the way from one tolerance to the next the backends are spread over.
 _SPREAD = 0.7
+#: With more markers than this, the counts of failures are turned on their side to fit.
+_ROOMY = 24
 
 
 def accuracy(
@@ -30,7 +32,7 @@ def accuracy(
 ) -> Axes:
     """Each backend's true errors at each tolerance, among the answers that it stood by.
 
-    A marker is the median and its line runs up to the worst. Solves that failed are left out.
+    A marker is the median and its line runs up to the worst. Solves that failed are only counted.
 
     Parameters
     ----------
@@ -47,22 +49,45 @@ def accuracy(
     step = min(np.diff(np.log10(tols)), default=1.0)
     # A built-in backend keeps its colour and marker, whichever others are shown.
     order = list(dict.fromkeys([*backends.NAMES, *names]))
+    earlier = len(ax.texts)
     for place, name in enumerate(names):
-        columns = "tol", f"{quantity}_median", f"{quantity}_worst"
-        tol, *errors = np.array([[r[c] for c in columns] for r in rows if r["backend"] == name]).T
-        median, worst = np.clip(errors, _LEAST, _MOST)
-        x = tol * 10 ** (step * _SPREAD * (0.5 - (place + 0.5) / len(names)))
-        style = _style.series(order.index(name))
-        ax.vlines(x, median, worst, color=style["color"], linewidth=1.2)
-        ax.plot(x, worst, "_", color=style["color"], markersize=5)
-        ax.plot(x, median, linestyle="", markersize=5, label=_style.literal(name), **style)
+        shift = 10 ** (step * _SPREAD * (0.5 - (place + 0.5) / len(names)))
+        own = [row for row in rows if row["backend"] == name]
+        _draw(ax, own, quantity, shift, _style.series(order.index(name)))
+    if len(rows) > _ROOMY:
+        for count in ax.texts[earlier:]:
+            count.set_rotation(90)
 
     ends = np.array([tols[-1] * 10 ** (step / 2), tols[0] / 10 ** (step / 2)])
     guide = {"color": _style.ink(), "linewidth": 0.8, "zorder": 0}
     ax.plot(ends, ends, ":", label="as requested", **guide)
-    ax.axhline(scorecard.accuracy, linestyle="--", label="solved below", **guide)
+    ax.axhline(scorecard.accuracy, linestyle="--", label="accuracy", **guide)
     ax.set(xscale="log", yscale="log", xlim=ends)
+    ax.set_ylim(bottom=_LEAST / 10)
     ax.set_xticks(tols, [tol_text(tol) for tol in tols])
     ax.minorticks_off()
     _style.legend(ax, columns=5)
-    return _style.finish(ax, "requested tolerance", _NAMES[quantity], "Median to worst error")
+    _style.finish(ax, "requested tolerance", _NAMES[quantity])
+    failures = "; on top, how many solves failed" * any(row["failed"] for row in rows)
+    ax.set_title(f"Median to worst error{failures}", fontsize="medium", pad=16)
+    return ax
+
+
+def _draw(
+    ax: Axes, rows: list[dict[str, Any]], quantity: str, shift: float, style: dict[str, Any]
+) -> None:
+    """One backend, moved sideways by the factor `shift` to stand clear of the others."""
+    x, colour = [shift * row["tol"] for row in rows], style["color"]
+    median, worst = (
+        np.clip([row[f"{quantity}_{which}"] for row in rows], _LEAST, None)
+        for which in ("median", "worst")
+    )
+    ax.vlines(x, median, worst, color=colour, linewidth=1.2)
+    ax.plot(x, worst, "_", color=colour, markersize=5)
+    ax.plot(
+        x, median, linestyle="", markersize=5, label=_style.literal(rows[0]["backend"]), **style
+    )
+    above: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "bottom"}
+    for place, row in zip(x, rows, strict=True):
+        if row["failed"]:
+            ax.text(place, 1, row["failed"], color=colour, fontsize="x-small", **above)

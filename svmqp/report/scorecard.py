@@ -12,7 +12,9 @@ from svmqp.scorecard import BaselineCheck, Scorecard, tables
 from svmqp.scorecard.card import scores_of
 from svmqp.scorecard.score import tol_text
 
-_CAPTION = "The true error in {}, from the median (marker) to the worst, without failed solves."
+_CAPTION = (
+    "The true error in {}, from the median (marker) to the worst, among the solved and the wrong."
+)
 
 
 def page(card: Scorecard, check: BaselineCheck | None, command: str) -> str:

@@ -85,7 +85,7 @@ class BaselineCheck(Displayed):
             [
                 *map(printable, (r.problem, r.formulation, r.backend, r.backend_status[:32])),
                 *(r.quantity, tol_text(r.tol), figure(r.level)),
-                figure(r.error) if math.isfinite(r.error) else "no point",
+                f"{r.error:.1e}" if math.isfinite(r.error) else "no point",
             ]
             for r in self.regressions
         ]

@@ -111,10 +111,11 @@ class Scorecard(Displayed):
     def summary(self) -> Summary:
         gap = max(row.gap for row in self._references)
         bounds = [row.w_bound for row in self._references if not math.isnan(row.w_bound)]
+        sources = sorted({entry.reference.solution.backend for entry in self._entries})
         facts = {
             "Accuracy": f"{self.accuracy:g} in the objective, w and a counts as solved",
-            "References": f"recomputed gaps up to {figure(gap)}"
-            + (f", and w proven to within {figure(max(bounds))}" if bounds else ""),
+            "References": f"from {' and '.join(sources)}, with recomputed gaps up to {figure(gap)}"
+            + (f" and w proven to within {figure(max(bounds))}" if bounds else ""),
         }
         if self._trial.options:
             facts["Options"] = ", ".join(
@@ -123,7 +124,7 @@ class Scorecard(Displayed):
         if self.unsupported:
             facts["Left out"] = f"{self.unsupported:,} solves that their backend does not support"
         table = tables.by_setting(self._scores)
-        return Summary("scorecard", self._title, facts, table, [tables.SETTINGS_NOTE])
+        return Summary("measured", self._title, facts, table, [tables.SETTINGS_NOTE])
 
     @property
     def _references(self) -> list[ReferenceRow]:
@@ -141,8 +142,8 @@ class Scorecard(Displayed):
     def _title(self) -> str:
         counts = Counter(score.result for score in self._scores)
         return (
-            f"of {len(self._scores):,} solves, {counts['solved']:,} were right, {counts['wrong']:,} "
-            f"said optimal but were wrong, and {counts['failed']:,} failed"
+            f"of {len(self._scores):,} solves, {counts['solved']:,} were right, "
+            f"{counts['wrong']:,} said optimal but were wrong, and {counts['failed']:,} failed"
         )
 
     def _parts(self) -> list[Summary]:

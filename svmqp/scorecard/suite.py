@@ -91,8 +91,8 @@ def _more() -> Iterator[Case]:
     yield Case("breast-cancer-raw", BADLY, Dataset(cancer.X[::10], cancer.y[::10]), usual, 0.99)
     yield Case("far-from-origin", BADLY, Dataset(X + 1e5, y), usual, 0.9)
     yield Case("large-cost", BADLY, Dataset(X, y), fm.Classification(1e4), 0.9)
-    apart = Dataset(1000 * (X + 2 * y[:, None]), y)
-    yield Case("separable-thousands", BADLY, apart, usual, 0.9)
+    apart = Dataset(100 * (X + 2 * y[:, None]), y)
+    yield Case("separable-hundreds", BADLY, apart, usual, 0.9)
     thin = Dataset([[0, 0], [0, 1], [2**-10, 0], [2**-10, 1], [-(2**-9), 0.5]], [-1, -1, 1, 1, -1])
     yield Case("thin-hard-margin", BADLY, thin, fm.Classification(math.inf), 0.9)
 

@@ -186,7 +186,7 @@ def _html(text: str) -> str:
 
     def plain(text: str) -> str:
         return escape(text).replace(
-            "Σ ", '<span style="font-size:1.25em;line-height:1">Σ</span>&nbsp;'
+            "Σ ", '<span style="font-size:1.25em;line-height:1">Σ</span>&#160;'
         )
 
     return _typeset(text, typeset, plain)

@@ -6,6 +6,7 @@ works alone: a marker, a dash or a word goes with it.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import matplotlib as mpl
@@ -104,9 +105,9 @@ def _legend(ax: Axes, handles: list[Any], columns: int) -> None:
 def _fitting(labels: list[str], columns: int) -> int:
     """The most columns, up to `columns`, that keep a legend within the usual width."""
     lengths = np.array([len(label) + 6 for label in labels])
-    for count in range(columns, 1, -1):
+    for count in range(min(columns, len(labels)), 1, -1):
         if sum(part.max(initial=0) for part in np.array_split(lengths, count)) <= _LEGEND_LETTERS:
-            return count
+            return math.ceil(len(labels) / math.ceil(len(labels) / count))  # with even rows
     return 1
 
 

@@ -47,7 +47,7 @@ def test_runs_from_an_empty_folder(path: Path, kernel: str, tmp_path: Path) -> N
     folder.mkdir()
     notebook = nbformat.read(path, as_version=4)
     resources = {"metadata": {"path": str(folder)}}
-    NotebookClient(notebook, kernel_name=kernel, timeout=300, resources=resources).execute()
+    NotebookClient(notebook, kernel_name=kernel, timeout=120, resources=resources).execute()
     assert_clean_with_a_picture(notebook)
     # A widget shows what its callback raises inside itself, and the cell still succeeds.
     assert '"ename"' not in json.dumps(notebook.metadata.get("widgets", {}))

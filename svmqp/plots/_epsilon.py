@@ -136,8 +136,9 @@ def _mark_threshold(ax: Axes, found: Threshold, largest: float) -> None:
         nines = math.ceil(-math.log10(max(1 - max(found.a, largest), 1e-15)) + 0.05)
         ticks = 1 - 10.0 ** -np.arange(nines + 1)
         ax.set_xscale("function", functions=(_nines, lambda count: 1 - 10.0**-count))
-        shown = ticks[:: math.ceil(len(ticks) / 6)]
-        ax.set_xticks(shown, [f"{tick:.15g}" for tick in shown])
+        names = [f"{t:g}" if n < 5 else f"$1 - 10^{{-{n}}}$" for n, t in enumerate(ticks)]
+        step = math.ceil(len(ticks) / 5)
+        ax.set_xticks(ticks[::step], names[::step])
         end = float(ticks[-1])
     ax.set_xlim(-0.02, end)
     ax.axvspan(found.a, end, label="the theorem applies", **_style.wash(_style.GREEN))

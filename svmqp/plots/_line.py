@@ -73,7 +73,7 @@ def panels(
     readings = [read(classifier.data), *map(read, solutions)]
     readings[0].coordinates("panels", 1)
     grid = _grid(ax, len(readings))
-    entries = {}
+    entries: dict[object, Any] = {}
     for i, (panel, reading) in enumerate(zip(grid.flat, readings, strict=True)):
         _draw(panel, reading)
         title = f"{reading.title}: a = {found.a:.3g}" if i == 1 else reading.title

@@ -57,7 +57,10 @@ class Reading:
         C, epsilon = getattr(formulation, "C", None), getattr(formulation, "epsilon", None)
         parts = []
         if isinstance(epsilon, float):
-            parts.append(f"ε = {epsilon:.8g}")
+            # Near 1, what matters is the distance from 1.
+            parts.append(
+                f"ε = 1 − {1 - epsilon:.3g}" if 0.9999 < epsilon < 1 else f"ε = {epsilon:g}"
+            )
         if isinstance(C, float | int):
             parts.append("no slack" if math.isinf(C) else f"C = {C:.4g}")
             if math.isfinite(C) and getattr(formulation, "slack", None) == "squared":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from svmqp import formulations as fm
 from svmqp.comparator.comparison import worst
@@ -40,7 +41,8 @@ def render(
     headline = next(s.summary().title for s in studies.values() if s.verdict == verdict)
     first, names = next(iter(studies.values())), invocation.feature_names()
     if len(studies) == 1:
-        subject = "standard input" if invocation.file == "-" else printable(next(iter(studies)))
+        source = next(iter(studies))
+        subject = "standard input" if source == "-" else printable(Path(source).name)
         sections = [Section(*part) for part in _parts(first, names, progress)]
         sections[0] = replace(sections[0], blocks=[_THEOREM, *sections[0].blocks])
         if subject.replace("_", "-") in {"paper-separable", "paper-nonseparable"}:

@@ -15,7 +15,7 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model
 from svmqp.runner import solve
-from svmqp.studies.claims import default_epsilons
+from svmqp.studies.claims import just_above
 from svmqp.studies.result import Study
 
 Progress = Callable[[int, int, str], object]
@@ -29,7 +29,7 @@ _BELOW, _ABOVE, _DECADES = 16, 6, 6
 class Curves:
     """Solutions of the classifier's partners."""
 
-    #: Just above a, and nearer 1.
+    #: The regressor just above a, if it could be solved.
     tubes: Sequence[Solution]
     #: On both sides of a.
     across: Sequence[Solution]
@@ -51,9 +51,9 @@ def gather(study: Study, progress: Progress | None = None, seconds: float = SECO
     svc, a = study.classifier.formulation, study.threshold.a
     assert isinstance(svc, fm.Classification)
     known = study.correspondence.second if study.correspondence else None
-    tubes = default_epsilons(study.threshold)[-3:-1]
+    tube = just_above(study.threshold)
     plans = {
-        "tubes": [_Job(svc.as_regression(e)) for e in tubes if e < 1],
+        "tubes": [_Job(svc.as_regression(tube))] if tube < 1 else [],
         "distance against ε": [_Job(svc.as_regression(e)) for e in _across(a) if e < 1],
         "error as ε nears 1": list(_near_one(svc, a, study.backends)),
     }
@@ -103,7 +103,7 @@ def _across(a: float) -> list[float]:
         above = 1 - np.geomspace(room, room / 4, _ABOVE + 1)
     else:
         below, above = np.linspace(a, 0, _BELOW + 1), np.linspace(a, 0.98, _ABOVE + 1)
-    ranked = [(math.gcd(i, _BELOW), float(e)) for i, e in enumerate(below)]
+    ranked = [(float(math.gcd(i, _BELOW)), float(e)) for i, e in enumerate(below)]
     ranked += [(_BELOW * math.gcd(i, _ABOVE) / _ABOVE, float(e)) for i, e in enumerate(above)][1:]
     return list(dict.fromkeys(e for _, e in sorted(ranked, reverse=True)))
 

@@ -36,7 +36,7 @@ def pictures(study: Study, curves: Curves, names: Sequence[str]) -> Iterator[Pic
         yield Picture(
             lambda ax: plots.stability(svc, curves.near_one, ax=ax),
             "The same distance beyond a, where it is all numerical error, with each solver at its "
-            "default settings. The value of (R) shrinks towards 0, and that of (R″) stays put.",
+            "default settings. (R) is the harder form: its optimum shrinks towards 0.",
         )
     if any(check.left != check.right for check in study.checks):
         yield Picture(

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.arrays import EPS, Floats
-from svmqp.core.space import Coordinates, Space, blocks
+from svmqp.core import threads
+from svmqp.core.arrays import EPS, Floats, Indices, squared
+from svmqp.core.space import Coordinates, InnerProducts, Space, blocks, tiles
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +45,31 @@ class Vector:
 
 
 def vector(space: Space, entries: Floats) -> Vector:
+    from svmqp.checks.compiled import add_products
+
     if not isinstance(space, Coordinates):
         return Vector(entries, *_kernel_product(space, entries), explicit=False)
     Phi = space.points
     if sparse.issparse(Phi):
-        squares = Phi.power(2) @ entries**2
+        g, squares = Phi @ entries, squared(Phi) @ entries**2
     else:
-        squares = np.einsum("ij,ij,j->i", Phi, Phi, entries**2)
-    return Vector(entries, Phi @ entries, EPS * np.sqrt(squares), explicit=True)
+        g, squares = np.zeros(len(Phi)), np.zeros(len(Phi))
+        threads.each(
+            lambda rows: add_products(Phi[rows], entries, g[rows], squares[rows]),
+            blocks(len(Phi), Phi.shape[1] // 16),
+            Phi.size,
+        )
+    return Vector(entries, g, EPS * np.sqrt(squares), explicit=True)
 
 
 def combination(space: Space, u: Floats) -> Vector:
     """Σ u_i φ_i."""
     if not isinstance(space, Coordinates):
         return vector(space, u)
-    rows = _alternating(u)
-    return vector(space, space.points[rows].T @ u[rows])
+    Phi, rows = space.points, _alternating(u)
+    parts = blocks(len(rows), 1 if sparse.issparse(Phi) else Phi.shape[1])
+    sums = threads.each(lambda i: u[rows[i]] @ Phi[rows[i]], parts, len(rows) * Phi.shape[1])
+    return vector(space, np.sum(sums, axis=0))
 
 
 def combination_noise(space: Space, u: Floats) -> float:
@@ -66,19 +77,22 @@ def combination_noise(space: Space, u: Floats) -> float:
     return EPS * math.sqrt(space.diagonal @ u**2)
 
 
-def _kernel_product(space: Space, u: Floats) -> tuple[Floats, Floats]:
+def _kernel_product(space: InnerProducts, u: Floats) -> tuple[Floats, Floats]:
+    from svmqp.checks.compiled import add_products
+
     support = _alternating(u)
     g, squares = np.zeros(len(u)), np.zeros(len(u))
-    if len(support):
-        for rows in blocks(len(u), len(support)):
-            terms = space.gram(rows, support)
-            terms *= u[support]
-            g[rows] = terms.sum(axis=1)
-            squares[rows] = np.einsum("ij,ij->i", terms, terms)
-    return g, EPS * np.sqrt(squares)
+    row_cuts, column_cuts = tiles(len(u), len(support), space.entry_cost)
+    for columns in (support[cut] for cut in column_cuts):
+
+        def add(rows: slice, tile: Any = space.against(columns), v: Floats = u[columns]) -> None:
+            add_products(np.ascontiguousarray(tile(rows)), v, g[rows], squares[rows])
+
+        threads.each(add, row_cuts, len(u) * len(columns) * space.entry_cost)
+    return g, EPS * np.sqrt(squares) * space.entry_rounding
 
 
-def _alternating(u: Floats) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
+def _alternating(u: Floats) -> Indices:
     """The support, in an order that keeps partial sums of u small, and their rounding with them."""
     support = np.flatnonzero(u)
     signed = u[support]

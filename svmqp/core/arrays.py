@@ -29,8 +29,28 @@ def dense(matrix: Matrix) -> Floats:
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 
+def squared(matrix: Matrix) -> Matrix:
+    """A CSR matrix with each entry squared."""
+    return sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
 def squared_norms(matrix: Matrix) -> Floats:
     """The squared length of each row."""
     if sparse.issparse(matrix):
-        return np.asarray(matrix.multiply(matrix).sum(axis=1)).ravel()
+        return np.asarray(squared(matrix) @ np.ones(matrix.shape[1]))
     return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+
+
+def is_dense_enough(matrix: Matrix) -> bool:
+    """Whether a dense product beats a sparse one, as it does from a few per cent of non-zeros."""
+    return not sparse.issparse(matrix) or 40 * matrix.nnz >= matrix.shape[0] * matrix.shape[1]
+
+
+def extended(matrix: Floats, *columns: Floats | float, dtype: type = np.float64) -> Floats:
+    """A dense matrix with more columns."""
+    rows, width = matrix.shape
+    result: Floats = np.empty((rows, width + len(columns)), dtype)
+    result[:, :width] = matrix
+    for position, column in enumerate(columns, width):
+        result[:, position] = column
+    return result

@@ -11,11 +11,13 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Matrix, dense, squared_norms
+from svmqp.core.arrays import Floats, Matrix, dense, extended, is_dense_enough, squared_norms
 from svmqp.core.errors import InputError
 
 Gamma: TypeAlias = float | Literal["scale"]
 
+#: ‖a‖² + ‖b‖² − 2a·b cancels for close points. Where both γ‖x‖² pass this, differences are taken.
+_FAR = 32
 _DIRECT_WIDTH = 16  # up to this many features, differences cost no more than a matrix product
 _PAIRS_AT_ONCE = 4096
 
@@ -78,10 +80,35 @@ class RBF:
         object.__setattr__(self, "gamma", _checked_gamma(self.gamma))
 
     def __call__(self, A: Matrix, B: Matrix) -> Floats:
+        return self.against(B)(A)
+
+    def rounding(self, A: Matrix) -> Floats:
+        """For each row of A, the likely relative error in K(a, ·), in units of rounding."""
+        return np.clip(gamma_of(self) * squared_norms(A), 1, _FAR)
+
+    def against(self, B: Matrix) -> Callable[[Matrix], Floats]:
+        """A ↦ K(A, B), with the work on B done once."""
+        from svmqp.core.exponential import exponentiate
+
         gamma = gamma_of(self)
-        exponent = _squared_distances(A, B, gamma)
-        exponent *= -gamma
-        return np.exp(exponent, out=exponent)
+        B = dense(B) if is_dense_enough(B) else B
+        norms = gamma * squared_norms(B)
+        far = np.flatnonzero(norms > _FAR)
+        right = None if sparse.issparse(B) else extended(2 * gamma * B, -norms, -1.0)
+
+        def kernel(A: Matrix) -> Floats:
+            A = dense(A) if is_dense_enough(A) else A
+            own = gamma * squared_norms(A)
+            if right is None or sparse.issparse(A):
+                exponent = np.ascontiguousarray(2 * gamma * dense(A @ B.T) - own[:, None] - norms)
+            else:
+                exponent = extended(A, 1.0, own) @ right.T
+            if len(far) and len(rows := np.flatnonzero(own > _FAR)):
+                exponent[np.ix_(rows, far)] = -gamma * _squared_distances(A[rows], B[far])
+            exponentiate(exponent.reshape(-1))
+            return exponent
+
+        return kernel
 
 
 @dataclass(frozen=True)
@@ -120,19 +147,16 @@ def _checked_gamma(gamma: object) -> Gamma:
     raise InputError(f"gamma is {gamma!r}; give a number above 0, or 'scale'.")
 
 
-def _squared_distances(A: Matrix, B: Matrix, gamma: float) -> Floats:
+def _squared_distances(A: Matrix, B: Matrix) -> Floats:
+    """‖a − b‖² with a small relative error, however far the points are from the origin."""
     if not (sparse.issparse(A) or sparse.issparse(B)) and A.shape[1] <= _DIRECT_WIDTH:
         from scipy.spatial.distance import cdist
 
         return np.asarray(cdist(A, B, "sqeuclidean"))
     norms = squared_norms(A)[:, None] + squared_norms(B)
-    distances = dense(A @ B.T)
-    distances *= -2
-    distances += norms
-    if gamma * norms.max(initial=0) > 16:
-        # ‖a‖² + ‖b‖² − 2a·b cancels for points close to each other and far from the origin.
-        left, right = np.nonzero((distances < norms / 16) & (gamma * norms > 16))
-        for start in range(0, len(left), _PAIRS_AT_ONCE):
-            i, j = left[start : start + _PAIRS_AT_ONCE], right[start : start + _PAIRS_AT_ONCE]
-            distances[i, j] = squared_norms(A[i] - B[j])
-    return np.maximum(distances, 0, out=distances)
+    distances = norms - 2 * dense(A @ B.T)
+    left, right = np.nonzero(distances < norms / 16)
+    for start in range(0, len(left), _PAIRS_AT_ONCE):
+        i, j = left[start : start + _PAIRS_AT_ONCE], right[start : start + _PAIRS_AT_ONCE]
+        distances[i, j] = squared_norms(A[i] - B[j])
+    return distances

@@ -8,19 +8,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.core import gram, validation
-from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen, squared_norms
+from svmqp.core import gram, threads, validation
+from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen, is_dense_enough, squared_norms
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, gamma_of
 
 Rows: TypeAlias = Indices | slice
 
 _BLOCK_ENTRIES = 1 << 18  # 2 MB, which stays in cache
+_TILE_ENTRIES = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,26 @@ class InnerProducts:
     #: The whole of K, where it had to be formed to be checked.
     matrix: Floats | None = None
 
+    def against(self, columns: Indices) -> Callable[[Rows], Floats]:
+        """rows ↦ K[rows, columns], for many blocks of rows."""
+        if not isinstance(self.kernel, RBF):
+            return partial(self.gram, columns=columns)
+        kernel = self.kernel.against(self.points[columns])
+        return lambda rows: kernel(self.points[rows])
+
+    @cached_property
+    def entry_rounding(self) -> Floats | float:
+        """For each row, the likely relative error in its entries of K, in units of rounding."""
+        return self.kernel.rounding(self.points) if isinstance(self.kernel, RBF) else 1.0
+
+    @property
+    def entry_cost(self) -> int:
+        """Roughly the multiplications in one entry of K."""
+        if self.matrix is not None:
+            return 1
+        width = self.points.shape[1]
+        return int(20 + (width if is_dense_enough(self.points) else width / 40))
+
     def gram(self, rows: Rows, columns: Rows) -> Floats:
         if self.matrix is None:
             return _call(self.kernel, self.points[rows], self.points[columns])
@@ -68,16 +89,17 @@ class InnerProducts:
         """Σ coefficients_j K(x_j, x) for each row of X."""
         if isinstance(self.kernel, Precomputed):
             return np.asarray(X @ coefficients)
-        support = np.flatnonzero(coefficients)
-        if not len(support):
-            return np.zeros(X.shape[0])
-        vectors, weights = self.points[support], coefficients[support]
-        return np.concatenate(
-            [
-                _call(self.kernel, self.embed(X[rows]), vectors) @ weights
-                for rows in blocks(X.shape[0], len(support))
-            ]
-        )
+        support, total, kernel = np.flatnonzero(coefficients), np.zeros(X.shape[0]), self.kernel
+        row_cuts, column_cuts = tiles(len(total), len(support), self.entry_cost)
+        for columns in (support[cut] for cut in column_cuts):
+            B = self.points[columns]
+            tile = kernel.against(B) if isinstance(kernel, RBF) else partial(_call, kernel, B=B)
+
+            def add(rows: slice, tile: Any = tile, weights: Floats = coefficients[columns]) -> None:
+                total[rows] += tile(self.embed(X[rows])) @ weights
+
+            threads.each(add, row_cuts, len(total) * len(columns) * self.entry_cost)
+        return total
 
 
 Space: TypeAlias = Coordinates | InnerProducts
@@ -87,6 +109,16 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     """Slices that cut a rows × width matrix into pieces of bounded size."""
     step = max(64, _BLOCK_ENTRIES // max(width, 1))
     return (slice(start, start + step) for start in range(0, max(rows, 1), step))
+
+
+def tiles(rows: int, columns: int, entry_cost: int) -> tuple[list[slice], list[slice]]:
+    """Cuts of the rows and the columns of K into tiles that stay in cache, or suit a wide GEMM."""
+    width = max(min(columns, 1024), 1)
+    height = max(_TILE_ENTRIES // width, min(2 * entry_cost, 1024))
+    return (
+        [slice(start, start + height) for start in range(0, rows, height)],
+        [slice(start, start + width) for start in range(0, columns, width)],
+    )
 
 
 def space_of(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
@@ -105,6 +137,8 @@ def _space(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
     centre = _centre(X, weight)
     shift = partial(_shifted, centre=centre)
     if isinstance(kernel, Linear):
+        if not sparse.issparse(X) and _is_centred(X, centre):  # which saves a copy of X
+            return Coordinates(X, 0 * centre, _unchanged)
         return Coordinates(shift(X), centre, shift)
     if isinstance(kernel, RBF):
         return InnerProducts(shift(X), kernel, np.ones(X.shape[0]), shift)
@@ -145,16 +179,22 @@ def _row_blocks(X: Matrix, width: int) -> Iterator[slice]:
 
 
 def _centre(X: Matrix, weight: Floats) -> Floats:
-    """The mean, but 0 in columns that are mostly 0: those have no offset, and stay sparse."""
+    """The mean, but 0 in sparse columns with some zeros: their mean is within 8 deviations of 0."""
     mean = np.asarray(X.T @ (weight / weight.sum()))
     if sparse.issparse(X):
-        mean[2 * np.bincount(X.indices, minlength=X.shape[1]) <= X.shape[0]] = 0
+        mean[np.bincount(X.indices, minlength=X.shape[1]) <= X.shape[0] * 63 / 64] = 0
     return mean
+
+
+def _is_centred(X: Floats, centre: Floats) -> bool:
+    return bool((np.abs(centre) <= X[:: 1 + len(X) // 200].std(axis=0) / 4).all())
 
 
 def _shifted(X: Matrix, centre: Floats) -> Matrix:
     if not sparse.issparse(X):
         return X - centre
+    if not centre.any():
+        return X
     if 2 * np.count_nonzero(centre) > len(centre):
         return X.toarray() - centre
     ones = sparse.csr_array(np.ones((X.shape[0], 1)))

@@ -12,7 +12,7 @@ import numpy as np
 from svmqp.backends.native.basis import Basis, Direction
 from svmqp.backends.native.budget import Budget
 from svmqp.backends.native.problem import Box
-from svmqp.core.arrays import EPS, Floats
+from svmqp.core.arrays import EPS, Floats, Indices
 
 
 class ActiveSet:
@@ -91,7 +91,7 @@ class ActiveSet:
             basis.remove(blocker)
         return False
 
-    def _residual(self, rows: np.ndarray[tuple[int, ...], np.dtype[np.intp]]) -> Floats:
+    def _residual(self, rows: Indices) -> Floats:
         edge = np.where(self._side[rows] > 0, self._box.lo[rows], self._box.hi[rows])
         return edge - self._basis.g[rows] - self._b
 

@@ -1,4 +1,4 @@
-"""The inner loops. Each is short, so control returns to Python for Ctrl-C and the time limit."""
+"""The inner loops of linear algebra. Each is short, so Python sees Ctrl-C and the time limit."""
 
 from __future__ import annotations
 
@@ -7,63 +7,16 @@ import math
 import numpy as np
 from numba import njit
 
-from svmqp.core.arrays import Floats
+from svmqp.core.arrays import Floats, Indices
 
 
-@njit(cache=True)
-def smo(
-    K: Floats,
-    g: Floats,
-    u: Floats,
-    lo: Floats,
-    hi: Floats,
-    lower: Floats,
-    upper: Floats,
-    tolerance: float,
-    max_steps: int,
-) -> int:
-    """Second-order SMO on one block. Updates g and u in place, and returns the steps taken."""
-    size = len(u)
-    diagonal = np.diag(K).copy()
-    flat = 1e-15 * diagonal.max() + 1e-300
-    # The edge that pulls on a row if its u rises, and if it falls; infinite where it cannot move.
-    rising = np.where(u < upper, np.where(u >= 0, lo, hi), -np.inf)
-    falling = np.where(u > lower, np.where(u <= 0, hi, lo), np.inf)
-    for step in range(max_steps):
-        i, pull = -1, -np.inf
-        for k in range(size):
-            if rising[k] - g[k] > pull:
-                i, pull = k, rising[k] - g[k]
-        j, best, worst = -1, 0.0, 0.0
-        for k in range(size):
-            slope = pull - (falling[k] - g[k])
-            if slope > 0:
-                worst = max(worst, slope)
-                gain = slope * slope / max(diagonal[i] + diagonal[k] - 2 * K[i, k], flat)
-                if gain > best:
-                    j, best = k, gain
-        if worst <= tolerance or j < 0:
-            return step
-        top = upper[i] if u[i] >= 0 else 0.0
-        bottom = lower[j] if u[j] <= 0 else 0.0
-        curvature = max(diagonal[i] + diagonal[j] - 2 * K[i, j], flat)
-        move = min((pull - falling[j] + g[j]) / curvature, top - u[i], u[j] - bottom)
-        u[i] = top if move == top - u[i] else u[i] + move
-        u[j] = bottom if move == u[j] - bottom else u[j] - move
-        for k in (i, j):
-            rising[k] = (lo[k] if u[k] >= 0 else hi[k]) if u[k] < upper[k] else -np.inf
-            falling[k] = (hi[k] if u[k] <= 0 else lo[k]) if u[k] > lower[k] else np.inf
-        for k in range(size):
-            g[k] += move * (K[i, k] - K[j, k])
-    return max_steps
-
-
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def accumulate(K: Floats, u: Floats, total: Floats, carry: Floats, squares: Floats) -> None:
     """Add Σ_j u_j K[j] to `total`, with Kahan's `carry`, and the terms' squares to `squares`."""
     for j in range(K.shape[0]):
-        for i in range(K.shape[1]):
-            term = u[j] * K[j, i]
+        row, weight = K[j], u[j]
+        for i in range(len(row)):
+            term = weight * row[i]
             squares[i] += term * term
             term += carry[i]
             new = total[i] + term
@@ -71,10 +24,34 @@ def accumulate(K: Floats, u: Floats, total: Floats, carry: Floats, squares: Floa
             total[i] = new
 
 
-@njit(cache=True, fastmath=True)
-def add_rows(K: Floats, rows: np.ndarray[tuple[int], np.dtype[np.intp]], u: Floats) -> Floats:
+@njit(cache=True)
+def compensated_sum(u: Floats) -> float:
+    """Σu, with an error far below one rounding of its largest term."""
+    total = lost = 0.0
+    for value in u:
+        new = total + value
+        part = new - total
+        lost += (total - (new - part)) + (value - part)
+        total = new
+    return total + lost
+
+
+@njit(cache=True)
+def pulls(
+    lo: Floats, hi: Floats, lower: Floats, upper: Floats, u: Floats, g: Floats
+) -> tuple[Floats, Floats]:
+    rising, falling = np.empty(len(u)), np.empty(len(u))
+    for i in range(len(u)):
+        low, high = lo[i] - g[i], hi[i] - g[i]
+        rising[i] = (low if u[i] >= 0 else high) if u[i] < upper[i] else -np.inf
+        falling[i] = (high if u[i] <= 0 else low) if u[i] > lower[i] else np.inf
+    return rising, falling
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def add_rows(K: Floats, rows: Indices, u: Floats) -> Floats:
     """Σ_j u_j K[rows_j], without gathering the rows."""
-    total = np.zeros(K.shape[1])
+    total = np.zeros(K.shape[1], K.dtype)
     for j in range(len(rows)):
         row, weight = K[rows[j]], u[j]
         for i in range(len(total)):

@@ -3,32 +3,38 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import sparse
 
+from svmqp.backends.native import compiled
 from svmqp.backends.native.active_set import ActiveSet
 from svmqp.backends.native.basis import Basis, FeatureBasis, GramBasis, with_ridge
 from svmqp.backends.native.budget import Budget
-from svmqp.backends.native.problem import Box, Iterate, Problem
-from svmqp.core.arrays import EPS, Floats, Indices
+from svmqp.backends.native.problem import Box, Iterate, Problem, least
+from svmqp.core.arrays import EPS, Floats, Indices, dense
 
 #: The most free rows that are factored: 1 GB for their block of K, and as much for its factor.
 MAX_FREE = 10_000
-#: How many rows besides the free ones take part in a round.
-_DOUBTFUL = 1_500
+#: How many rows besides the free ones take part in the first rounds, and in all later ones.
+_DOUBTFUL = 100, 400, 1_500
+#: A generous bound on the error of a single-precision g, as a share of ‖u‖.
+_BLUR = 3e-6
+#: Up to this many features, the working rows of sparse data are quicker to use as dense.
+_DENSE_WIDTH = 500
 _MAX_ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
 class _State:
-    """Everything recomputed from (u, w)."""
+    """What follows from (u, w)."""
 
     g: Floats
     noise: Floats
+    #: The error in g on the rows where it is still known only roughly, and 0 elsewhere.
+    blur: Floats
     #: Σ u_i φ_i − w, where it stands out from rounding.
-    mismatch: Floats
+    mismatch: Floats = field(default_factory=lambda: np.zeros(0))
 
 
 def finish(
@@ -40,56 +46,95 @@ def finish(
     put a row outside it, where the full cost would multiply the miss.
     """
     u, w, last = problem.balanced(start.u), start.w, budget.iterations + patience
-    box, rows, leniency = problem.box, np.empty(0, dtype=np.intp), 2.0
+    box, leniency = problem.box, 2.0
+    state = _state(problem, u, w) if start.rough is None else _rough_state(problem, start, u)
+    if inset:
+        box = box.narrowed(inset * state.noise)
     for round_number in range(_MAX_ROUNDS):
-        state = _state(problem, u, w)
-        if inset and not round_number:
-            box = box.narrowed(inset * state.noise)
         rising, falling = box.pulls(u, state.g)
-        tolerance = leniency * state.noise
+        tolerance = leniency * state.noise - state.blur
         optimal = (rising - tolerance).max() <= (falling + tolerance).min()
         if optimal and round_number and not state.mismatch.any():
             return Iterate(u, w, converged=True)
         if budget.overrun or budget.iterations >= last:
             break
-        rows, free = _working_rows(box, u, rising, falling)
+        doubtful = _DOUBTFUL[min(round_number, len(_DOUBTFUL) - 1)]
+        rows, free = _working_rows(box, u, state.g, doubtful)
+        _sharpen(problem, state, u, rows)
         basis, part = _basis(problem, state, u, w, rows, free), u[rows]
-        method = ActiveSet(basis, box[rows], part, math.fsum(u), tolerance[rows] / 2, problem.hard)
-        before = budget.iterations
-        method.run(budget, min(2 * len(rows) + 100, last - before))
-        gain = _gain(part - u[rows], rising[rows], falling[rows])
-        u[rows] = _without_dust(part, box[rows])
-        w = basis.w[: len(w)] if isinstance(basis, FeatureBasis) and w is not None else None
+        excess, tolerance = compiled.compensated_sum(u), leniency / 2 * state.noise[rows]
+        method = ActiveSet(basis, box[rows], part, excess, tolerance, problem.hard)
+        method.run(budget, min(2 * len(rows) + 100, last - budget.iterations))
         if method.ray is not None:
             ray = np.zeros(problem.size)
             ray[rows] = method.ray
             return Iterate(u, w, ray=ray)
-        if gain <= 64 * leniency * float(np.abs(u) @ state.noise):
+
+        part = _without_dust(part, box[rows])
+        change, u[rows] = part - u[rows], part
+        if _gain(change, rising[rows], falling[rows]) <= 64 * leniency * (np.abs(u) @ state.noise):
             leniency *= 2  # what is left is rounding, and there is more of it than estimated
+        if isinstance(basis, FeatureBasis) and w is not None:
+            state = _state(problem, u, w := basis.w[: len(w)])
+        elif change @ change > u @ u / 4:  # g would lose digits if it were only updated
+            state = _state(problem, u, None)
+        else:
+            state = _after_small_change(problem, state, rows, basis.g, change)
+            slack = _slack(box, u, state.g)
+            _sharpen(problem, state, u, np.flatnonzero(slack <= 2 * state.blur))
     return Iterate(u, w)
 
 
 def _state(problem: Problem, u: Floats, w: Floats | None) -> _State:
+    exact = np.zeros(problem.size)
     if w is None:
-        return _State(*problem.product(u), mismatch=np.zeros(0))
-    Phi = problem.features
-    assert Phi is not None
-    squares = Phi.power(2) if sparse.issparse(Phi) else Phi**2
-    g, mismatch = Phi @ w + problem.ridge * u, Phi.T @ u - w
-    rounding = EPS * (8 * np.sqrt(squares.sum(axis=1) @ u**2) + np.sqrt(squares.T @ u**2 * len(u)))
+        return _State(*problem.product(u), blur=exact)
+    g, squares = problem.design.with_noise(w)
+    g += problem.ridge * u
+    mismatch = problem.design.transposed(u)[:-1] - w
+    rounding = EPS * (8 + math.sqrt(len(u) / len(w))) * math.sqrt(problem.diagonal @ u**2)
     mismatch[np.abs(mismatch) <= rounding] = 0
-    return _State(g, EPS * (np.sqrt(squares @ w**2) + np.abs(g) + 1), mismatch)
+    return _State(g, EPS * (np.sqrt(squares) + np.abs(g) + 1), exact, mismatch)
 
 
-def _working_rows(box: Box, u: Floats, rising: Floats, falling: Floats) -> tuple[Indices, Indices]:
+def _rough_state(problem: Problem, start: Iterate, u: Floats) -> _State:
+    """Single precision is enough to show that most rows are far from their edges."""
+    assert start.rough is not None
+    blur = np.full(problem.size, _BLUR * (1 + np.linalg.norm(u)))
+    return _State(start.rough.copy(), np.full(problem.size, EPS), blur)
+
+
+def _sharpen(problem: Problem, state: _State, u: Floats, rows: Indices) -> None:
+    """Recompute g on those of the rows where it is known only roughly."""
+    if len(rows := rows[state.blur[rows] > 0]):
+        state.g[rows], state.noise[rows] = problem.product(u, rows)
+        state.blur[rows] = 0
+
+
+def _after_small_change(
+    problem: Problem, state: _State, rows: Indices, g: Floats, change: Floats
+) -> _State:
+    """g is known on the working rows. Elsewhere it has moved by at most ‖Δw‖‖φ_i‖."""
+    moved = math.sqrt(max(change @ (g - state.g[rows]), 0) + np.abs(change) @ state.noise[rows])
+    blur = state.blur + moved * np.sqrt(problem.diagonal)
+    state.g[rows], blur[rows] = g, 0
+    return _State(state.g, state.noise, blur)
+
+
+def _slack(box: Box, u: Floats, g: Floats) -> Floats:
+    """How far each row is from violating."""
+    rising, falling = box.pulls(u, g + box.intercept(u, g))
+    return np.minimum(-rising, falling)
+
+
+def _working_rows(box: Box, u: Floats, g: Floats, doubtful: int) -> tuple[Indices, Indices]:
     """The free rows and those nearest to violating; and the free ones' positions among them."""
-    free = box.free(u)
-    b = np.median(rising[free]) if free.any() else (rising.max() + falling.min()) / 2
-    urgency = np.maximum(rising - b, b - falling)
-    ranked = np.argsort(-urgency, kind="stable")
-    # Each side's worst violators take part, or the other side could leave no pair to move.
-    extremes = [np.argsort(pull, kind="stable")[: _DOUBTFUL // 4] for pull in (-rising, falling)]
-    chosen = [ranked[free[ranked]][:MAX_FREE], ranked[~free[ranked]][:_DOUBTFUL], *extremes]
+    free, (rising, falling) = box.free(u), box.pulls(u, g)
+    slack, candidates = _slack(box, u, g), np.flatnonzero(free)
+    chosen = [candidates[least(slack[candidates], MAX_FREE)]]
+    slack[candidates] = np.inf
+    # Each side's worst violator takes part, or the other side could leave no pair to move.
+    chosen += [least(slack, doubtful), np.array([rising.argmax(), falling.argmin()])]
     rows = np.unique(np.concatenate(chosen))
     return rows, np.flatnonzero(free[rows])
 
@@ -101,6 +146,7 @@ def _basis(
         return GramBasis(problem.block(rows), state.g[rows], free)
     assert problem.features is not None
     Phi, mismatch = problem.features[rows], state.mismatch
+    Phi = dense(Phi) if len(w) <= _DENSE_WIDTH else Phi
     if problem.power == 2:
         Phi, mismatch = with_ridge(Phi, problem.ridge[rows]), np.append(mismatch, 0 * u[rows])
         w = np.append(w, np.sqrt(problem.ridge[rows]) * u[rows])

@@ -1,130 +1,107 @@
-"""Linear slack with few features: Mehrotra's primal-dual interior-point method.
+"""Linear slack with few features: an interior-point method on the rows that are in doubt.
 
-Each finite edge is a constraint sign·(f − edge) + ξ − s = 0, with multipliers α for s ≥ 0 and
-ν = cost − α for ξ ≥ 0. Eliminating all four leaves the normal equations in (w, b).
+Most rows end far from their edges, with u at 0 or at its bound. A few Newton steps on a rounded
+loss show which, and they are held there. Any that then turn out to be wrong are taken back.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
 
 import numpy as np
 
 from svmqp.backends.native.budget import Budget
-from svmqp.backends.native.normal import NormalEquations
-from svmqp.backends.native.problem import Iterate, Problem
-from svmqp.core.arrays import Floats, Matrix
+from svmqp.backends.native.design import Design, design_of
+from svmqp.backends.native.mehrotra import Edges, Iteration
+from svmqp.backends.native.newton import Newton
+from svmqp.backends.native.problem import Box, Iterate, Problem, least
+from svmqp.core.arrays import Floats, Mask, Matrix
 
 _MAX_ITERATIONS = 200
-_GAP = 1e-11
-_TO_BOUNDARY = 0.995
+#: The relative gap at which the finish takes over.
+_GAP = 1e-9
+#: The finish mends this many wrong rows for less than it costs to take them back.
+_FEW_WRONG = 8
+#: The rounded corner starts this wide, in units of the margin, and narrows by this factor.
+_WIDEST, _NARROWING = 3.0, 3.0
+_MAX_SCOUTING, _MAX_ROUNDS = 40, 4
 
 
-class _Point(NamedTuple):
-    """An iterate or a direction."""
+def interior_point(
+    problem: Problem, Phi: Matrix, design: Design, budget: Budget, start: Floats | None = None
+) -> Iterate:
+    """Solve with the features `Phi`, and put each u on the bound that it is heading for.
 
-    w: Floats
-    b: float
-    alpha: Floats
-    nu: Floats
-    s: Floats
-    xi: Floats
+    `start` is a guess at (w, b).
+    """
+    box, cost, (size, width) = problem.box, problem.cost, Phi.shape
+    few = 2 * width + int(math.sqrt(size)) + 30
+    if size > 6 * few:
+        x, f, corner, doubtful = _scout(problem, design, budget, few, start, width)
+        for _ in range(_MAX_ROUNDS):
+            below, above = box.lo - f, f - box.hi
+            doubtful[least(np.minimum(np.abs(below), np.abs(above)), few := 2 * few)] = True
+            u = np.where(doubtful, 0, cost * ((below > 0) * 1.0 - (above > 0)))
+            held, rows = design.transposed(u), np.flatnonzero(doubtful)
+            if not box.lower[rows].sum() < -held[-1] < box.upper[rows].sum():
+                continue  # these rows cannot make Σu = 0
+            state = Iteration(
+                design_of(Phi[rows]), Edges.of(box[rows], cost[rows]), held, x, corner
+            )
+            u[rows] = _solve(state, budget, float(np.abs(u) @ np.maximum(below, above)))
+            rising, falling = box.pulls(u, design.times(state.x))
+            wrong = ((rising > 0) | (falling < 0)) & ~doubtful
+            if wrong.sum() <= _FEW_WRONG or budget.overrun:
+                return Iterate(u, state.x[:-1])
+            if wrong.sum() <= 4 * few:
+                doubtful |= wrong
+    zero = np.zeros(width + 1)
+    state = Iteration(design, Edges.of(box, cost), zero, zero, 1.0)
+    return Iterate(_solve(state, budget, 0.0), state.x[:-1])
 
-    def moved(self, direction: _Point, step: float) -> _Point:
-        return _Point._make(x + step * dx for x, dx in zip(self, direction, strict=True))  # type: ignore[operator]
 
-    def longest_step(self, direction: _Point) -> float:
-        """The largest step that keeps α, ν, s and ξ at 0 or more."""
-        shrinkage = max(-(dx / x).min() for x, dx in zip(self[2:], direction[2:], strict=True))
-        return float(1 / max(shrinkage, 1e-300))
+def _scout(
+    problem: Problem, design: Design, budget: Budget, few: int, start: Floats | None, width: int
+) -> tuple[Floats, Floats, float, Mask]:
+    """Narrow the loss's corner until `few` rows lie in it: x, f, its width, and the rows in doubt."""
+    method = Newton(design, np.zeros(width + 1) if start is None else start)
+    corner = _WIDEST if start is None else _WIDEST / _NARROWING**2
+    box, cost = problem.box, problem.cost
+    moves, settled = np.zeros(problem.size), True
+    for _ in range(_MAX_SCOUTING):
+        if settled:
+            rounded = box.narrowed(corner / 2)
+            method.set_loss(rounded.lo, rounded.hi, cost / corner, cost)
+        if not budget.step():
+            break
+        inside = np.count_nonzero(method.theta)
+        moves = method.step(precision=0.1, every=1 + inside // (40 * width + 1_000))
+        last = inside <= few or corner < 1e-4
+        settled = moves @ moves <= len(moves) * (corner / (8 if last else 3)) ** 2
+        if settled and last:
+            break
+        if settled:
+            corner /= min(_NARROWING, 1.5 * inside / few)
+    return method.x, method.f, corner, _near(box, method.f, corner + 2 * np.abs(moves))
 
-    @property
-    def complementarity(self) -> float:
-        return float(self.alpha @ self.s + self.nu @ self.xi)
+
+def _near(box: Box, f: Floats, reach: Floats) -> Mask:
+    return np.asarray(np.minimum(np.abs(box.lo - f), np.abs(f - box.hi)) <= reach)
 
 
-def interior_point(problem: Problem, Phi: Matrix, budget: Budget) -> Iterate:
-    """Solve with the features `Phi`, and put each u on the bound that it is heading for."""
-    edges = _Edges(problem)
-    point = edges.start(Phi.shape[1])
-    affine, infeasibility = None, 1.0
+def _solve(state: Iteration, budget: Budget, held_loss: float) -> Floats:
+    """Run the iteration to its end, and return u."""
+    edges, infeasibility = state.edges, 1.0
     for _ in range(_MAX_ITERATIONS):
         if not budget.step():
-            return Iterate(edges.coefficients(point.alpha), point.w)
-        system = _Linearisation(edges, Phi, point)
-        affine = system.direction(-point.alpha * point.s, -point.nu * point.xi)
-        gap = point.complementarity
-        objective = point.w @ point.w / 2 + edges.cost @ point.xi
-        if gap <= _GAP * objective and (infeasibility <= 1e-8 or gap <= _GAP**1.5 * objective):
+            return edges.to_rows(edges.sign * state.point[0])
+        step = state.advance()
+        infeasibility *= 1 - step
+        w = state.x[:-1]
+        gap = state.gap / (w @ w / 2 + edges.cost @ state.point[3] + held_loss / 100)
+        if step < 1e-10 or (gap <= _GAP and min(infeasibility, 1e3 * gap) <= 1e2 * _GAP):
             break
-        predicted = point.moved(affine, min(point.longest_step(affine), 1)).complementarity
-        target = (predicted / gap) ** 3 * gap / (2 * len(point.s))
-        direction = system.direction(
-            target - point.alpha * point.s - affine.alpha * affine.s,
-            target - point.nu * point.xi - affine.nu * affine.xi,
-        )
-        step = min(_TO_BOUNDARY * point.longest_step(direction), 1)
-        if not step > 1e-10:
-            break
-        point, infeasibility = point.moved(direction, step), infeasibility * (1 - step)
-
-    # Tapia's indicators: of two complementary variables, the one that vanishes shrinks faster.
-    assert affine is not None
-    vanishes = affine.alpha / point.alpha < affine.s / point.s
-    saturates = affine.nu / point.nu < affine.xi / point.xi
-    alpha = np.where(vanishes, 0, point.alpha)
-    alpha = np.where(saturates & (~vanishes | (point.nu < point.alpha)), edges.cost, alpha)
-    return Iterate(edges.coefficients(alpha), point.w)
-
-
-class _Edges:
-    """The band's finite edges, one constraint each."""
-
-    def __init__(self, problem: Problem) -> None:
-        box = problem.box
-        low, high = np.flatnonzero(box.lo > -np.inf), np.flatnonzero(box.hi < np.inf)
-        self.size = problem.size
-        self.row = np.concatenate([low, high])
-        self.sign = np.concatenate([np.ones(len(low)), -np.ones(len(high))])
-        self.edge = np.concatenate([box.lo[low], box.hi[high]])
-        self.cost = problem.cost[self.row]
-
-    def start(self, width: int) -> _Point:
-        """A centred point at f = 0, where even a very far edge has the same complementarity."""
-        margin = -self.sign * self.edge
-        s, xi = np.maximum(margin, 0) + 1, np.maximum(-margin, 0) + 1
-        return _Point(
-            np.zeros(width), 0, self.cost * xi / (s + xi), self.cost * s / (s + xi), s, xi
-        )
-
-    def by_row(self, values: Floats) -> Floats:
-        return np.asarray(np.bincount(self.row, values, self.size), dtype=np.float64)
-
-    def coefficients(self, alpha: Floats) -> Floats:
-        return self.by_row(self.sign * alpha)
-
-
-@dataclass
-class _Linearisation:
-    """The KKT conditions linearised at one point, factored once for two directions."""
-
-    edges: _Edges
-    Phi: Matrix
-    point: _Point
-
-    def __post_init__(self) -> None:
-        edges, (w, b, alpha, nu, s, xi) = self.edges, self.point
-        self.residual = edges.sign * ((self.Phi @ w + b)[edges.row] - edges.edge) + xi - s
-        self.theta = 1 / (s / alpha + xi / nu)
-        self.equations = NormalEquations(self.Phi, edges.by_row(self.theta))
-
-    def direction(self, for_s: Floats, for_xi: Floats) -> _Point:
-        """The Newton direction that changes αs by `for_s` and νξ by `for_xi`."""
-        edges, (w, _, alpha, nu, s, xi) = self.edges, self.point
-        pull = self.theta * (for_s / alpha - for_xi / nu - self.residual)
-        u = edges.coefficients(alpha + pull)
-        dw, db = self.equations.solve(self.Phi.T @ u - w, u.sum())
-        dalpha = pull - self.theta * edges.sign * (self.Phi @ dw + db)[edges.row]
-        ds, dxi = (for_s - s * dalpha) / alpha, (for_xi + xi * dalpha) / nu
-        return _Point(dw, db, dalpha, -dalpha, ds, dxi)
+    # By Tapia's indicators, a variable that vanishes is one that the predictor would halve.
+    (alpha, nu), change = state.point[:2], state.predictor()
+    alpha = np.where(change < -alpha / 2, 0, np.where(change > nu / 2, edges.cost, alpha))
+    return edges.to_rows(edges.sign * alpha)

@@ -1,56 +1,112 @@
-"""Squared slack with few features: Newton's method on the primal, with an exact line search.
+"""Newton's method on the primal, for a loss that is quadratic in the miss up to a cap on u.
 
-The objective is piecewise quadratic, so the method ends once it has the right set of rows.
+With no cap that is squared slack, and the method ends once it has the right set of rows. With a cap
+it is linear slack with its corner rounded, which shows cheaply where each row will end.
 """
 
 from __future__ import annotations
 
 import numpy as np
+from numba import njit
 
 from svmqp.backends.native.budget import Budget
+from svmqp.backends.native.design import Design
 from svmqp.backends.native.normal import NormalEquations
 from svmqp.backends.native.problem import Iterate, Problem
-from svmqp.core.arrays import Floats, Matrix
+from svmqp.core.arrays import Floats
 
 _MAX_ITERATIONS = 300
 
 
-def newton(problem: Problem, Phi: Matrix, budget: Budget, start: Floats | None = None) -> Iterate:
-    w, b, settled = np.zeros(Phi.shape[1]), 0.0, 0
-    if start is not None and start.any():
-        w = Phi.T @ start
-        edge = np.where(start > 0, problem.box.lo, problem.box.hi)
-        b = float(np.median((edge - Phi @ w - problem.ridge * start)[start != 0]))
-    f = Phi @ w + b
-    u = _coefficients(problem, f)
+class Newton:
+    """The point x = (w, b), its values f, and the u = clip(slope × miss, ±cap) that they imply."""
+
+    def __init__(self, design: Design, x: Floats) -> None:
+        self._design, self.x, self.f = design, x, design.times(x)
+        #: `theta` is the loss's curvature on each row.
+        self.u, self.theta = np.empty((2, len(self.f)))
+
+    def set_loss(self, lo: Floats, hi: Floats, slope: Floats, cap: Floats) -> None:
+        self._loss = lo, hi, slope, cap
+        _coefficients(*self._loss, self.f, self.u, self.theta)
+
+    def step(self, precision: float, every: int = 1) -> Floats:
+        """Move to the minimum along Newton's direction, and return the change in f.
+
+        The Hessian comes from one in `every` of the rows that have curvature.
+        """
+        theta, w = self.theta, self.x[:-1]
+        if every > 1:
+            theta, sample = np.zeros(len(theta)), np.flatnonzero(theta)[::every]
+            theta[sample] = every * self.theta[sample]
+        gradient = self._design.transposed(self.u)
+        gradient[:-1] -= w
+        dx = NormalEquations(self._design, theta).solve(gradient)
+        df = self._design.times(dx)
+        length = _line_search(*self._loss, self.f, df, w @ dx[:-1], dx[:-1] @ dx[:-1], precision)
+        df *= length
+        self.x = self.x + length * dx
+        self.f += df
+        _coefficients(*self._loss, self.f, self.u, self.theta)
+        return df
+
+
+def newton(problem: Problem, design: Design, budget: Budget, start: Floats) -> Iterate:
+    """Solve for squared slack, from the coefficients `start`."""
+    box, x, settled = problem.box, design.transposed(start), 0
+    x[-1] = 0
+    if start.any():
+        edge = np.where(start > 0, box.lo, box.hi)
+        x[-1] = np.median((edge - design.times(x) - problem.ridge * start)[start != 0])
+    method = Newton(design, x)
+    method.set_loss(box.lo, box.hi, 2 * problem.cost, np.full(problem.size, np.inf))
     for _ in range(_MAX_ITERATIONS):
         if settled == 2 or not budget.step():  # the second settled step refines the first
             break
-        equations = NormalEquations(Phi, 2 * problem.cost * (u != 0))
-        dw, db = equations.solve(Phi.T @ u - w, u.sum())
-        step = _line_search(problem, w, dw, f, Phi @ dw + db)
-        w, b = w + step * dw, b + step * db
-        f = Phi @ w + b
-        previous, u = u, _coefficients(problem, f)
-        settled = settled + 1 if np.array_equal(np.sign(previous), np.sign(u)) else 0
-    return Iterate(u, w, converged=settled == 2)
+        sides = np.sign(method.u)
+        method.step(precision=1e-12)
+        settled = settled + 1 if np.array_equal(sides, np.sign(method.u)) else 0
+    return Iterate(method.u, method.x[:-1], converged=settled == 2)
 
 
-def _coefficients(problem: Problem, f: Floats) -> Floats:
-    return 2 * problem.cost * (np.clip(f, problem.box.lo, problem.box.hi) - f)
+# Edges and caps may be infinite, which the full set of fast-math flags would assume away.
+_fused = njit(cache=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
 
 
-def _line_search(problem: Problem, w: Floats, dw: Floats, f: Floats, df: Floats) -> float:
-    """The root of the slope along (dw, df), which is piecewise linear and rising."""
+@njit(inline="always")
+def _row(lo: float, hi: float, slope: float, cap: float, f: float) -> tuple[float, float]:
+    inside = f if f > lo else lo
+    free = slope * ((inside if inside < hi else hi) - f)
+    u = free if free < cap else cap
+    u = u if u > -cap else -cap
+    return u, slope if (u == free) & (u != 0) else 0.0
+
+
+@_fused
+def _coefficients(
+    lo: Floats, hi: Floats, slope: Floats, cap: Floats, f: Floats, u: Floats, theta: Floats
+) -> None:
+    for i in range(len(f)):
+        u[i], theta[i] = _row(lo[i], hi[i], slope[i], cap[i], f[i])
+
+
+@_fused
+def _line_search(
+    lo: Floats, hi: Floats, slope: Floats, cap: Floats, f: Floats, df: Floats,
+    w_dw: float, dw_dw: float, precision: float,
+) -> float:  # fmt: skip
+    """The root of the derivative along a direction, which is piecewise linear and rising."""
     low, high, step = 0.0, np.inf, 1.0
     for _ in range(60):
-        u = _coefficients(problem, f + step * df)
-        slope = (w + step * dw) @ dw - u @ df
-        curvature = dw @ dw + 2 * (problem.cost * (u != 0)) @ df**2
-        if not abs(slope) > 1e-12 * curvature * step:
+        derivative, curvature = w_dw + step * dw_dw, dw_dw
+        for i in range(len(f)):
+            u, theta = _row(lo[i], hi[i], slope[i], cap[i], f[i] + step * df[i])
+            derivative -= u * df[i]
+            curvature += theta * df[i] * df[i]
+        if not abs(derivative) > precision * curvature * step:
             break
-        low, high = (step, high) if slope < 0 else (low, step)
-        step -= slope / curvature
+        low, high = (step, high) if derivative < 0 else (low, step)
+        step -= derivative / curvature
         if not low < step < high:
-            step = (low + high) / 2
-    return float(step)
+            step = (low + high) / 2 if high < np.inf else 4 * low
+    return step

@@ -3,38 +3,32 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import linalg, sparse
 
-from svmqp.core.arrays import EPS, Floats, Matrix
-from svmqp.core.space import blocks
+from svmqp.backends.native import compiled
+from svmqp.backends.native.design import Design
+from svmqp.core.arrays import EPS, Floats
 
 
 class NormalEquations:
-    """I + AᵀΘA for A = [Φ 1], with no 1 on the diagonal for the intercept."""
+    """I + AᵀΘA, with no 1 on the diagonal for the intercept."""
 
-    def __init__(self, Phi: Matrix, theta: Floats) -> None:
-        width = Phi.shape[1]
-        H = np.zeros((width + 1, width + 1))
-        if sparse.issparse(Phi):
-            H[:width, :width] = (Phi.T @ (sparse.diags_array(theta) @ Phi)).toarray()
-        else:
-            for rows in blocks(len(theta), min(width, 128)):
-                scaled = Phi[rows] * np.sqrt(theta[rows, None])
-                H[:width, :width] += scaled.T @ scaled
-        H[np.arange(width), np.arange(width)] += 1
-        H[width, :width] = H[:width, width] = Phi.T @ theta
-        H[width, width] = theta.sum() or 1.0
-        self._factor = _cholesky(H)
+    def __init__(self, design: Design, theta: Floats) -> None:
+        H = design.weighted_square(theta)
+        H.flat[: -1 : len(H) + 1] += 1
+        H[-1, -1] = H[-1, -1] or 1.0
+        self._R = _cholesky(H)
 
-    def solve(self, for_w: Floats, for_b: float) -> tuple[Floats, float]:
-        step = linalg.cho_solve((self._factor, True), np.append(for_w, for_b), check_finite=False)
-        return step[:-1], float(step[-1])
+    def solve(self, rhs: Floats) -> Floats:
+        return compiled.solve_upper(self._R, compiled.solve_transposed(self._R, rhs))
 
 
 def _cholesky(H: Floats) -> Floats:
     """Late on, Θ is so large that rounding swamps I. Then add the least shift that factors."""
-    for shift in (0, *EPS * 10.0 ** np.arange(17)):
-        factor, info = linalg.lapack.dpotrf(H + np.diag(shift * H.diagonal()), lower=True)
-        if info == 0:
-            return np.asarray(factor)
+    shift = EPS
+    while shift < 10:
+        try:
+            return np.ascontiguousarray(np.linalg.cholesky(H, upper=True))
+        except np.linalg.LinAlgError:
+            H.flat[:: len(H) + 1] *= 1 + shift
+            shift *= 10
     raise FloatingPointError("the normal equations are not finite")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,12 +10,18 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.backends.native import compiled
-from svmqp.core.arrays import EPS, Floats, Indices, Mask, Matrix, dense, squared_norms
+from svmqp.backends.native.design import Design, design_of
+from svmqp.backends.native.repeats import equal_rows
+from svmqp.core import threads
+from svmqp.core.arrays import EPS, Floats, Indices, Mask, Matrix, dense
 from svmqp.core.band import Band
-from svmqp.core.space import Coordinates, Rows, Space, blocks
+from svmqp.core.kernels import RBF, gamma_of
+from svmqp.core.space import Coordinates, InnerProducts, Rows, Space, tiles
 
-#: Up to this many rows, the finish needs all of K, so it is computed once.
+#: Up to this many rows, K is computed once from wide features.
 _SMALL = 1_500
+#: Up to this many sparse columns, the empty ones are not worth removing.
+_NARROW = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +41,18 @@ class Box:
 
         u is optimal when some b is at least all of the first and at most all of the second.
         """
-        rising = np.where(u < self.upper, np.where(u >= 0, self.lo, self.hi), -np.inf)
-        falling = np.where(u > self.lower, np.where(u <= 0, self.hi, self.lo), np.inf)
-        return rising - g, falling - g
+        return compiled.pulls(self.lo, self.hi, self.lower, self.upper, u, g)
 
     def free(self, u: Floats) -> Mask:
         return np.asarray((u != 0) & (u > self.lower) & (u < self.upper))
 
-    def narrowed(self, margin: Floats) -> Box:
+    def intercept(self, u: Floats, g: Floats) -> float:
+        """The b that the free rows ask for, or with none, the b that violates least."""
+        rising, falling = self.pulls(u, g)
+        asked = np.sort(rising[self.free(u)])
+        return float(asked[len(asked) // 2] if len(asked) else (rising.max() + falling.min()) / 2)
+
+    def narrowed(self, margin: Floats | float) -> Box:
         margin = np.minimum(margin, (self.hi - self.lo) / 2)
         return replace(self, lo=self.lo + margin, hi=self.hi - margin)
 
@@ -57,6 +66,8 @@ class Iterate:
     converged: bool = False
     #: A direction in which the dual rises for ever.
     ray: Floats | None = None
+    #: (K + diag(ridge)) u in single precision, where a method has it already.
+    rough: Floats | None = None
 
 
 class Problem:
@@ -68,9 +79,8 @@ class Problem:
     def __init__(self, band: Band, space: Space) -> None:
         self._band, self._space = band, space
         self._kept = np.flatnonzero(band.weight > 0)
-        self._point = _point_numbers(space.points)[self._kept]
         lo, hi = ((edge[self._kept] - band.centre) / band.unit for edge in (band.lo, band.hi))
-        first, self._group = _groups(self._point, lo, hi)
+        first, self._group = equal_rows(space.points, self._kept, lo, hi)
         self._rows = self._kept[first]
 
         weight = np.bincount(self._group, band.weight[self._kept])
@@ -90,23 +100,36 @@ class Problem:
             return None
         points = self._space.points
         points = points if self.size == points.shape[0] else points[self._rows]
-        return points[:, self._columns] if sparse.issparse(points) else points
+        return points if isinstance(self._columns, slice) else points[:, self._columns]
+
+    @cached_property
+    def design(self) -> Design:
+        return design_of(self.features)
 
     @cached_property
     def _columns(self) -> Rows:
         points = self._space.points
-        return np.union1d(points.indices, [0]) if sparse.issparse(points) else slice(None)
+        if not sparse.issparse(points) or points.shape[1] <= _NARROW:
+            return slice(None)
+        return np.union1d(points.indices, [0])
+
+    @cached_property
+    def rbf(self) -> tuple[Matrix, float] | None:
+        """The rows and γ, if the kernel is RBF."""
+        space = self._space
+        if isinstance(space, InnerProducts) and isinstance(space.kernel, RBF):
+            return space.points[self._rows], gamma_of(space.kernel)
+        return None
 
     def gram(self, rows: Rows, columns: Rows) -> Floats:
-        if self.size <= _SMALL:
+        if self.features is not None and self.size <= _SMALL:
             return np.array(self._whole[rows][:, columns], order="C")
         return np.ascontiguousarray(self._space.gram(self._rows[rows], self._rows[columns]))
 
     @cached_property
     def _whole(self) -> Floats:
-        if self.features is not None:
-            return dense(self.features @ self.features.T)
-        return self._space.gram(self._rows, self._rows)
+        assert self.features is not None
+        return dense(self.features @ self.features.T)
 
     def block(self, rows: Indices) -> Floats:
         """K + diag(ridge) on these rows."""
@@ -114,18 +137,33 @@ class Problem:
         K[np.diag_indices_from(K)] += self.ridge[rows]
         return K
 
-    def product(self, u: Floats) -> tuple[Floats, Floats]:
-        """(K + diag(ridge)) u, and the likely size of its rounding."""
-        total, carry, squares = self.ridge * u, np.zeros(self.size), np.zeros(self.size)
-        if self.features is not None:
+    def product(self, u: Floats, rows: Rows = slice(None)) -> tuple[Floats, Floats]:
+        """(K + diag(ridge)) u on these rows, and the likely size of its rounding."""
+        total = self.ridge[rows] * u[rows]
+        if isinstance(self._space, InnerProducts):
+            noise = self._add_kernel_product(self._space, u, self._rows[rows], total)
+        else:
+            assert self.features is not None
             w = self.features.T @ u
-            total += self.features @ w
-            squares = self.diagonal * (self.diagonal @ u**2 + w @ w) / len(w)
-        elif len(support := np.flatnonzero(u)):
-            for part in blocks(len(support), self.size):
-                rows = support[part]
-                compiled.accumulate(self.gram(rows, slice(None)), u[rows], total, carry, squares)
-        return total, EPS * (np.sqrt(squares) + np.abs(total) + 1)
+            total += (self.features @ w)[rows]
+            noise = np.sqrt(self.diagonal[rows] * (self.diagonal @ u**2 + w @ w) / len(w))
+        return total, EPS * (noise + np.abs(total) + 1)
+
+    def _add_kernel_product(
+        self, space: InnerProducts, u: Floats, rows: Indices, total: Floats
+    ) -> Floats:
+        support, (carry, squares) = np.flatnonzero(u), np.zeros((2, len(rows)))
+        support_cuts, row_cuts = tiles(len(support), len(rows), space.entry_cost)
+
+        def add(cut: slice) -> None:
+            tile = space.against(rows[cut])
+            for part in (support[support_cut] for support_cut in support_cuts):
+                K = np.ascontiguousarray(tile(self._rows[part]))
+                compiled.accumulate(K, u[part], total[cut], carry[cut], squares[cut])
+
+        if len(support):
+            threads.each(add, row_cuts, len(support) * len(rows) * space.entry_cost)
+        return np.sqrt(squares) * np.broadcast_to(space.entry_rounding, len(space.diagonal))[rows]
 
     def equilibrated(self) -> Problem:
         """The problem with every column scaled to size 1. A hard band is as feasible as before."""
@@ -133,12 +171,13 @@ class Problem:
         size = dense(abs(self.features).max(axis=0)).ravel()
         twin = copy.copy(self)
         twin.features = self.features @ sparse.diags_array(1 / np.where(size > 0, size, 1))
+        twin.design = design_of(twin.features)
         return twin
 
     def balanced(self, u: Floats) -> Floats:
         """u inside the box, with Σu = 0 restored by the free rows first."""
         u = np.clip(u, self.box.lower, self.box.upper)
-        excess = math.fsum(u.tolist())
+        excess = compiled.compensated_sum(u)
         if abs(excess) > EPS * np.linalg.norm(u):
             heavy = np.flatnonzero(u * excess > 0)
             heavy = heavy[np.lexsort((-np.abs(u[heavy]), ~self.box.free(u)[heavy]))]
@@ -148,8 +187,7 @@ class Problem:
 
     def contradiction(self) -> Floats | None:
         """A ray from one point that is asked to lie in two bands with nothing in common."""
-        point = np.empty(self.size, dtype=np.intp)
-        point[self._group] = self._point
+        _, point = equal_rows(self._space.points, self._rows, *np.zeros((2, self.size)))
         least_hi = np.full(point.max() + 1, np.inf)
         np.minimum.at(least_hi, point, self.box.hi)
         i = int(np.argmax(self.box.lo - least_hi[point]))
@@ -184,35 +222,6 @@ class Problem:
         return result
 
 
-def _groups(*keys: Floats | Indices) -> tuple[Indices, Indices]:
-    """The first row of each group of rows with equal keys, in row order, and each row's group."""
-    order = np.lexsort(keys)
-    starts = np.ones(len(order), dtype=bool)
-    starts[1:] = np.any([key[order[1:]] != key[order[:-1]] for key in keys], axis=0)
-    leader = np.empty(len(order), dtype=np.intp)
-    leader[order] = order[starts][np.cumsum(starts) - 1]
-    first, group = np.unique(leader, return_inverse=True)
-    return first, group
-
-
-def _point_numbers(points: Matrix) -> Indices:
-    """For each row, the first row that equals it."""
-    multipliers = np.random.default_rng(0).integers(0, 2**63, 4093, dtype=np.uint64) * 2 + 1
-
-    def mixed(values: Floats, columns: Indices) -> np.ndarray[tuple[int, ...], np.dtype[np.uint64]]:
-        bits = np.ascontiguousarray(values).view(np.uint64)
-        return (bits ^ (bits >> 29)) * multipliers[columns % len(multipliers)]
-
-    rows, width = points.shape
-    if sparse.issparse(points):
-        sums = np.append(np.uint64(0), np.cumsum(mixed(points.data, points.indices)))
-        hashes = np.diff(sums[points.indptr])
-    else:
-        parts = [mixed(points[part], np.arange(width)).sum(axis=1) for part in blocks(rows, width)]
-        hashes = np.concatenate(parts)
-    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    numbers = first[group]
-    repeats = np.flatnonzero(numbers != np.arange(rows))
-    collisions = repeats[squared_norms(points[repeats] - points[numbers[repeats]]) > 0]
-    numbers[collisions] = collisions
-    return np.asarray(numbers, dtype=np.intp)
+def least(values: Floats, count: int) -> Indices:
+    """The positions of the `count` least values, in no order."""
+    return np.argpartition(values, count)[:count] if count < len(values) else np.arange(len(values))

@@ -9,6 +9,7 @@ import numpy as np
 
 from svmqp.backends.native.budget import Budget
 from svmqp.backends.native.decomposition import decompose
+from svmqp.backends.native.design import design_of
 from svmqp.backends.native.finish import MAX_FREE, finish
 from svmqp.backends.native.interior import interior_point
 from svmqp.backends.native.lowrank import low_rank_features
@@ -20,6 +21,10 @@ from svmqp.core.arrays import Floats, Matrix
 _FEW_FEATURES = 200
 #: Beyond this many, they are not worth forming.
 _MANY_FEATURES = 2_000
+#: The violation at which SMO hands over to the finish.
+_HANDOVER = 1e-3
+#: A start that the finish cannot make exact in this many steps is only a guess at (w, b).
+_WARM_STEPS = 4
 #: The most entries in the QR factor of a finish on coordinates.
 _MAX_QR = 5e7
 
@@ -51,33 +56,39 @@ class Strategy:
     def _few_features(self, start: Floats | None) -> Iterator[Iterate]:
         problem, budget, Phi = self.problem, self.budget, self.problem.features
         assert Phi is not None
+        u = np.zeros(problem.size) if start is None else start
         if problem.power == 2:
-            yield (guess := newton(problem, Phi, budget, start))
+            yield (guess := newton(problem, problem.design, budget, u))
             if self._can_finish(guess):
                 yield finish(problem, guess, budget)
         elif problem.hard:  # with no bounds, the active set needs only a few steps for each feature
-            u = np.zeros(problem.size) if start is None else start
             yield finish(problem, Iterate(u, Phi.T @ u), budget)
             cold = Iterate(np.zeros(problem.size), np.zeros(Phi.shape[1]))
             if (scaled := finish(problem.equilibrated(), cold, budget)).ray is not None:
                 yield scaled
         else:
+            x = None
             if start is not None:
-                warm = Iterate(start, Phi.T @ start)
-                yield finish(problem, warm, budget, patience=2 * Phi.shape[1] + 50)
-            yield finish(problem, interior_point(problem, Phi, budget), budget)
+                x = problem.design.transposed(u)
+                warm = finish(problem, Iterate(u, x[:-1].copy()), budget, patience=_WARM_STEPS)
+                if warm.converged or budget.overrun:
+                    yield warm
+                x[-1] = problem.box.intercept(u, problem.design.times(x) - x[-1])
+            yield finish(problem, interior_point(problem, Phi, problem.design, budget, x), budget)
 
     def _many_features(self, start: Floats | None) -> Iterator[Iterate]:
         problem, budget = self.problem, self.budget
         u = np.zeros(problem.size) if start is None else start
-        guess = decompose(problem, u, budget, 1e-3, 20 * problem.size, self.cache_bytes)
+        guess = decompose(problem, u, budget, _HANDOVER, 50 * problem.size, self.cache_bytes)
         if not guess.converged and not problem.hard:
             Phi = low_rank_features(problem, budget)
             if Phi is not None and not budget.overrun:
                 guess = Iterate(problem.balanced(self._on_features(Phi).u))
         for tolerance in (1e-6, 1e-9, 1e-12):
             if self._can_finish(guess):
-                yield finish(problem, guess, budget)
+                yield (exact := finish(problem, guess, budget))
+                if exact.converged:  # once more, with every row recomputed
+                    yield finish(problem, exact, budget)
                 return
             # So many free rows make a well-conditioned K, on which SMO converges by itself.
             patience = 500 * problem.size
@@ -86,8 +97,9 @@ class Strategy:
             )
 
     def _on_features(self, Phi: Matrix) -> Iterate:
-        method = interior_point if self.problem.power == 1 else newton
-        return method(self.problem, Phi, self.budget)
+        if self.problem.power == 1:
+            return interior_point(self.problem, Phi, design_of(Phi), self.budget)
+        return newton(self.problem, design_of(Phi), self.budget, np.zeros(self.problem.size))
 
     def _can_finish(self, guess: Iterate) -> bool:
         free = int(self.problem.box.free(guess.u).sum())

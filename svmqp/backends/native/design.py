@@ -1,0 +1,152 @@
+"""Products with A = [Φ 1], for dense or sparse features Φ."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from svmqp.core import threads
+from svmqp.core.arrays import Floats, Indices, Matrix
+from svmqp.core.space import blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    Phi: Floats
+
+    def times(self, x: Floats) -> Floats:
+        """Ax."""
+        f: Floats = self.Phi @ x[:-1]
+        f += x[-1]
+        return f
+
+    def transposed(self, u: Floats) -> Floats:
+        """Aᵀu."""
+        return np.append(u @ self.Phi, u.sum())
+
+    def weighted_square(self, theta: Floats) -> Floats:
+        """AᵀΘA."""
+        rows, width = np.flatnonzero(theta), self.Phi.shape[1] + 1
+
+        def square(part: slice) -> Floats:
+            scaled = _scaled_rows(self.Phi, rows[part], theta)
+            return np.asarray(scaled.T @ scaled)
+
+        # Wide products are left whole, for BLAS to share out.
+        parts = blocks(len(rows), 4 * width if width <= 200 else 32)
+        first, *rest = threads.each(square, parts, len(rows) * width**2 * (width <= 200))
+        return sum(rest, first)
+
+    def with_noise(self, w: Floats) -> tuple[Floats, Floats]:
+        """Φw, and the sum of the squares of each row's terms."""
+        g, squares = np.empty((2, len(self.Phi)))
+        threads.each(
+            lambda rows: _dense_products(self.Phi[rows], w, g[rows], squares[rows]),
+            blocks(len(g), len(w) // 16),
+            self.Phi.size,
+        )
+        return g, squares
+
+
+class Sparse:
+    """Its loops skip rows whose weight is 0, which most are."""
+
+    def __init__(self, Phi: Matrix) -> None:
+        self._width = Phi.shape[1]
+        # Unsigned indices spare the compiled loops a test for wrap-around.
+        self._csr = Phi.data.copy(), Phi.indices.astype(np.uint32), Phi.indptr.astype(np.uint64)
+
+    def times(self, x: Floats) -> Floats:
+        return _sparse_times(*self._csr, x)
+
+    def transposed(self, u: Floats) -> Floats:
+        return _sparse_transposed(*self._csr, u, self._width)
+
+    def weighted_square(self, theta: Floats) -> Floats:
+        half = _sparse_half_square(*self._csr, theta, self._width)
+        return half + half.T
+
+    def with_noise(self, w: Floats) -> tuple[Floats, Floats]:
+        data, *structure = self._csr
+        x = np.append(w, 0)
+        return self.times(x), _sparse_times(data**2, *structure, x**2)
+
+
+Design = Dense | Sparse
+
+
+def design_of(Phi: Matrix) -> Design:
+    if sparse.issparse(Phi):
+        return Sparse(Phi)
+    view = np.ascontiguousarray(Phi).view()
+    view.flags.writeable = False  # one signature, so one compilation
+    return Dense(view)
+
+
+_loop = njit(cache=True, nogil=True, fastmath=True)
+
+
+@_loop
+def _scaled_rows(Phi: Floats, rows: Indices, theta: Floats) -> Floats:
+    scaled = np.empty((len(rows), Phi.shape[1] + 1))
+    for i in range(len(rows)):
+        source, target, root = Phi[rows[i]], scaled[i], np.sqrt(theta[rows[i]])
+        for j in range(len(source)):
+            target[j] = root * source[j]
+        target[-1] = root
+    return scaled
+
+
+@_loop
+def _dense_products(Phi: Floats, w: Floats, g: Floats, squares: Floats) -> None:
+    for i in range(len(Phi)):
+        total = square = 0.0
+        for j in range(len(w)):
+            total += Phi[i, j] * w[j]
+            square += (Phi[i, j] * w[j]) ** 2
+        g[i], squares[i] = total, square
+
+
+@njit(cache=True, fastmath={"contract"})
+def _sparse_times(data: Floats, columns: Any, starts: Any, x: Floats) -> Floats:
+    f = np.empty(len(starts) - 1)
+    for i in range(len(f)):
+        total = x[-1]
+        for p in range(starts[i], starts[i + 1]):
+            total += data[p] * x[columns[p]]
+        f[i] = total
+    return f
+
+
+@_loop
+def _sparse_transposed(data: Floats, columns: Any, starts: Any, u: Floats, width: int) -> Floats:
+    total = np.zeros(width + 1)
+    for i in range(len(u)):
+        weight = u[i]
+        if weight != 0:
+            for p in range(starts[i], starts[i + 1]):
+                total[columns[p]] += weight * data[p]
+    total[width] = u.sum()
+    return total
+
+
+@_loop
+def _sparse_half_square(
+    data: Floats, columns: Any, starts: Any, theta: Floats, width: int
+) -> Floats:
+    """H with H + Hᵀ = AᵀΘA."""
+    H = np.zeros((width + 1, width + 1))
+    for i in range(len(theta)):
+        if theta[i] != 0:
+            for p in range(starts[i], starts[i + 1]):
+                row, weight = H[columns[p]], theta[i] * data[p]
+                for q in range(starts[i], p):
+                    row[columns[q]] += weight * data[q]
+                row[columns[p]] += weight * data[p] / 2
+                row[width] += weight
+    H[width, width] = theta.sum() / 2
+    return H

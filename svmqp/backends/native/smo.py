@@ -1,0 +1,104 @@
+"""The single-precision inner loops of decomposition, written so that the compiler vectorises them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from svmqp.core.arrays import Floats
+
+#: A block has at most this many rows, so that a row's position fits in a float's lowest bits.
+MAX_BLOCK = 2048
+
+_F, _I = np.float32, np.int32
+_POSITION = _I(MAX_BLOCK - 1)
+_NEVER = _F(1e15)
+_LOG_2 = math.log(2)
+_C = tuple(_F(_LOG_2**k / math.factorial(k)) for k in range(7))
+#: Adding this rounds to a whole number k, and leaves k + 127 in the lowest bits.
+_ROUNDER = _F(1.5 * 2.0**23 + 127)
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def powers_of_two(values: Any) -> None:
+    """Replace each x ≤ 0 of a flat float32 array by 2^x."""
+    for i in range(len(values)):
+        x = values[i]
+        x = x if x > _F(-60) else _F(-60)
+        x = x if x < _F(0) else _F(0)
+        shifted = x + _ROUNDER
+        r = x - (shifted - _ROUNDER)
+        r2 = r * r
+        high = (_C[3] + _C[4] * r) + r2 * (_C[5] + _C[6] * r)
+        series = (_C[0] + _C[1] * r) + r2 * (_C[2] + r * high)
+        values[i] = series * _I(_F(shifted).view(_I) << _I(23)).view(_F)
+
+
+@njit(inline="always")
+def _key(value: Any, position: int) -> Any:
+    """An integer that orders like the float and ends in its position, so that max is argmax."""
+    bits = _F(value).view(_I)
+    ordered = _I(bits ^ _I(_I(bits >> _I(31)) & _I(0x7FFFFFFF)))
+    return _I(_I(ordered & _I(~_POSITION)) | _I(position))
+
+
+@njit(cache=True, fastmath={"contract", "nsz"}, error_model="numpy")
+def smo(
+    K: Any,
+    scale: float,
+    lo: Floats,
+    hi: Floats,
+    u: Floats,
+    lower: Floats,
+    upper: Floats,
+    tolerance: float,
+    max_steps: int,
+) -> int:
+    """Second-order SMO on the block `scale` × K. Updates u in place, and returns the steps taken.
+
+    `lo` and `hi` are the edges less the present f, so that single precision is spent on what is
+    left to correct.
+    """
+    size = len(u)
+    diagonal, g = np.empty(size, _F), np.zeros(size, _F)
+    # The edge that pulls on a row if its u rises, and if it falls.
+    rising, falling = np.empty(size, _F), np.empty(size, _F)
+    best = _I(-(2**31))
+    for k in range(size):
+        diagonal[k] = K[k, k]
+        rising[k] = (lo[k] if u[k] >= 0 else hi[k]) if u[k] < upper[k] else -_NEVER
+        falling[k] = (hi[k] if u[k] <= 0 else lo[k]) if u[k] > lower[k] else _NEVER
+        best = max(best, _key(rising[k], k))
+    flat = _F(1e-6)
+    for step in range(max_steps):
+        i = best & _POSITION
+        pull, row, own = rising[i] - g[i], K[i], diagonal[i]
+        best, worst = _I(0), _I(0)
+        for k in range(size):
+            slope = pull - (falling[k] - g[k])
+            slope = slope if slope > _F(0) else _F(0)
+            curvature = own + diagonal[k] - _F(2) * row[k]
+            gain = slope * slope / (curvature if curvature > flat else flat)
+            best = max(best, _I(_I(_F(gain).view(_I) & _I(~_POSITION)) | _I(k)))
+            worst = max(worst, _F(slope).view(_I))
+        j = best & _POSITION
+        slope = pull - (falling[j] - g[j])
+        if _I(worst).view(_F) <= tolerance or not slope > 0:
+            return step
+        top = upper[i] if u[i] >= 0 else 0.0
+        bottom = lower[j] if u[j] <= 0 else 0.0
+        full = slope / (scale * max(own + diagonal[j] - _F(2) * row[j], flat))
+        move = min(full, top - u[i], u[j] - bottom)
+        u[i] = top if move == top - u[i] else u[i] + move
+        u[j] = bottom if move == u[j] - bottom else u[j] - move
+        for m in (i, j):
+            rising[m] = (lo[m] if u[m] >= 0 else hi[m]) if u[m] < upper[m] else -_NEVER
+            falling[m] = (hi[m] if u[m] <= 0 else lo[m]) if u[m] > lower[m] else _NEVER
+        other, amount, best = K[j], _F(move * scale), _I(-(2**31))
+        for k in range(size):
+            g[k] += amount * (row[k] - other[k])
+            best = max(best, _key(rising[k] - g[k], k))
+    return max_steps

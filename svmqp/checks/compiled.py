@@ -1,7 +1,8 @@
-"""The one inner loop of the checks."""
+"""The inner loops of the checks."""
 
 from __future__ import annotations
 
+import numpy as np
 from numba import njit
 
 from svmqp.core.arrays import Floats
@@ -25,3 +26,16 @@ def add_products(matrix: Floats, vector: Floats, total: Floats, squares: Floats)
                 run_squares += term * term
             total[i] += run
             squares[i] += run_squares
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def column_products(matrix: Floats, vector: Floats) -> Floats:
+    """vector @ matrix, above the sums of its terms' squares."""
+    sums = np.zeros((2, matrix.shape[1]))
+    total, squares = sums[0], sums[1]
+    for i in range(len(vector)):
+        row, weight = matrix[i], vector[i]
+        for j in range(len(row)):
+            total[j] += weight * row[j]
+            squares[j] += (weight * row[j]) ** 2
+    return sums

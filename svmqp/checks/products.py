@@ -78,17 +78,28 @@ def combination_noise(space: Space, u: Floats) -> float:
 
 
 def _kernel_product(space: InnerProducts, u: Floats) -> tuple[Floats, Floats]:
-    from svmqp.checks.compiled import add_products
+    """Ku and its rounding. K is symmetric, so a tile within the support serves twice."""
+    from svmqp.checks.compiled import add_products, column_products
 
     support = _alternating(u)
-    g, squares = np.zeros(len(u)), np.zeros(len(u))
-    row_cuts, column_cuts = tiles(len(u), len(support), space.entry_cost)
-    for columns in (support[cut] for cut in column_cuts):
+    order = np.concatenate([support, np.flatnonzero(u == 0)])
+    weights, sums = u[order], np.zeros((2, len(u)))
+    for columns in tiles(0, len(support), space.entry_cost)[1]:
+        first, end = columns.start, min(columns.stop, len(support))
+        tile = space.against(order[first:end])
 
-        def add(rows: slice, tile: Any = space.against(columns), v: Floats = u[columns]) -> None:
-            add_products(np.ascontiguousarray(tile(rows)), v, g[rows], squares[rows])
+        def add(cut: slice, tile: Any = tile, first: int = first, end: int = end) -> Floats:
+            rows = slice(first + cut.start, first + cut.stop)
+            K = np.ascontiguousarray(tile(order[rows]))
+            add_products(K, weights[first:end], sums[0, rows], sums[1, rows])
+            beyond = slice(max(end - rows.start, 0), max(len(support) - rows.start, 0))
+            return column_products(K[beyond], weights[rows][beyond])
 
-        threads.each(add, row_cuts, len(u) * len(columns) * space.entry_cost)
+        cuts = tiles(len(u) - first, end - first, space.entry_cost)[0]
+        work = (len(u) - first) * (end - first) * space.entry_cost
+        sums[:, first:end] += sum(threads.each(add, cuts, work))
+    g, squares = np.empty((2, len(u)))
+    g[order], squares[order] = sums
     return g, EPS * np.sqrt(squares) * space.entry_rounding
 
 

@@ -42,8 +42,14 @@ def squared_norms(matrix: Matrix) -> Floats:
 
 
 def is_dense_enough(matrix: Matrix) -> bool:
-    """Whether a dense product beats a sparse one, as it does from a few per cent of non-zeros."""
-    return not sparse.issparse(matrix) or 40 * matrix.nnz >= matrix.shape[0] * matrix.shape[1]
+    """Whether a block of these rows is quicker to multiply once it is made dense."""
+    rows, width = matrix.shape
+    return bool(not sparse.issparse(matrix) or 100 * matrix.nnz >= rows * width or width <= 500)
+
+
+def has_short_rows(matrix: Matrix) -> bool:
+    """Whether a loop over each row's non-zeros beats a dense matrix product."""
+    return bool(sparse.issparse(matrix) and 4 * matrix.nnz <= matrix.shape[0] * matrix.shape[1])
 
 
 def extended(matrix: Floats, *columns: Floats | float, dtype: type = np.float64) -> Floats:

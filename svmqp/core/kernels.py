@@ -11,7 +11,15 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Matrix, dense, extended, is_dense_enough, squared_norms
+from svmqp.core.arrays import (
+    Floats,
+    Matrix,
+    dense,
+    extended,
+    has_short_rows,
+    is_dense_enough,
+    squared_norms,
+)
 from svmqp.core.errors import InputError
 
 Gamma: TypeAlias = float | Literal["scale"]
@@ -88,21 +96,15 @@ class RBF:
 
     def against(self, B: Matrix) -> Callable[[Matrix], Floats]:
         """A ↦ K(A, B), with the work on B done once."""
-        from svmqp.core.exponential import exponentiate
+        from svmqp.core.compiled import exponentiate
 
         gamma = gamma_of(self)
-        B = dense(B) if is_dense_enough(B) else B
         norms = gamma * squared_norms(B)
-        far = np.flatnonzero(norms > _FAR)
-        right = None if sparse.issparse(B) else extended(2 * gamma * B, -norms, -1.0)
+        far, exponents = np.flatnonzero(norms > _FAR), _exponents(B, gamma, norms)
 
         def kernel(A: Matrix) -> Floats:
-            A = dense(A) if is_dense_enough(A) else A
             own = gamma * squared_norms(A)
-            if right is None or sparse.issparse(A):
-                exponent = np.ascontiguousarray(2 * gamma * dense(A @ B.T) - own[:, None] - norms)
-            else:
-                exponent = extended(A, 1.0, own) @ right.T
+            exponent = exponents(A, own)
             if len(far) and len(rows := np.flatnonzero(own > _FAR)):
                 exponent[np.ix_(rows, far)] = -gamma * _squared_distances(A[rows], B[far])
             exponentiate(exponent.reshape(-1))
@@ -147,8 +149,24 @@ def _checked_gamma(gamma: object) -> Gamma:
     raise InputError(f"gamma is {gamma!r}; give a number above 0, or 'scale'.")
 
 
+def _exponents(B: Matrix, gamma: float, norms: Floats) -> Callable[[Matrix, Floats], Floats]:
+    """(A, γ‖a‖²) ↦ 2γ a·b − γ‖a‖² − γ‖b‖², by the product that suits rows like B's."""
+    from svmqp.core.compiled import short_products
+
+    if not is_dense_enough(B):
+        return lambda A, own: np.ascontiguousarray(
+            2 * gamma * dense(A @ B.T) - own[:, None] - norms
+        )
+    if has_short_rows(B):
+        Bt = np.ascontiguousarray(2 * gamma * dense(B).T)
+        return lambda A, own: np.asarray(short_products(A, Bt, -own, -norms))
+    right = extended(2 * gamma * dense(B), -norms, -1.0)
+    return lambda A, own: extended(dense(A), 1.0, own) @ right.T
+
+
 def _squared_distances(A: Matrix, B: Matrix) -> Floats:
     """‖a − b‖² with a small relative error, however far the points are from the origin."""
+    A, B = (dense(points) if is_dense_enough(points) else points for points in (A, B))
     if not (sparse.issparse(A) or sparse.issparse(B)) and A.shape[1] <= _DIRECT_WIDTH:
         from scipy.spatial.distance import cdist
 

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core import gram, threads, validation
-from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen, is_dense_enough, squared_norms
+from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen, squared_norms
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, gamma_of
 
@@ -75,8 +75,10 @@ class InnerProducts:
         """Roughly the multiplications in one entry of K."""
         if self.matrix is not None:
             return 1
-        width = self.points.shape[1]
-        return int(20 + (width if is_dense_enough(self.points) else width / 40))
+        points = self.points
+        return int(
+            20 + (points.nnz / points.shape[0] if sparse.issparse(points) else points.shape[1])
+        )
 
     def gram(self, rows: Rows, columns: Rows) -> Floats:
         if self.matrix is None:
@@ -113,7 +115,7 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
 
 def tiles(rows: int, columns: int, entry_cost: int) -> tuple[list[slice], list[slice]]:
     """Cuts of the rows and the columns of K into tiles that stay in cache, or suit a wide GEMM."""
-    width = max(min(columns, 1024), 1)
+    width = max(min(columns, 512), 1)
     height = max(_TILE_ENTRIES // width, min(2 * entry_cost, 1024))
     return (
         [slice(start, start + height) for start in range(0, rows, height)],

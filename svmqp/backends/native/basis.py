@@ -119,10 +119,10 @@ class GramBasis(Basis):
         sigma = float(np.median(K.diagonal())) or float(K.diagonal().max()) or 1.0
         R = np.zeros((0, 0))
         if len(candidates):
-            block = K[np.ix_(candidates, candidates)] + sigma
-            tolerance = 1e-12 * block.diagonal().max()
-            R, order, rank, _ = linalg.lapack.dpstrf(block.T, tol=tolerance, overwrite_a=True)
-            R, candidates = R[:rank, :rank], candidates[order[:rank] - 1]
+            block = compiled.gathered(K, candidates, candidates)
+            block += sigma
+            R, kept = _independent_factor(block)
+            candidates = candidates[kept]
         super().__init__(candidates, R, np.zeros((len(R), 0)), sigma, len(K))
 
     def move(self, direction: Direction, step: float) -> None:
@@ -186,6 +186,16 @@ class FeatureBasis(Basis):
 
     def _dw(self, along: Floats, across: Floats) -> Floats:
         return (along @ self._Qt[: len(along)] + across)[:-1]
+
+
+def _independent_factor(K: Floats) -> tuple[Floats, Indices]:
+    """R with RᵀR = K on rows that are clearly independent, and those rows."""
+    tolerance = 1e-12 * K.diagonal().max()
+    L, failed = linalg.lapack.dpotrf(K.T, lower=True, clean=False)  # faster, where it is enough
+    if not failed and L.diagonal().min() ** 2 > 1e3 * tolerance:
+        return L.T, np.arange(len(K))
+    L, order, rank, _ = linalg.lapack.dpstrf(K.T, lower=True, tol=tolerance, overwrite_a=True)
+    return L[:rank, :rank].T, order[:rank] - 1
 
 
 def with_ridge(Phi: Matrix, ridge: Floats) -> Matrix:

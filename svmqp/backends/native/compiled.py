@@ -48,6 +48,17 @@ def pulls(
     return rising, falling
 
 
+@njit(cache=True)
+def gathered(K: Floats, rows: Indices, columns: Indices) -> Floats:
+    """K[rows, columns], several times faster than NumPy's."""
+    result = np.empty((len(rows), len(columns)), K.dtype)
+    for i in range(len(rows)):
+        source, target = K[rows[i]], result[i]
+        for j in range(len(columns)):
+            target[j] = source[np.uint64(columns[j])]
+    return result
+
+
 @njit(cache=True, nogil=True, fastmath=True)
 def add_rows(K: Floats, rows: Indices, u: Floats) -> Floats:
     """Σ_j u_j K[rows_j], without gathering the rows."""

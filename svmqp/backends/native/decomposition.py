@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.backends.native.budget import Budget
 from svmqp.backends.native.problem import Box, Iterate, Problem, least
-from svmqp.backends.native.rows import ActiveRows, Source, source_of
+from svmqp.backends.native.rows import Source, source_of
 from svmqp.backends.native.smo import smo
 from svmqp.core.arrays import Floats, Indices
 
@@ -26,10 +26,10 @@ def decompose(
 ) -> Iterate:
     """Improve u until no pair of rows violates by `tolerance`, or `patience` steps are spent."""
     g, noise = problem.product(u)
-    run = _Run(problem, source_of(problem), u.copy(), budget, budget.iterations + patience)
-    converged = run.descend(
-        np.arange(problem.size), g, max(tolerance, 4 * noise.max()), cache_bytes
+    run = _Run(
+        problem, source_of(problem, cache_bytes), u.copy(), budget, budget.iterations + patience
     )
+    converged = run.descend(np.arange(problem.size), g, max(tolerance, 4 * noise.max()))
     return Iterate(run.u, converged=converged, rough=g if run.source.dtype == np.float32 else None)
 
 
@@ -41,10 +41,10 @@ class _Run:
     budget: Budget
     last: int
 
-    def descend(self, active: Indices, g: Floats, tolerance: float, cache_bytes: float) -> bool:
+    def descend(self, active: Indices, g: Floats, tolerance: float) -> bool:
         """Optimise the active rows, and keep their `g` up to date in place."""
         box, ridge, u = self.problem.box[active], self.problem.ridge[active], self.u[active]
-        cache = ActiveRows(self.source, active, cache_bytes / 2)
+        product = self.source.product_with(active)
         block = np.empty(0, dtype=np.intp)
         while True:
             rising, falling = box.pulls(u, g)
@@ -57,7 +57,7 @@ class _Run:
             unsettled = np.flatnonzero((rising >= bottom) | (falling <= top))
             if len(active) > _WHOLE and 2 * len(unsettled) < len(active):
                 rows, aim = unsettled, max(tolerance / 2, (top - bottom) / 100)
-                self.descend(active[rows], g[rows], aim, cache_bytes / 2)
+                self.descend(active[rows], g[rows], aim)
             else:
                 rows = block = _select(rising, falling, block[box[block].free(u[block])])
                 aim = tolerance / 2
@@ -68,13 +68,13 @@ class _Run:
             if not change.any():
                 return False
             u[rows] = self.u[active[rows]]
-            g += cache.product(rows[change != 0], change[change != 0])
+            g += product(active[rows[change != 0]], change[change != 0])
             g[rows] += ridge[rows] * change
 
     def _solve_block(self, rows: Indices, box: Box, f: Floats, tolerance: float) -> None:
         budget, u = self.budget, self.u[rows]
         steps = min(_STEPS_PER_ROW * len(rows), budget.max_iterations - budget.iterations)
-        K, scale = self.source.block(rows)
+        K, scale = self.source.block(rows, self.problem.ridge[rows])
         edges = box.lo - f, box.hi - f
         budget.iterations += smo(K, scale, *edges, u, box.lower, box.upper, tolerance, steps)
         self.u[rows] = u

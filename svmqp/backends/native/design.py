@@ -13,6 +13,9 @@ from svmqp.core import threads
 from svmqp.core.arrays import Floats, Indices, Matrix
 from svmqp.core.space import blocks
 
+#: Up to this many features, calling BLAS costs more than the products.
+_TINY = 12
+
 
 @dataclass(frozen=True, eq=False)
 class Dense:
@@ -26,10 +29,14 @@ class Dense:
 
     def transposed(self, u: Floats) -> Floats:
         """Aᵀu."""
-        return np.append(u @ self.Phi, u.sum())
+        total = np.empty(self.Phi.shape[1] + 1)
+        total[:-1], total[-1] = u @ self.Phi, u.sum()
+        return total
 
     def weighted_square(self, theta: Floats) -> Floats:
         """AᵀΘA."""
+        if self.Phi.shape[1] <= _TINY:
+            return _tiny_square(self.Phi, theta)
         rows, width = np.flatnonzero(theta), self.Phi.shape[1] + 1
 
         def square(part: slice) -> Floats:
@@ -99,6 +106,26 @@ def _scaled_rows(Phi: Floats, rows: Indices, theta: Floats) -> Floats:
             target[j] = root * source[j]
         target[-1] = root
     return scaled
+
+
+@_loop
+def _tiny_square(Phi: Floats, theta: Floats) -> Floats:
+    """Runs of rows are turned on their side, so that each entry is one long vectorised sum."""
+    width, rows = Phi.shape[1] + 1, np.flatnonzero(theta)
+    H, run = np.zeros((width, width)), np.empty((width, 256))
+    for start in range(0, len(rows), 256):
+        count = min(256, len(rows) - start)
+        for k in range(count):
+            run[-1, k] = root = np.sqrt(theta[rows[start + k]])
+            for j in range(width - 1):
+                run[j, k] = root * Phi[rows[start + k], j]
+        for i in range(width):
+            for j in range(i + 1):
+                total = H[i, j]
+                for k in range(count):
+                    total += run[i, k] * run[j, k]
+                H[i, j] = H[j, i] = total
+    return H
 
 
 @_loop

@@ -60,7 +60,6 @@ def finish(
             break
         doubtful = _DOUBTFUL[min(round_number, len(_DOUBTFUL) - 1)]
         rows, free = _working_rows(box, u, state.g, doubtful)
-        _sharpen(problem, state, u, rows)
         basis, part = _basis(problem, state, u, w, rows, free), u[rows]
         excess, tolerance = compiled.compensated_sum(u), leniency / 2 * state.noise[rows]
         method = ActiveSet(basis, box[rows], part, excess, tolerance, problem.hard)
@@ -143,7 +142,10 @@ def _basis(
     problem: Problem, state: _State, u: Floats, w: Floats | None, rows: Indices, free: Indices
 ) -> Basis:
     if w is None:
-        return GramBasis(problem.block(rows), state.g[rows], free)
+        K = problem.block(rows)
+        if state.blur[rows].any():
+            state.g[rows], state.noise[rows] = problem.product_on_block(u, rows, K)
+        return GramBasis(K, state.g[rows], free)
     assert problem.features is not None
     Phi, mismatch = problem.features[rows], state.mismatch
     Phi = dense(Phi) if len(w) <= _DENSE_WIDTH else Phi

@@ -24,6 +24,8 @@ _GAP = 1e-9
 _FEW_WRONG = 8
 #: The rounded corner starts this wide, in units of the margin, and narrows by this factor.
 _WIDEST, _NARROWING = 3.0, 3.0
+#: From this many rows for each feature, the first steps are taken on a sample.
+_TALL = 1_000
 _MAX_SCOUTING, _MAX_ROUNDS = 40, 4
 
 
@@ -35,9 +37,9 @@ def interior_point(
     `start` is a guess at (w, b).
     """
     box, cost, (size, width) = problem.box, problem.cost, Phi.shape
-    few = 2 * width + int(math.sqrt(size)) + 30
+    few = _few(size, width)
     if size > 6 * few:
-        x, f, corner, doubtful = _scout(problem, design, budget, few, start, width)
+        x, f, corner, doubtful = _scout(Phi, design, box, cost, budget, start)
         for _ in range(_MAX_ROUNDS):
             below, above = box.lo - f, f - box.hi
             doubtful[least(np.minimum(np.abs(below), np.abs(above)), few := 2 * few)] = True
@@ -60,14 +62,25 @@ def interior_point(
     return Iterate(_solve(state, budget, 0.0), state.x[:-1])
 
 
+def _few(size: int, width: int) -> int:
+    """About how many rows the scouting leaves in the corner."""
+    return 2 * width + math.isqrt(size) + 30
+
+
 def _scout(
-    problem: Problem, design: Design, budget: Budget, few: int, start: Floats | None, width: int
+    Phi: Matrix, design: Design, box: Box, cost: Floats, budget: Budget, start: Floats | None
 ) -> tuple[Floats, Floats, float, Mask]:
-    """Narrow the loss's corner until `few` rows lie in it: x, f, its width, and the rows in doubt."""
+    """Narrow the loss's corner until few rows lie in it: x, f, its width, and the rows in doubt."""
+    (size, width), corner = Phi.shape, _WIDEST if start is None else _WIDEST / _NARROWING**2
+    few = _few(size, width)
+    if start is None and size >= _TALL * (width + 10):
+        rows = np.sort(np.random.default_rng(0).integers(0, size, size // 16))
+        sample = Phi[rows]
+        start, _, corner, _ = _scout(
+            sample, design_of(sample), box[rows], 16 * cost[rows], budget, None
+        )
     method = Newton(design, np.zeros(width + 1) if start is None else start)
-    corner = _WIDEST if start is None else _WIDEST / _NARROWING**2
-    box, cost = problem.box, problem.cost
-    moves, settled = np.zeros(problem.size), True
+    moves, settled = np.zeros(size), True
     for _ in range(_MAX_SCOUTING):
         if settled:
             rounded = box.narrowed(corner / 2)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.linalg import lapack
 
 from svmqp.backends.native import compiled
 from svmqp.backends.native.design import Design
@@ -26,9 +27,9 @@ def _cholesky(H: Floats) -> Floats:
     """Late on, Θ is so large that rounding swamps I. Then add the least shift that factors."""
     shift = EPS
     while shift < 10:
-        try:
-            return np.ascontiguousarray(np.linalg.cholesky(H, upper=True))
-        except np.linalg.LinAlgError:
-            H.flat[:: len(H) + 1] *= 1 + shift
-            shift *= 10
+        factor, failed = lapack.dpotrf(H.T, lower=True)
+        if not failed:
+            return np.asarray(factor.T)
+        H.flat[:: len(H) + 1] *= 1 + shift
+        shift *= 10
     raise FloatingPointError("the normal equations are not finite")

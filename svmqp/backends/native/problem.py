@@ -133,7 +133,14 @@ class Problem:
 
     def block(self, rows: Indices) -> Floats:
         """K + diag(ridge) on these rows."""
-        K = self.gram(rows, rows)
+        K = np.empty((len(rows), len(rows)))
+
+        def fill(cut: slice) -> None:  # a strip of the upper triangle, and its mirror image
+            K[cut, cut.start :] = strip = self.gram(rows[cut], rows[cut.start :])
+            K[cut.start :, cut] = strip.T
+
+        height = max(len(rows) // 6, 256)
+        threads.each(fill, [slice(i, i + height) for i in range(0, len(rows), height)], 10 * K.size)
         K[np.diag_indices_from(K)] += self.ridge[rows]
         return K
 
@@ -142,12 +149,28 @@ class Problem:
         total = self.ridge[rows] * u[rows]
         if isinstance(self._space, InnerProducts):
             noise = self._add_kernel_product(self._space, u, self._rows[rows], total)
+            noise *= self._rounding[rows]
         else:
             assert self.features is not None
             w = self.features.T @ u
             total += (self.features @ w)[rows]
             noise = np.sqrt(self.diagonal[rows] * (self.diagonal @ u**2 + w @ w) / len(w))
         return total, EPS * (noise + np.abs(total) + 1)
+
+    def product_on_block(self, u: Floats, rows: Indices, block: Floats) -> tuple[Floats, Floats]:
+        """As `product`, where `block(rows)` is at hand."""
+        outside = u.copy()
+        outside[rows] = 0
+        (total, noise), (carry, squares) = self.product(outside, rows), np.zeros((2, len(rows)))
+        compiled.accumulate(block, u[rows], total, carry, squares)
+        rounding = self._rounding[rows] * EPS * np.sqrt(squares)
+        return total, np.hypot(noise, rounding)
+
+    @cached_property
+    def _rounding(self) -> Floats:
+        space = self._space
+        each = space.entry_rounding if isinstance(space, InnerProducts) else 1.0
+        return np.broadcast_to(each, len(space.diagonal))[self._rows]
 
     def _add_kernel_product(
         self, space: InnerProducts, u: Floats, rows: Indices, total: Floats
@@ -163,7 +186,7 @@ class Problem:
 
         if len(support):
             threads.each(add, row_cuts, len(support) * len(rows) * space.entry_cost)
-        return np.sqrt(squares) * np.broadcast_to(space.entry_rounding, len(space.diagonal))[rows]
+        return np.sqrt(squares)
 
     def equilibrated(self) -> Problem:
         """The problem with every column scaled to size 1. A hard band is as feasible as before."""

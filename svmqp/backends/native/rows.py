@@ -1,19 +1,30 @@
-"""Rows of K over a set of active points, as fast as decomposition can use them."""
+"""Rows of K, as fast as decomposition can use them."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from svmqp.backends.native import compiled
 from svmqp.backends.native.problem import Problem, least
-from svmqp.backends.native.smo import powers_of_two
+from svmqp.backends.native.smo import MAX_BLOCK, powers_of_two
 from svmqp.core import threads
-from svmqp.core.arrays import Floats, Indices, dense, extended, is_dense_enough, squared_norms
-from svmqp.core.space import tiles
+from svmqp.core.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    dense,
+    extended,
+    has_short_rows,
+    is_dense_enough,
+    squared_norms,
+)
+from svmqp.core.compiled import short_products
 
 #: Past this median γ‖x‖², single precision leaves too few digits of the exponent.
 _MAX_NORM = 200
@@ -21,6 +32,15 @@ _MAX_NORM = 200
 _MAX_CELLS = 1e8
 #: Up to this many features, an entry costs less to compute again than to store and fetch.
 _CHEAP = 24
+
+
+#: rows ↦ K[rows, columns], for columns fixed beforehand.
+Tile = Callable[[Indices], Any]
+#: (rows, u) ↦ Σ_j u_j K[rows_j, columns], likewise.
+Product = Callable[[Indices, Floats], Floats]
+
+#: Columns are cut to this width, at which a row of a tile stays in the first cache.
+_WIDTH = 1024
 
 
 class Source(ABC):
@@ -31,36 +51,50 @@ class Source(ABC):
     cost: int
 
     @abstractmethod
-    def columns(self, columns: Indices) -> Any:
-        """Whatever `tile` needs to know of these columns; it can be sliced."""
+    def against(self, columns: Indices) -> Tile: ...
 
-    @abstractmethod
-    def tile(self, rows: Indices, columns: Any) -> Any: ...
-
-    @abstractmethod
-    def block(self, rows: Indices) -> tuple[Any, float]:
+    def block(self, rows: Indices, ridge: Floats) -> tuple[Any, float]:
         """K + diag(ridge) on these rows, as a float32 matrix of size about 1 and its scale."""
+        K = self.against(rows)(rows)
+        K.flat[:: len(K) + 1] += np.minimum(ridge, 1e30)
+        if K.dtype == np.float32:
+            return K, 1.0
+        # Steps keep Σu fixed, so centring changes nothing but the digits that float32 keeps.
+        K -= (means := K.mean(axis=0))[:, None] + (means - means.mean())
+        scale = float(np.abs(K).max()) or 1.0
+        return (K / scale).astype(np.float32), scale
 
-    def product(self, rows: Indices, u: Floats, columns: Any) -> Floats:
-        """Σ_j u_j K[rows_j, columns]."""
-        total, weights = np.zeros(len(columns)), u.astype(self.dtype)
-        column_cuts, row_cuts = tiles(len(columns), len(rows), self.cost)
+    def product_with(self, columns: Indices) -> Product:
+        tiles = [self.against(columns[i : i + _WIDTH]) for i in range(0, len(columns), _WIDTH)]
+        height = max(128, min(2 * self.cost, 1024))
 
-        def add(cut: slice) -> None:
-            for part in row_cuts:
-                total[cut] += weights[part] @ self.tile(rows[part], columns[cut])
+        def product(rows: Indices, u: Floats) -> Floats:
+            parts = [slice(i, i + height) for i in range(0, len(rows), height)]
+            weights = u.astype(self.dtype)
 
-        threads.each(add, column_cuts, len(rows) * len(columns) * self.cost / 2)
-        return total
+            def strip(tile: Tile) -> Any:
+                return sum(weights[part] @ tile(rows[part]) for part in parts)
+
+            strips = threads.each(strip, tiles, len(rows) * len(columns) * self.cost / 2)
+            return np.concatenate(strips, dtype=np.float64)
+
+        return product
 
 
-def source_of(problem: Problem) -> Source:
+def source_of(problem: Problem, cache_bytes: float) -> Source:
+    source = _uncached(problem)
+    slots = int(min(problem.size, cache_bytes // (np.dtype(source.dtype).itemsize * problem.size)))
+    worthwhile = source.cost > 20 + _CHEAP and slots >= min(problem.size, MAX_BLOCK)
+    return _Cached(source, problem.size, slots) if worthwhile else source
+
+
+def _uncached(problem: Problem) -> Source:
     if problem.rbf:
         points, gamma = problem.rbf
         fits = is_dense_enough(points) and math.prod(points.shape) <= _MAX_CELLS
         norms = gamma * squared_norms(points)
         if fits and np.median(norms) <= _MAX_NORM and norms.max() <= 1e6:
-            return _SingleRBF(problem, dense(points), gamma, norms)
+            return _SingleRBF(points, gamma, norms)
     return _Exact(problem)
 
 
@@ -70,77 +104,81 @@ class _Exact(Source):
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
 
-    def columns(self, columns: Indices) -> Indices:
-        return columns
-
-    def tile(self, rows: Indices, columns: Indices) -> Floats:
-        return self._problem.gram(rows, columns)
-
-    def block(self, rows: Indices) -> tuple[Any, float]:
-        # Steps keep Σu fixed, so centring changes nothing but the digits that float32 keeps.
-        K = self._problem.block(rows)
-        K -= (means := K.mean(axis=0))[:, None] + (means - means.mean())
-        scale = float(np.abs(K.diagonal()).max()) or 1.0
-        return (K / scale).astype(np.float32), scale
+    def against(self, columns: Indices) -> Tile:
+        return partial(self._problem.gram, columns=columns)
 
 
 class _SingleRBF(Source):
-    """The exponent, to base 2, is one matrix product of the points extended by their norms."""
+    """The exponent is taken to base 2, which saves the reduction by log 2."""
 
     dtype = np.float32
 
-    def __init__(self, problem: Problem, points: Floats, gamma: float, norms: Floats) -> None:
-        norms, points = norms / math.log(2), points * math.sqrt(2 * gamma / math.log(2))
-        self._left = extended(points, 1.0, -norms, dtype=np.float32)
-        self._ridge, self.cost = problem.ridge, 20 + points.shape[1]
+    def __init__(self, points: Matrix, gamma: float, norms: Floats) -> None:
+        self._offsets = (-norms / math.log(2)).astype(np.float32)
+        self._points = (points * math.sqrt(2 * gamma / math.log(2))).astype(np.float32)
+        self._short = has_short_rows(points)
+        if self._short:
+            self.cost = 100  # slicing sparse rows is slow, so they are worth caching
+        else:  # one matrix product of the points extended by their norms
+            self._points = extended(dense(self._points), 1.0, self._offsets, dtype=np.float32)
+            self.cost = 20 + points.shape[1]
 
-    def columns(self, columns: Indices) -> Any:
-        right = self._left[columns]
-        right[:, -2:] = right[:, :-3:-1].copy()
-        return right
+    def against(self, columns: Indices) -> Tile:
+        if self._short:
+            Bt, offsets = (
+                np.ascontiguousarray(dense(self._points[columns]).T),
+                self._offsets[columns],
+            )
+        else:
+            right = self._points[columns]
+            right[:, -2:] = right[:, :-3:-1].copy()
 
-    def tile(self, rows: Indices, columns: Any) -> Any:
-        K = self._left[rows] @ columns.T
-        powers_of_two(K.reshape(-1))
-        return K
+        def tile(rows: Indices) -> Any:
+            if self._short:
+                K = short_products(self._points[rows], Bt, self._offsets[rows], offsets)
+            else:
+                K = self._points[rows] @ right.T
+            powers_of_two(K.reshape(-1))
+            return K
 
-    def block(self, rows: Indices) -> tuple[Any, float]:
-        K = self.tile(rows, self.columns(rows))
-        np.fill_diagonal(K, 1 + np.minimum(self._ridge[rows], 1e20))
-        return K, 1.0
+        return tile
 
 
-class ActiveRows:
-    """K over the active columns. Dear rows are cached, and the least recently used make way."""
+class _Cached(Source):
+    """Keeps whole rows of a dear source. The least recently used make way for new ones."""
 
-    def __init__(self, source: Source, active: Indices, cache_bytes: float) -> None:
-        self._source, self._active, self._columns = source, active, source.columns(active)
-        row_bytes = np.dtype(source.dtype).itemsize * len(active)
-        slots = int(min(len(active), cache_bytes // row_bytes)) * (source.cost > 20 + _CHEAP)
-        self._rows = np.empty((slots, len(active)), source.dtype)
-        self._slot = np.full(len(active), -1)
+    def __init__(self, source: Source, size: int, slots: int) -> None:
+        self.dtype, self.cost = source.dtype, source.cost
+        cuts = [slice(start, start + _WIDTH) for start in range(0, size, _WIDTH)]
+        self._tiles = [(cut, source.against(np.arange(size)[cut])) for cut in cuts]
+        self._rows = np.empty((slots, size), source.dtype)
+        self._slot = np.full(size, -1)
         self._owner, self._used = np.full(slots, -1), np.arange(slots) - slots
         self._clock = 0
 
-    def product(self, rows: Indices, u: Floats) -> Floats:
-        """Σ_j u_j K[rows_j], for positions among the active rows."""
-        if len(rows) > len(self._rows):
-            return self._source.product(self._active[rows], u, self._columns)
+    def against(self, columns: Indices) -> Tile:
+        return lambda rows: compiled.gathered(self._rows, self._slots(rows), columns)
+
+    def product_with(self, columns: Indices) -> Product:
+        def product(rows: Indices, u: Floats) -> Floats:
+            total, weights = np.zeros(len(self._slot)), u.astype(self.dtype)
+            for part in (slice(i, i + MAX_BLOCK) for i in range(0, len(rows), MAX_BLOCK)):
+                total += compiled.add_rows(self._rows, self._slots(rows[part]), weights[part])
+            return total[columns]
+
+        return product
+
+    def _slots(self, rows: Indices) -> Indices:
         self._clock += 1
         self._used[self._slot[rows[self._slot[rows] >= 0]]] = self._clock
         if len(missing := rows[self._slot[rows] < 0]):
-            self._fetch(missing)
-        total = compiled.add_rows(self._rows, self._slot[rows], u.astype(self._source.dtype))
-        return total.astype(np.float64)
+            slots = least(self._used, len(missing))
+            evicted = self._owner[slots]
+            self._slot[evicted[evicted >= 0]] = -1
+            self._slot[missing], self._owner[slots], self._used[slots] = slots, missing, self._clock
 
-    def _fetch(self, rows: Indices) -> None:
-        slots = least(self._used, len(rows))
-        evicted = self._owner[slots]
-        self._slot[evicted[evicted >= 0]] = -1
-        self._slot[rows], self._owner[slots], self._used[slots] = slots, rows, self._clock
+            def fill(piece: tuple[slice, Tile]) -> None:
+                self._rows[slots, piece[0]] = piece[1](missing)
 
-        def fill(cut: slice) -> None:
-            self._rows[slots, cut] = self._source.tile(self._active[rows], self._columns[cut])
-
-        cuts, _ = tiles(len(self._active), len(rows), self._source.cost)
-        threads.each(fill, cuts, len(rows) * len(self._active) * self._source.cost / 2)
+            threads.each(fill, self._tiles, len(missing) * len(self._slot) * self.cost / 2)
+        return self._slot[rows]

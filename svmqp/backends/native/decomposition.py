@@ -19,17 +19,22 @@ _WHOLE = 1024
 #: A block is solved until its violation is this share of the whole problem's.
 _BLOCK_TOLERANCE = 0.1
 _STEPS_PER_ROW = 20
+#: To reach this tolerance, single precision is enough for the starting g too.
+_COARSE = 1e-4
 
 
 def decompose(
     problem: Problem, u: Floats, budget: Budget, tolerance: float, patience: int, cache_bytes: float
 ) -> Iterate:
     """Improve u until no pair of rows violates by `tolerance`, or `patience` steps are spent."""
-    g, noise = problem.product(u)
-    run = _Run(
-        problem, source_of(problem, cache_bytes), u.copy(), budget, budget.iterations + patience
-    )
-    converged = run.descend(np.arange(problem.size), g, max(tolerance, 4 * noise.max()))
+    source, every = source_of(problem, cache_bytes), np.arange(problem.size)
+    if source.dtype == np.float32 and tolerance >= _COARSE and len(support := np.flatnonzero(u)):
+        g = source.product_with(every)(support, u[support]) + problem.ridge * u
+    else:
+        g, noise = problem.product(u)
+        tolerance = max(tolerance, 4 * float(noise.max()))
+    run = _Run(problem, source, u.copy(), budget, budget.iterations + patience)
+    converged = run.descend(every, g, tolerance)
     return Iterate(run.u, converged=converged, rough=g if run.source.dtype == np.float32 else None)
 
 

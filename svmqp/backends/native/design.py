@@ -78,9 +78,9 @@ class Sparse:
         return half + half.T
 
     def with_noise(self, w: Floats) -> tuple[Floats, Floats]:
-        data, *structure = self._csr
+        data, columns, starts = self._csr
         x = np.append(w, 0)
-        return self.times(x), _sparse_times(data**2, *structure, x**2)
+        return self.times(x), _sparse_times(data**2, columns, starts, x**2)
 
 
 Design = Dense | Sparse

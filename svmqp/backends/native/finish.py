@@ -114,7 +114,9 @@ def _after_small_change(
     problem: Problem, state: _State, rows: Indices, g: Floats, change: Floats
 ) -> _State:
     """g is known on the working rows. Elsewhere it has moved by at most ‖Δw‖‖φ_i‖."""
-    moved = math.sqrt(max(change @ (g - state.g[rows]), 0) + np.abs(change) @ state.noise[rows])
+    moved = math.sqrt(
+        max(float(change @ (g - state.g[rows])), 0) + np.abs(change) @ state.noise[rows]
+    )
     blur = state.blur + moved * np.sqrt(problem.diagonal)
     state.g[rows], blur[rows] = g, 0
     return _State(state.g, state.noise, blur)

@@ -87,10 +87,10 @@ def _scout(
             method.set_loss(rounded.lo, rounded.hi, cost / corner, cost)
         if not budget.step():
             break
-        inside = np.count_nonzero(method.theta)
+        inside = int(np.count_nonzero(method.theta))
         moves = method.step(precision=0.1, every=1 + inside // (40 * width + 1_000))
         last = inside <= few or corner < 1e-4
-        settled = moves @ moves <= len(moves) * (corner / (8 if last else 3)) ** 2
+        settled = float(moves @ moves) <= len(moves) * (corner / (8 if last else 3)) ** 2
         if settled and last:
             break
         if settled:

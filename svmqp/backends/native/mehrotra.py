@@ -33,7 +33,7 @@ class Edges:
     def of(cls, box: Box, cost: Floats) -> Edges:
         both = np.column_stack([box.lo, box.hi]).ravel()
         finite = np.flatnonzero(np.isfinite(both))
-        return cls(finite // 2, 1.0 - 2 * (finite % 2), both[finite], cost[finite // 2])
+        return cls(finite // 2, np.where(finite % 2, -1.0, 1.0), both[finite], cost[finite // 2])
 
     @cached_property
     def _one_each(self) -> bool:
@@ -58,7 +58,7 @@ class Iteration:
         s, xi = np.maximum(self.margin, 0) + spread, np.maximum(-self.margin, 0) + spread
         point = np.stack([edges.cost * xi / (s + xi), edges.cost * s / (s + xi), s, xi])
         #: The rows are α, ν, s and ξ.
-        self.point = point
+        self.point = point[0], point[1], point[2], point[3]
         #: The last predictor's Δα.
         self.affine = np.zeros(len(edges.row))
         self.gap = float(point[0] @ point[2] + point[1] @ point[3])
@@ -182,9 +182,8 @@ def _move(
     dalpha: Floats, ds: Floats, dxi: Floats, moves: Floats, step: float,
 ) -> float:  # fmt: skip
     """Take the step, and return the complementarity gap."""
-    for values, change, length in (
-        (alpha, dalpha, step), (nu, dalpha, -step), (s, ds, step), (xi, dxi, step), (margin, moves, step),
-    ):  # fmt: skip
+    primal = (s, ds, step), (xi, dxi, step), (margin, moves, step)
+    for values, change, length in (*primal, (alpha, dalpha, step), (nu, dalpha, -step)):
         for k in range(len(values)):
             values[k] += length * change[k]
     gap = 0.0

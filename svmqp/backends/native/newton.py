@@ -43,7 +43,9 @@ class Newton:
         gradient[:-1] -= w
         dx = NormalEquations(self._design, theta).solve(gradient)
         df = self._design.times(dx)
-        length = _line_search(*self._loss, self.f, df, w @ dx[:-1], dx[:-1] @ dx[:-1], precision)
+        length = _line_search(
+            *self._loss, self.f, df, float(w @ dx[:-1]), float(dx[:-1] @ dx[:-1]), precision
+        )
         df *= length
         self.x = self.x + length * dx
         self.f += df

@@ -245,6 +245,6 @@ class Problem:
         return result
 
 
-def least(values: Floats, count: int) -> Indices:
+def least(values: Floats | Indices, count: int) -> Indices:
     """The positions of the `count` least values, in no order."""
     return np.argpartition(values, count)[:count] if count < len(values) else np.arange(len(values))

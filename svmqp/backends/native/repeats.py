@@ -55,7 +55,7 @@ def _groups(bits: Any, columns: Any, starts: Indices, rows: Indices, lo: Floats,
 
 
 @njit(cache=True)
-def _key(bits: Any, columns: Any, start: int, end: int, seed: int) -> int:
+def _key(bits: Any, columns: Any, start: int, end: int, seed: Any) -> Any:
     key, row = seed, bits[start:end]
     for p in range(len(row)):
         odd = 2 * (columns[start + p] if len(columns) else p) + 1001

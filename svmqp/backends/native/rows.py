@@ -114,7 +114,7 @@ class _SingleRBF(Source):
     dtype = np.float32
 
     def __init__(self, points: Matrix, gamma: float, norms: Floats) -> None:
-        self._offsets = (-norms / math.log(2)).astype(np.float32)
+        self._offsets: Any = (-norms / math.log(2)).astype(np.float32)
         self._points = (points * math.sqrt(2 * gamma / math.log(2))).astype(np.float32)
         self._short = has_short_rows(points)
         if self._short:
@@ -153,7 +153,7 @@ class _Cached(Source):
         self._tiles = [(cut, source.against(np.arange(size)[cut])) for cut in cuts]
         self._rows = np.empty((slots, size), source.dtype)
         self._slot = np.full(size, -1)
-        self._owner, self._used = np.full(slots, -1), np.arange(slots) - slots
+        self._owner, self._used = np.full(slots, -1), np.arange(-slots, 0, dtype=np.intp)
         self._clock = 0
 
     def against(self, columns: Indices) -> Tile:

@@ -1,4 +1,4 @@
-"""The single-precision inner loops of decomposition, written so that the compiler vectorises them."""
+"""The single-precision inner loops of decomposition, in forms that the compiler vectorises."""
 
 from __future__ import annotations
 

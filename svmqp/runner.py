@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from svmqp import backends
-from svmqp.core import validation
+from svmqp.core import threads, validation
 from svmqp.core.arrays import Floats
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.band import Band
@@ -34,6 +34,7 @@ def solve(
     time_limit: float | None = None,
     options: Mapping[str, Any] | None = None,
     start: Solution | None = None,
+    n_jobs: int | None = None,
 ) -> Solution:
     """Solve a formulation, and check the answer against the data.
 
@@ -50,6 +51,9 @@ def solve(
         Raw options for the solver. It then runs once, and `tol` only judges the result.
     start : Solution, optional
         A solution on the same rows, from which the native backend starts.
+    n_jobs : int, optional
+        Threads for the native backend and the checks; -1 is one for each core. By default, as many
+        as BLAS is allowed, which follows threadpoolctl and ``OMP_NUM_THREADS``.
 
     Returns
     -------
@@ -76,7 +80,8 @@ def solve(
     if start is not None and not solver.warm_starts:
         message = f"{solver.name} cannot start from a given point, so start is ignored."
         warnings.warn(message, Notice, stacklevel=2)
-    return run(task, solver)
+    with threads.limited(n_jobs):
+        return run(task, solver)
 
 
 def backend_for(task: Task, backend: str | Backend) -> Backend:

@@ -103,7 +103,8 @@ class _Pair:
     def certificate(self) -> Certificate:
         band, w = self.band, self.w
         ends = intercepts(band, w.g)
-        if stretch := self._stretch(sum(ends) / 2):
+        b = sum(ends) / 2
+        if stretch := self._stretch(b):
             w = w * (1 + stretch)
             ends = intercepts(band, w.g)
         f = w.g + sum(ends) / 2
@@ -111,6 +112,8 @@ class _Pair:
         primal = w.squared_norm / 2 + (0.0 if band.hard else float(self._loss(f).sum()))
         size = 1.0 if band.trivial else max(primal, np.finfo(float).tiny)
         difference = self._difference(w, f, noise)
+        if stretch and not band.hard:  # the best b may put rows back on an edge; any b gives a bound
+            difference = min(difference, self._difference(w, w.g + (1 + stretch) * b, noise))
 
         # Two active edges leave a hard band no room to stretch. A miss is then priced like slack.
         miss = float(self._miss(f).max()) / (band.unit if band.unit > 0 else 1) if band.hard else 0

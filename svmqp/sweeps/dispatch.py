@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import numbers
 import pickle
 import sys
 import tempfile
@@ -16,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from svmqp.core import threads
 from svmqp.core.errors import InputError
 from svmqp.sweeps.crew import Crew, Parcel
 from svmqp.sweeps.outcome import Outcome
@@ -32,14 +32,13 @@ _CREWS_LOCK = threading.Lock()
 
 
 def dispatcher(n_jobs: int = 1, executor: Any = None, *, isolate: bool = True) -> Dispatcher:
-    if isinstance(n_jobs, bool) or not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
-        raise InputError(f"n_jobs is {n_jobs!r}; give a number of processes, or -1 for every core.")
+    n_jobs = threads.checked(n_jobs)
     if not isolate:
         if n_jobs != 1 or executor is not None:
             raise InputError("isolate=False solves in this process; leave out n_jobs and executor.")
         return _here
     if executor is None:
-        return partial(_on_cores, int(n_jobs))
+        return partial(_on_cores, n_jobs)
     if n_jobs != 1:
         raise InputError(f"n_jobs is {n_jobs}, but an executor has its own workers; give only one.")
     if isinstance(executor, Executor):
@@ -55,12 +54,10 @@ def dispatcher(n_jobs: int = 1, executor: Any = None, *, isolate: bool = True) -
 
 
 def _here(plan: Plan, batches: Sequence[Batch]) -> Results:
-    from threadpoolctl import threadpool_limits
-
     worker = Worker(plan)
     for batch in batches:
         worker.prepare(batch[0])
-    with threadpool_limits(1):  # it limits only the libraries that have been loaded by now
+    with threads.limited(1):
         for batch in batches:
             yield {i: worker.run(i, follows=i != batch[0]) for i in batch}
 

@@ -10,13 +10,10 @@ from svmqp.backends.native.budget import Budget
 from svmqp.backends.native.problem import Problem
 from svmqp.core.arrays import EPS, Floats
 
-#: The most multiplications, n·rank², that one interior-point iteration may cost.
-_AFFORDABLE = 1e10
 
-
-def low_rank_features(problem: Problem, budget: Budget) -> Floats | None:
-    """Pivoted Cholesky of K, one row at a time. None if the rank that is needed costs too much."""
-    most = min(problem.size, math.isqrt(int(_AFFORDABLE / problem.size)))
+def low_rank_features(problem: Problem, budget: Budget, affordable: float) -> Floats | None:
+    """Pivoted Cholesky of K, one row at a time. None if it needs n·rank² above `affordable`."""
+    most = min(problem.size, math.isqrt(int(affordable / problem.size)))
     rest = problem.diagonal.copy()
     # A row left with `rest` on the diagonal can be off in f by about cost × rest.
     enough = max(16 * EPS * rest.max(), 1e-4 / problem.cost.max())

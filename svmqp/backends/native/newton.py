@@ -16,6 +16,8 @@ from svmqp.backends.native.problem import Iterate, Problem
 from svmqp.core.arrays import Floats
 
 _MAX_ITERATIONS = 300
+#: Up to this C‖φ‖², Newton needs few steps from 0. Each later stage raises C by a factor.
+_SOFT, _STAGE, _STEPS_PER_STAGE = 1e3, 10, 4
 
 
 class Newton:
@@ -61,7 +63,16 @@ def newton(problem: Problem, design: Design, budget: Budget, start: Floats) -> I
         edge = np.where(start > 0, box.lo, box.hi)
         x[-1] = np.median((edge - design.times(x) - problem.ridge * start)[start != 0])
     method = Newton(design, x)
-    method.set_loss(box.lo, box.hi, 2 * problem.cost, np.full(problem.size, np.inf))
+    slope, no_cap = 2 * problem.cost, np.full(problem.size, np.inf)
+    # A nearly hard margin would gain one row a step, so raise the cost to it by stages.
+    softness = 1.0 if start.any() else float(np.median(slope) * problem.diagonal.mean() / _SOFT)
+    while softness > 1:
+        method.set_loss(box.lo, box.hi, slope / softness, no_cap)
+        for _ in range(_STEPS_PER_STAGE):
+            if budget.step():
+                method.step(precision=1e-3)
+        softness /= _STAGE
+    method.set_loss(box.lo, box.hi, slope, no_cap)
     for _ in range(_MAX_ITERATIONS):
         if settled == 2 or not budget.step():  # the second settled step refines the first
             break

@@ -25,6 +25,8 @@ _MANY_FEATURES = 2_000
 _HANDOVER = 1e-3
 #: A start that the finish cannot make exact in this many steps is only a guess at (w, b).
 _WARM_STEPS = 4
+#: SMO's steps for each row, then the n·rank² that a low-rank factor may cost if SMO is not done.
+_EFFORTS = (50, 3e8), (600, 3e9)
 #: The most entries in the QR factor of a finish on coordinates.
 _MAX_QR = 5e7
 
@@ -78,12 +80,16 @@ class Strategy:
 
     def _many_features(self, start: Floats | None) -> Iterator[Iterate]:
         problem, budget = self.problem, self.budget
-        u = np.zeros(problem.size) if start is None else start
-        guess = decompose(problem, u, budget, _HANDOVER, 50 * problem.size, self.cache_bytes)
-        if not guess.converged and not problem.hard:
-            Phi = low_rank_features(problem, budget)
+        guess = Iterate(np.zeros(problem.size) if start is None else start)
+        for steps_per_row, affordable in _EFFORTS:
+            patience = steps_per_row * problem.size
+            guess = decompose(problem, guess.u, budget, _HANDOVER, patience, self.cache_bytes)
+            if guess.converged or problem.hard or budget.overrun:
+                break
+            Phi = low_rank_features(problem, budget, affordable)
             if Phi is not None and not budget.overrun:
                 guess = Iterate(problem.balanced(self._on_features(Phi).u))
+                break
         for tolerance in (1e-6, 1e-9, 1e-12):
             if self._can_finish(guess):
                 yield (exact := finish(problem, guess, budget))

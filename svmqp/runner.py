@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
 import warnings
@@ -96,7 +97,8 @@ def backend_for(task: Task, backend: str | Backend) -> Backend:
 
 def run(task: Task, solver: Backend) -> Solution:
     """Solve a task whose arguments have been checked."""
-    best, band = _best(task, solver), task.band
+    with threads.team() if solver.name == "native" else contextlib.nullcontext():
+        best, band = _best(task, solver), task.band
     if band and band.hard and best.status not in _SETTLED and solver.name != "native":
         # A solver's word for infeasibility proves nothing, and its silence no more.
         search = _best(replace(task, options=None), backends.get("native"))

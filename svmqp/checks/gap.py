@@ -112,7 +112,9 @@ class _Pair:
         primal = w.squared_norm / 2 + (0.0 if band.hard else float(self._loss(f).sum()))
         size = 1.0 if band.trivial else max(primal, np.finfo(float).tiny)
         difference = self._difference(w, f, noise)
-        if stretch and not band.hard:  # the best b may put rows back on an edge; any b gives a bound
+        if (
+            stretch and not band.hard
+        ):  # the best b may put rows back on an edge; any b gives a bound
             difference = min(difference, self._difference(w, w.g + (1 + stretch) * b, noise))
 
         # Two active edges leave a hard band no room to stretch. A miss is then priced like slack.

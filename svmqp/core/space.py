@@ -116,7 +116,9 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
 def tiles(rows: int, columns: int, entry_cost: int) -> tuple[list[slice], list[slice]]:
     """Cuts of the rows and the columns of K into tiles that stay in cache, or suit a wide GEMM."""
     width = max(min(columns, 512), 1)
-    height = max(_TILE_ENTRIES // width, min(2 * entry_cost, 1024))
+    # Threads pass the interpreter's lock around for every tile, so they get larger ones.
+    entries = _TILE_ENTRIES * (1 if threads.count() == 1 else 8)
+    height = max(entries // width, min(2 * entry_cost, 1024))
     return (
         [slice(start, start + height) for start in range(0, rows, height)],
         [slice(start, start + width) for start in range(0, columns, width)],

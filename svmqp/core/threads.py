@@ -2,50 +2,68 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from svmqp.core.errors import InputError
 
-#: Less work than this, in multiplications, does not pay for starting threads.
-_WORTH_SHARING = 2e7
+#: Less work than this, in multiplications, does not pay for waking threads.
+_WORTH_SHARING = 1e7
 
 _Piece = TypeVar("_Piece")
 _Result = TypeVar("_Result")
+
+#: The enclosing `team` block's pool, if it has one, and its size.
+_TEAM: ContextVar[tuple[ThreadPoolExecutor | None, int] | None] = ContextVar("team", default=None)
 
 
 def each(
     function: Callable[[_Piece], _Result], pieces: Iterable[_Piece], work: float
 ) -> list[_Result]:
     """`function` of each piece, in order. It should spend its time outside the interpreter."""
-    pieces = list(pieces)
-    threads = min(allowed(), len(pieces)) if work >= _WORTH_SHARING else 1
-    if threads <= 1:
-        return [function(piece) for piece in pieces]
-    with _blas().limit(limits=1):
-        pool = ThreadPoolExecutor(threads)
-        try:
-            return list(pool.map(function, pieces))
-        finally:
-            pool.shutdown(cancel_futures=True)  # so that Ctrl-C waits for one piece only
+    pieces, present = list(pieces), _TEAM.get()
+    if len(pieces) > 1 and work >= _WORTH_SHARING:
+        if present is None:
+            with team():
+                return each(function, pieces, work)
+        if present[0]:
+            return list(present[0].map(function, pieces))
+    return [function(piece) for piece in pieces]
 
 
-def allowed() -> int:
-    """BLAS's thread count, which follows threadpoolctl, OMP_NUM_THREADS and joblib."""
+def count() -> int:
+    """How many threads `each` would use. It follows threadpoolctl and OMP_NUM_THREADS."""
+    if present := _TEAM.get():
+        return present[1]
     return min((int(library.num_threads) for library in _blas().lib_controllers), default=1)
 
 
-def limited(n_jobs: int | None) -> AbstractContextManager[Any]:
+@contextlib.contextmanager
+def team() -> Iterator[None]:
+    """Give BLAS's threads to `each`. Idle BLAS threads spin, so the two cannot take turns."""
+    size, pool = count(), None
+    with contextlib.ExitStack() as stack:
+        if size > 1:
+            stack.enter_context(_blas().limit(limits=1))
+            pool = ThreadPoolExecutor(size, initializer=_TEAM.set, initargs=((None, 1),))
+            stack.callback(pool.shutdown, cancel_futures=True)  # Ctrl-C waits for one piece only
+        stack.callback(_TEAM.reset, _TEAM.set((pool, size)))
+        yield
+
+
+def limited(n_jobs: int | None) -> contextlib.AbstractContextManager[Any]:
     """Allow this many threads inside a ``with`` block. None changes nothing."""
     if n_jobs is None:
-        return nullcontext()
+        return contextlib.nullcontext()
     from joblib import effective_n_jobs
 
-    limiter: AbstractContextManager[Any] = _blas().limit(limits=effective_n_jobs(checked(n_jobs)))
+    size = effective_n_jobs(checked(n_jobs))
+    limiter: contextlib.AbstractContextManager[Any] = _blas().limit(limits=size)
     return limiter
 
 

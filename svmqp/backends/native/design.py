@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,14 +24,16 @@ class Dense:
 
     def times(self, x: Floats) -> Floats:
         """Ax."""
-        f: Floats = self.Phi @ x[:-1]
+        f = np.empty(len(self.Phi))
+        self._by_rows(lambda rows: np.dot(self.Phi[rows], x[:-1], out=f[rows]))
         f += x[-1]
         return f
 
     def transposed(self, u: Floats) -> Floats:
         """Aᵀu."""
         total = np.empty(self.Phi.shape[1] + 1)
-        total[:-1], total[-1] = u @ self.Phi, u.sum()
+        total[:-1] = sum(self._by_rows(lambda rows: u[rows] @ self.Phi[rows]))
+        total[-1] = u.sum()
         return total
 
     def weighted_square(self, theta: Floats) -> Floats:
@@ -43,20 +46,22 @@ class Dense:
             scaled = _scaled_rows(self.Phi, rows[part], theta)
             return np.asarray(scaled.T @ scaled)
 
-        # Wide products are left whole, for BLAS to share out.
-        parts = blocks(len(rows), 4 * width if width <= 200 else 32)
-        first, *rest = threads.each(square, parts, len(rows) * width**2 * (width <= 200))
+        parts = blocks(len(rows), 4 * width if width <= 200 else 128)
+        first, *rest = threads.each(square, parts, len(rows) * width**2)
         return sum(rest, first)
 
     def with_noise(self, w: Floats) -> tuple[Floats, Floats]:
         """Φw, and the sum of the squares of each row's terms."""
         g, squares = np.empty((2, len(self.Phi)))
-        threads.each(
-            lambda rows: _dense_products(self.Phi[rows], w, g[rows], squares[rows]),
-            blocks(len(g), len(w) // 16),
-            self.Phi.size,
-        )
+        self._by_rows(lambda rows: _dense_products(self.Phi[rows], w, g[rows], squares[rows]))
         return g, squares
+
+    def _by_rows(self, function: Callable[[slice], Any]) -> list[Any]:
+        if self.Phi.size < 1e6:
+            return [function(slice(None))]
+        return threads.each(
+            function, blocks(len(self.Phi), self.Phi.shape[1] // 4), 4 * self.Phi.size
+        )
 
 
 class Sparse:

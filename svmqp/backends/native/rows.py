@@ -12,7 +12,7 @@ import numpy as np
 
 from svmqp.backends.native import compiled
 from svmqp.backends.native.problem import Problem, least
-from svmqp.backends.native.smo import MAX_BLOCK, powers_of_two
+from svmqp.backends.native.smo import MAX_BLOCK, powers_of_two, weighted_powers
 from svmqp.core import threads
 from svmqp.core.arrays import (
     Floats,
@@ -40,7 +40,7 @@ Tile = Callable[[Indices], Any]
 Product = Callable[[Indices, Floats], Floats]
 
 #: Columns are cut to this width, at which a row of a tile stays in the first cache.
-_WIDTH = 1024
+_WIDTH = 2048
 
 
 class Source(ABC):
@@ -94,7 +94,10 @@ def _uncached(problem: Problem) -> Source:
         fits = is_dense_enough(points) and math.prod(points.shape) <= _MAX_CELLS
         norms = gamma * squared_norms(points)
         if fits and np.median(norms) <= _MAX_NORM and norms.max() <= 1e6:
-            return _SingleRBF(points, gamma, norms)
+            points, offsets = points * math.sqrt(2 * gamma / math.log(2)), -norms / math.log(2)
+            if has_short_rows(points):
+                return _SparseRBF(points, offsets)
+            return _DenseRBF(dense(points), offsets)
     return _Exact(problem)
 
 
@@ -108,40 +111,54 @@ class _Exact(Source):
         return partial(self._problem.gram, columns=columns)
 
 
-class _SingleRBF(Source):
-    """The exponent is taken to base 2, which saves the reduction by log 2."""
+class _DenseRBF(Source):
+    """The exponent, to base 2, is one matrix product of the points extended by their norms."""
 
     dtype = np.float32
 
-    def __init__(self, points: Matrix, gamma: float, norms: Floats) -> None:
-        self._offsets: Any = (-norms / math.log(2)).astype(np.float32)
-        self._points = (points * math.sqrt(2 * gamma / math.log(2))).astype(np.float32)
-        self._short = has_short_rows(points)
-        if self._short:
-            self.cost = 100  # slicing sparse rows is slow, so they are worth caching
-        else:  # one matrix product of the points extended by their norms
-            self._points = extended(dense(self._points), 1.0, self._offsets, dtype=np.float32)
-            self.cost = 20 + points.shape[1]
+    def __init__(self, points: Floats, offsets: Floats) -> None:
+        self._left = extended(points, 1.0, offsets, dtype=np.float32)
+        self.cost = 20 + points.shape[1]
 
     def against(self, columns: Indices) -> Tile:
-        if self._short:
-            Bt, offsets = (
-                np.ascontiguousarray(dense(self._points[columns]).T),
-                self._offsets[columns],
-            )
-        else:
-            right = self._points[columns]
-            right[:, -2:] = right[:, :-3:-1].copy()
+        right = self._right(columns)
+        return lambda rows: _powers(self._left[rows] @ right.T)
 
-        def tile(rows: Indices) -> Any:
-            if self._short:
-                K = short_products(self._points[rows], Bt, self._offsets[rows], offsets)
-            else:
-                K = self._points[rows] @ right.T
-            powers_of_two(K.reshape(-1))
-            return K
+    def product_with(self, columns: Indices) -> Product:
+        parts = np.array_split(self._right(columns), threads.count())
 
-        return tile
+        def product(rows: Indices, u: Floats) -> Floats:
+            strip = partial(weighted_powers, self._left[rows], u=u.astype(np.float32))
+            strips = threads.each(strip, parts, len(rows) * len(columns) * self.cost / 2)
+            return np.concatenate(strips, dtype=np.float64)
+
+        return product
+
+    def _right(self, columns: Indices) -> Any:
+        right = self._left[columns]
+        right[:, -2:] = right[:, :-3:-1].copy()
+        return right
+
+
+class _SparseRBF(Source):
+    """Likewise, from each row's non-zeros. Slicing such rows is slow, so they count as dear."""
+
+    dtype, cost = np.float32, 100
+
+    def __init__(self, points: Matrix, offsets: Floats) -> None:
+        self._points, self._offsets = points.astype(np.float32), offsets.astype(np.float32)
+
+    def against(self, columns: Indices) -> Tile:
+        points, offsets = self._points, self._offsets
+        Bt = np.ascontiguousarray(dense(points[columns]).T)
+        return lambda rows: _powers(
+            short_products(points[rows], Bt, offsets[rows], offsets[columns])
+        )
+
+
+def _powers(exponents: Any) -> Any:
+    powers_of_two(exponents.reshape(-1))
+    return exponents
 
 
 class _Cached(Source):

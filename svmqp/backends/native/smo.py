@@ -15,6 +15,7 @@ MAX_BLOCK = 2048
 
 _F, _I = np.float32, np.int32
 _POSITION = _I(MAX_BLOCK - 1)
+_TILE = 256
 _NEVER = _F(1e15)
 _LOG_2 = math.log(2)
 _C = tuple(_F(_LOG_2**k / math.factorial(k)) for k in range(7))
@@ -22,19 +23,40 @@ _C = tuple(_F(_LOG_2**k / math.factorial(k)) for k in range(7))
 _ROUNDER = _F(1.5 * 2.0**23 + 127)
 
 
+@njit(fastmath={"contract"})  # reassociation would undo the rounding
+def _power_of_two(x: Any) -> Any:
+    x = x if x > _F(-60) else _F(-60)
+    x = x if x < _F(0) else _F(0)
+    shifted = x + _ROUNDER
+    r = x - (shifted - _ROUNDER)
+    r2 = r * r
+    high = (_C[3] + _C[4] * r) + r2 * (_C[5] + _C[6] * r)
+    series = (_C[0] + _C[1] * r) + r2 * (_C[2] + r * high)
+    return series * _I(_F(shifted).view(_I) << _I(23)).view(_F)
+
+
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def powers_of_two(values: Any) -> None:
     """Replace each x ≤ 0 of a flat float32 array by 2^x."""
     for i in range(len(values)):
-        x = values[i]
-        x = x if x > _F(-60) else _F(-60)
-        x = x if x < _F(0) else _F(0)
-        shifted = x + _ROUNDER
-        r = x - (shifted - _ROUNDER)
-        r2 = r * r
-        high = (_C[3] + _C[4] * r) + r2 * (_C[5] + _C[6] * r)
-        series = (_C[0] + _C[1] * r) + r2 * (_C[2] + r * high)
-        values[i] = series * _I(_F(shifted).view(_I) << _I(23)).view(_F)
+        values[i] = _power_of_two(values[i])
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def weighted_powers(left: Any, right: Any, u: Any) -> Any:
+    """Σ_j u_j 2^(left_j · right_i) for each i, tile by tile, and all outside the interpreter."""
+    total, buffer = np.zeros(len(right), _F), np.empty(_TILE * _TILE, _F)
+    for first in range(0, len(right), _TILE):
+        columns, sums = right[first : first + _TILE], total[first : first + _TILE]
+        for start in range(0, len(left), _TILE):
+            rows = left[start : start + _TILE]
+            flat = buffer[: len(rows) * len(columns)]
+            K = np.dot(rows, columns.T, flat.reshape(len(rows), len(columns)))
+            for j in range(len(rows)):
+                row, weight = K[j], u[start + j]
+                for i in range(len(row)):
+                    sums[i] += weight * _power_of_two(row[i])
+    return total
 
 
 @njit(inline="always")

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable
 
-.PHONY: demo notebook test lint clean
+.PHONY: demo notebook test lint bench clean
 
 demo: $(VENV)/.package  ## Run the main job on three examples
 	$(BIN)/svmqp compare
@@ -19,6 +19,10 @@ lint: $(VENV)/.tools  ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(VENV)/.tools  ## Time svmqp beside its peers; DATA=folder, PARTS="linear rbf ..."
+	-$(BIN)/pip install --quiet --only-binary :all: scikit-learn-intelex
+	$(BIN)/python benchmarks/run.py $(PARTS) $(if $(DATA),--data $(DATA))
 
 clean:  ## Remove the environment and the build files
 	rm -rf $(VENV) build dist *.egg-info

@@ -17,6 +17,7 @@ def table(tmp_path):
 def test_two_classes_are_coded_and_keep_their_names(table):
     data = svmqp.load(table)
     assert (data.y.tolist(), data.class_names) == ([-1, -1, 1, 1], ("cat", "dog"))
+    assert data.feature_names == ("x", "z")
     data = svmqp.load(table, positive="CAT")
     assert (data.y.tolist(), data.class_names) == ([1, 1, -1, -1], ("dog", "cat"))
 

@@ -140,7 +140,7 @@ def test_a_backend_out_of_time_costs_only_its_own_checks(monkeypatch):
     monkeypatch.setattr(run, "_ALLOWANCE", 1e-9)
     study = svmqp.study(blobs())
     assert study.verdict == "holds"
-    assert "--backend osqp lifts the limit" in str(study)
+    assert "--backend osqp lifts the limit" in " ".join(str(study).split())
 
 
 @pytest.mark.parametrize("kernel", [None, svmqp.RBF(0.3)])

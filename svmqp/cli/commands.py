@@ -186,4 +186,7 @@ def show(
 def _formulation(
     label: str, C: float | None, epsilon: float | None, slack: flags.Slack
 ) -> svmqp.Formulation:
-    return fm.get(label, C=1.0 if C is None else C, epsilon=epsilon, slack=slack)
+    problem = fm.get(label, C=1.0 if C is None else C, epsilon=epsilon, slack=slack)
+    if epsilon is not None and not hasattr(problem, "epsilon"):
+        terminal.say(f"svmqp: note: {problem.label} has no tube, so --epsilon has no effect.")
+    return problem

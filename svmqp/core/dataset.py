@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -34,6 +35,8 @@ class Dataset:
         Multiplies each row's cost. A row of weight 0 takes no part in the problem.
     class_names : (str, str), optional
         What to call the classes −1 and +1 in reports.
+    feature_names : sequence of str, optional
+        What to call the columns; by default a DataFrame's own names.
 
     Raises
     ------
@@ -46,6 +49,7 @@ class Dataset:
     kernel: Kernel
     sample_weight: Floats
     class_names: tuple[str, str] | None
+    feature_names: tuple[str, ...] | None
     space: Space = field(init=False)
 
     def __init__(
@@ -56,8 +60,12 @@ class Dataset:
         sample_weight: Any = None,
         *,
         class_names: tuple[str, str] | None = None,
+        feature_names: Sequence[str] | None = None,
     ) -> None:
+        names = getattr(X, "columns", None) if feature_names is None else feature_names
         X = validation.matrix("X", X)
+        if names is not None and len(names) != X.shape[1]:
+            raise InputError(f"{len(names)} feature_names for {X.shape[1]} columns; give one each.")
         if 0 in X.shape:
             raise InputError(f"X has shape {X.shape}; give at least one row and one feature.")
         y = validation.labels(y, X.shape[0])
@@ -69,6 +77,7 @@ class Dataset:
             kernel=kernel,
             sample_weight=weight,
             class_names=class_names or _class_names(y[weight > 0]),
+            feature_names=None if names is None else tuple(map(str, names)),
             space=space_of(X, kernel, weight),
         )
 

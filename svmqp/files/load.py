@@ -76,7 +76,8 @@ def load(
     for notice in table.notices:
         warnings.warn(notice, Notice, stacklevel=2)
     y, names = (table.y, None) if positive is None else _one_against_rest(table.y, positive)
-    data = Dataset(_scaled(table.X, scale), y, kernel, class_names=names)
+    columns = None if precomputed else table.feature_names
+    data = Dataset(_scaled(table.X, scale), y, kernel, class_names=names, feature_names=columns)
     return data.signed() if data.class_names else data
 
 

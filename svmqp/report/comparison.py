@@ -39,11 +39,11 @@ def render(
     """The page for one study, or for several, by their titles."""
     verdict = worst(study.verdict for study in studies.values())
     headline = next(s.summary().title for s in studies.values() if s.verdict == verdict)
-    first, names = next(iter(studies.values())), invocation.feature_names()
+    first = next(iter(studies.values()))
     if len(studies) == 1:
         source = next(iter(studies))
         subject = "standard input" if source == "-" else printable(Path(source).name)
-        sections = [Section(*part) for part in _parts(first, names, progress)]
+        sections = [Section(*part) for part in _parts(first, progress)]
         sections[0] = replace(sections[0], blocks=[_THEOREM, *sections[0].blocks])
         if subject.replace("_", "-") in {"paper-separable", "paper-nonseparable"}:
             subject += " (reconstructed from the paper's description)"
@@ -52,7 +52,7 @@ def render(
         verdicts = [Summary(study.verdict, title) for title, study in studies.items()]
         sections = [Section("Result", [_THEOREM, *verdicts])]
         for title, study in studies.items():
-            blocks = [block for _, part in _parts(study, names, progress) for block in part]
+            blocks = [block for _, part in _parts(study, progress) for block in part]
             sections.append(Section(title[0].upper() + title[1:], blocks))
     if invocation.notices:
         sections.append(Section("Notices", list(dict.fromkeys(invocation.notices))))
@@ -63,10 +63,9 @@ def render(
     return page.render(title, verdict, headline, sections, printable(invocation.command))
 
 
-def _parts(
-    study: Study, names: Sequence[str], progress: curves.Progress | None
-) -> Iterator[tuple[str, list[Block]]]:
+def _parts(study: Study, progress: curves.Progress | None) -> Iterator[tuple[str, list[Block]]]:
     summary, solved = study.summary(), curves.gather(study, progress)
+    names = study.classifier.data.feature_names or ()
     yield "Result", [summary.facts]
     drawn: list[Block] = [*pictures(study, solved, names)]
     if solved.cut_short:

@@ -5,10 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
-
-from svmqp.files.read import read_table
 
 #: These choose where the results go, and have no effect on them.
 _OUTPUTS = {"file", "html", "json"}
@@ -47,18 +44,6 @@ class Invocation:
             for name in self.defaults
             if name not in _OUTPUTS and (items := _items(self.values[name]))
         }
-
-    def feature_names(self) -> tuple[str, ...]:
-        """The file's header, which a `Dataset` does not keep. A pipe cannot be read again."""
-        given = self.values
-        if self.file in {None, "-"} or given["kernel"] == "precomputed":
-            return ()
-        if not (path := Path(given["file"])).is_file():
-            return ()
-        table = read_table(
-            path, label=given["label"], drop=given["drop"] or (), missing=given["missing"]
-        )
-        return table.feature_names or ()
 
 
 def _flag(name: str) -> str:

@@ -7,11 +7,9 @@ from __future__ import annotations
 
 import base64
 import io
-import platform
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import metadata
 from typing import Any, TypeAlias
 
 import jinja2
@@ -20,9 +18,9 @@ from matplotlib.figure import Figure
 
 from svmqp.core.display import Summary, badge
 from svmqp.core.statement import Statement
+from svmqp.core.versions import versions
 from svmqp.plots._style import SIZE
 
-_PACKAGES = "svmqp numpy scipy numba cvxpy osqp ecos clarabel scs highspy piqp scikit-learn"
 #: Text stays text, which the browser can draw in any script. The salt keeps the file repeatable.
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "svmqp"}
 
@@ -100,14 +98,3 @@ def render(
         Picture=Picture,
         Statement=Statement,
     )
-
-
-def versions() -> dict[str, str]:
-    """Python, and whichever of the numerical packages are installed."""
-    found = {"Python": platform.python_version()}
-    for name in _PACKAGES.split():
-        try:
-            found[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            continue
-    return found

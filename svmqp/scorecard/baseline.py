@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from svmqp.core import validation
 from svmqp.core.display import Displayed, Summary, figure, printable
 from svmqp.core.errors import InputError
-from svmqp.scorecard.baseline_file import Baseline, Levels, versions
+from svmqp.core.versions import versions
+from svmqp.scorecard.baseline_file import Baseline, Levels
 from svmqp.scorecard.score import ReferenceRow, Score, tol_text
 
 MARGIN = 10.0

@@ -6,10 +6,8 @@ import contextlib
 import json
 import math
 import os
-import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,7 +20,7 @@ FORMAT, VERSION = "svmqp-baseline", 1
 #: For each quantity, the n with error ≤ 10ⁿ. None where the solver gave no point.
 Levels: TypeAlias = Mapping[str, int | None]
 
-_PACKAGES = "svmqp numpy scipy numba cvxpy osqp ecos clarabel scs highspy piqp scikit-learn"
+
 _SECTIONS = "versions", "options", "optima", "cases"
 
 
@@ -80,14 +78,6 @@ def require_replaceable(path: str | os.PathLike[str]) -> None:
     atomic.require_writable(path)
     if Path(path).is_file() and Path(path).stat().st_size:
         Baseline._read(path, "save to another path, as this file will not be replaced")
-
-
-def versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for name in _PACKAGES.split():
-        with contextlib.suppress(metadata.PackageNotFoundError):
-            found[name] = metadata.version(name)
-    return found
 
 
 def _json(value: Any) -> str:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from svmqp.core.display import Displayed, Summary, figure
 from svmqp.core.errors import InputError
+from svmqp.core.versions import versions
 from svmqp.scorecard import baseline, tables, tally
 from svmqp.scorecard.baseline import BaselineCheck
-from svmqp.scorecard.baseline_file import Baseline, require_replaceable, versions
+from svmqp.scorecard.baseline_file import Baseline, require_replaceable
 from svmqp.scorecard.score import ReferenceRow, Score
 from svmqp.scorecard.trial import Entry, Trial
 

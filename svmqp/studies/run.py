@@ -23,7 +23,7 @@ from svmqp.studies.claims import CLAIMS, Claim, claims, default_epsilons, square
 from svmqp.studies.result import Check, Study
 
 #: The backends tried besides native, and the seconds that each of them may spend.
-_DEFAULTS, _ALLOWANCE = ("osqp", "ecos", "clarabel"), 10.0
+_DEFAULTS, _ALLOWANCE = ("osqp", "ecos", "clarabel"), 8.0
 #: The largest `size_of` that they get through in that time.
 _LARGEST = 1.2e7
 
@@ -51,7 +51,7 @@ def study(
     epsilon : float or sequence of float, optional
         By default: below a, just above a, nearer 1, and 1.
     backends : sequence of str or Backend, optional
-        By default osqp, ecos, clarabel and native. The first three get ten seconds each, and are
+        By default osqp, ecos, clarabel and native. The first three get eight seconds each, and are
         left out if the data is too big for them. Backends that you name have neither limit.
     tol, time_limit
         For each solve, as in `solve`.

@@ -88,7 +88,7 @@ def _by_gap(
         multipliers=primal if formulation.is_dual else dual,
         _model=model,
     )
-    return _with_status(solution, answer, at_rounding=found.gap <= found.rounding)
+    return _with_status(solution, answer, at_rounding=solution.tol < found.gap <= found.rounding())
 
 
 def _by_witness(solution: Solution, band: Band, ray: Floats) -> Solution:

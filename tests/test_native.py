@@ -162,11 +162,11 @@ def test_rows_beyond_one_block_and_one_cache(label, C, slack):
 def test_too_many_free_rows_to_factor_are_left_to_smo(monkeypatch):
     data = blobs(rows=200, kernel=svmqp.RBF(5))
     exact = svmqp.solve(fm.Classification(10), data)
-    monkeypatch.setattr(strategy, "MAX_FREE", 10)
+    monkeypatch.setattr(strategy, "_ALWAYS_FREE", 10)
     monkeypatch.setattr(strategy, "finish", None)
-    assert svmqp.solve(fm.Classification(10), data).objective == pytest.approx(
-        exact.objective, rel=1e-8
-    )
+    assert svmqp.solve(
+        fm.Classification(10), data, options={"cache_mb": 1e-3}
+    ).objective == pytest.approx(exact.objective, rel=1e-8)
 
 
 @pytest.mark.parametrize("kernel", [None, svmqp.RBF()])

@@ -11,6 +11,7 @@ worse end of its f_i's rounding error, so that a lucky rounding cannot pass for 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -42,14 +43,15 @@ class Certificate:
     primal: float
     dual: float
     gap: float
-    #: The gap that rounding would leave even at the optimum.
-    rounding: float
+    #: Works out the gap that rounding would leave even at the optimum.
+    rounding: Callable[[], float]
     w_error: float
 
 
 def certificate(band: Band, space: Space, u: Floats, w: Floats | None = None) -> Certificate:
     """Judge the coefficients `u`, and the solver's own `w` where the space has coordinates."""
-    centred = replace(band, lo=band.lo - band.centre, hi=band.hi - band.centre)
+    centre = band.centre
+    centred = replace(band, lo=band.lo - centre, hi=band.hi - centre) if centre else band
     u = repaired(band, u)
     v = products.combination(space, u)
     own = products.vector(space, w) if w is not None and isinstance(space, Coordinates) else v
@@ -104,22 +106,21 @@ class _Pair:
         band, w = self.band, self.w
         ends = intercepts(band, w.g)
         b = sum(ends) / 2
-        if stretch := self._stretch(b):
+        f = w.g + b
+        noise = self._noise(w, f)
+        primal, difference = self._values(w, f, noise)
+        if stretch := self._stretch(f, noise, primal, difference):
             w = w * (1 + stretch)
             ends = intercepts(band, w.g)
-        f = w.g + sum(ends) / 2
-        noise = self._noise(w, f)
-        primal = w.squared_norm / 2 + (0.0 if band.hard else float(self._loss(f).sum()))
+            f = w.g + sum(ends) / 2
+            primal, difference = self._values(w, f, noise)
+            if not band.hard:  # the best b may put rows back on an edge; any b gives a bound
+                difference = min(difference, self._values(w, w.g + (1 + stretch) * b, noise)[1])
         size = 1.0 if band.trivial else max(primal, np.finfo(float).tiny)
-        difference = self._difference(w, f, noise)
-        if (
-            stretch and not band.hard
-        ):  # the best b may put rows back on an edge; any b gives a bound
-            difference = min(difference, self._difference(w, w.g + (1 + stretch) * b, noise))
 
         # Two active edges leave a hard band no room to stretch. A miss is then priced like slack.
         miss = float(self._miss(f).max()) / (band.unit if band.unit > 0 else 1) if band.hard else 0
-        safe = self._difference(w, f, _SAFETY * noise, _SAFETY) + _SAFETY * EPS * primal
+        safe = self._values(w, f, _SAFETY * noise, _SAFETY)[1] + _SAFETY * EPS * primal
         w_error = math.sqrt(2 * safe) if miss <= _NEARLY_FEASIBLE else math.inf
         return Certificate(
             w=w,
@@ -128,22 +129,18 @@ class _Pair:
             primal=primal,
             dual=dual_value(band, self.u, self.v),
             gap=max(difference / size, miss),
-            rounding=self._rounding(f, noise) / size,
+            rounding=lambda: self._rounding(f, noise) / size,
             w_error=math.sqrt(w.squared_norm) * (1 + 1e-12) if band.trivial else w_error,
         )
 
-    def _stretch(self, b: float) -> float:
-        f = self.w.g + b
-        noise = self._noise(self.w, f)
-        if self.band.trivial:
-            return 0.0
-        if self.band.hard:
+    def _stretch(self, f: Floats, noise: Floats, primal: float, least: float) -> float:
+        if self.band.hard and not self.band.trivial:
             return self._stretch_to_feasible(f, noise)
-        best, least = 0.0, self._difference(self.w, f, noise)
-        if least <= 64 * EPS * (self.w.squared_norm / 2 + self._loss(f).sum()):
+        best = 0.0
+        if self.band.trivial or least <= 64 * EPS * primal:
             return best
         for stretch in _STRETCHES:
-            difference = self._difference(self.w * (1 + stretch), f * (1 + stretch), noise)
+            _, difference = self._values(self.w * (1 + stretch), f * (1 + stretch), noise)
             if difference > 2 * least:  # it is convex in the stretch
                 break
             if difference < 0.9 * least:
@@ -162,17 +159,22 @@ class _Pair:
     def _noise(self, w: Vector, f: Floats) -> Floats:
         return np.asarray(w.noise + EPS / 2 * (np.abs(w.g) + np.abs(f) * (w.g != 0)))
 
-    def _difference(self, w: Vector, f: Floats, noise: Floats, safety: float = 1) -> float:
-        """P − D, or a little more."""
-        drift = math.sqrt((w - self.v).squared_norm)
-        drift += safety * products.combination_noise(self.space, self.u)
-        terms = np.maximum(self._terms(f - noise), self._terms(f + noise))
-        return drift**2 / 2 + max(float(terms.sum()), 0.0) + safety * w.squared_norm_noise
+    def _values(
+        self, w: Vector, f: Floats, noise: Floats, safety: float = 1
+    ) -> tuple[float, float]:
+        """P, and P − D or a little more."""
+        from svmqp.checks.compiled import row_terms
+
+        band = self.band
+        cost = np.full(len(f), 2 * np.abs(self.u).max()) if band.hard else band.cost
+        loss, terms = row_terms(band.lo, band.hi, cost, band.power == 2, self.u, f, noise)
+        drift = w.distance(self.v) + safety * self._drift_noise
+        difference = drift**2 / 2 + max(terms, 0.0) + safety * w.squared_norm_noise
+        return w.squared_norm / 2 + (0.0 if band.hard else loss), difference
 
     def _rounding(self, f: Floats, noise: Floats) -> float:
         """What the noise costs on the rows that are, as far as it lets one tell, on an edge."""
-        band = self.band
-        drift = _SAFETY * products.combination_noise(self.space, self.u)
+        band, drift = self.band, _SAFETY * self._drift_noise
         near = np.minimum(np.abs(f - band.lo), np.abs(f - band.hi)) <= _SAFETY * noise
         if band.power == 2:
             near |= self.u != 0
@@ -180,21 +182,10 @@ class _Pair:
         on_edges = float(cost[near] @ (_SAFETY * noise[near]) ** band.power)
         return drift**2 / 2 + on_edges + _SAFETY * self.w.squared_norm_noise
 
-    def _terms(self, f: Floats) -> Floats:
-        terms = self._loss(f) + self.u * (f - self._edge)
-        if self.band.power == 2:
-            terms += np.divide(
-                self.u**2, 4 * self.band.cost, out=np.zeros(len(f)), where=self.u != 0
-            )
-        return terms
-
-    def _loss(self, f: Floats) -> Floats:
-        cost = 2 * np.abs(self.u).max() if self.band.hard else self.band.cost
-        return np.asarray(cost * self._miss(f) ** self.band.power)
-
     def _miss(self, f: Floats) -> Floats:
         return np.asarray(np.maximum(np.maximum(self.band.lo - f, f - self.band.hi), 0))
 
     @cached_property
-    def _edge(self) -> Floats:
-        return np.where(self.u > 0, self.band.lo, np.where(self.u < 0, self.band.hi, 0.0))
+    def _drift_noise(self) -> float:
+        """The likely length of the rounding error in Σ u_i φ_i."""
+        return EPS * math.sqrt(self.space.diagonal @ self.u**2)

@@ -24,21 +24,18 @@ class Vector:
     noise: Floats
     explicit: bool
 
-    def dot(self, other: Vector) -> float:
-        return float(self.entries @ (other.entries if self.explicit else other.g))
-
     @property
     def squared_norm(self) -> float:
-        return max(self.dot(self), 0.0)
+        return max(float(self.entries @ (self.entries if self.explicit else self.g)), 0.0)
 
     @property
     def squared_norm_noise(self) -> float:
         """uᵀKu cancels where u is large and w is not. Coordinates have no such error."""
         return 0.0 if self.explicit else float(np.linalg.norm(self.entries * self.noise))
 
-    def __sub__(self, other: Vector) -> Vector:
-        noise = self.noise + other.noise
-        return Vector(self.entries - other.entries, self.g - other.g, noise, self.explicit)
+    def distance(self, other: Vector) -> float:
+        step = self.entries - other.entries
+        return math.sqrt(max(float(step @ (step if self.explicit else self.g - other.g)), 0.0))
 
     def __mul__(self, factor: float) -> Vector:
         return Vector(factor * self.entries, factor * self.g, factor * self.noise, self.explicit)
@@ -70,11 +67,6 @@ def combination(space: Space, u: Floats) -> Vector:
     parts = blocks(len(rows), 1 if sparse.issparse(Phi) else Phi.shape[1])
     sums = threads.each(lambda i: u[rows[i]] @ Phi[rows[i]], parts, len(rows) * Phi.shape[1])
     return vector(space, np.sum(sums, axis=0))
-
-
-def combination_noise(space: Space, u: Floats) -> float:
-    """The likely length of the rounding error in Σ u_i φ_i."""
-    return EPS * math.sqrt(space.diagonal @ u**2)
 
 
 def _kernel_product(space: InnerProducts, u: Floats) -> tuple[Floats, Floats]:

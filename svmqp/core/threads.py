@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import functools
 import numbers
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -32,15 +33,43 @@ def each(
             with team():
                 return each(function, pieces, work)
         if present[0]:
-            return list(present[0].map(function, pieces))
+            return _shared(function, pieces, present[0], helpers=present[1] - 1)
     return [function(piece) for piece in pieces]
+
+
+def _shared(
+    function: Callable[[_Piece], _Result], pieces: list[_Piece], pool: Executor, helpers: int
+) -> list[_Result]:
+    """The caller works too, so a helper that is slow to wake costs nothing."""
+    waiting, results = deque(enumerate(pieces)), {}
+
+    def work() -> None:
+        token = _TEAM.set((None, 1))
+        try:
+            while True:
+                try:
+                    position, piece = waiting.popleft()
+                except IndexError:
+                    return
+                results[position] = function(piece)
+        finally:
+            waiting.clear()  # after an error or Ctrl-C, the others stop at their next piece
+            _TEAM.reset(token)
+
+    futures = [pool.submit(work) for _ in range(helpers)]
+    work()
+    for future in futures:
+        if not future.cancel():
+            future.result()
+    return [results[position] for position in range(len(pieces))]
 
 
 def count() -> int:
     """How many threads `each` would use. It follows threadpoolctl and OMP_NUM_THREADS."""
     if present := _TEAM.get():
         return present[1]
-    return min((int(library.num_threads) for library in _blas().lib_controllers), default=1)
+    # Some solvers bring a BLAS of their own that is built for one thread.
+    return max((int(library.num_threads) for library in _blas().lib_controllers), default=1)
 
 
 @contextlib.contextmanager
@@ -50,8 +79,7 @@ def team() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if size > 1:
             stack.enter_context(_blas().limit(limits=1))
-            pool = ThreadPoolExecutor(size, initializer=_TEAM.set, initargs=((None, 1),))
-            stack.callback(pool.shutdown, cancel_futures=True)  # Ctrl-C waits for one piece only
+            pool = stack.enter_context(ThreadPoolExecutor(size - 1))
         stack.callback(_TEAM.reset, _TEAM.set((pool, size)))
         yield
 

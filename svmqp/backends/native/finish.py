@@ -11,11 +11,11 @@ from svmqp.backends.native import compiled
 from svmqp.backends.native.active_set import ActiveSet
 from svmqp.backends.native.basis import Basis, FeatureBasis, GramBasis, with_ridge
 from svmqp.backends.native.budget import Budget
-from svmqp.backends.native.problem import Box, Iterate, Problem, least
-from svmqp.core.arrays import EPS, Floats, Indices, dense
+from svmqp.backends.native.problem import Box, Iterate, Problem, intercept, least
+from svmqp.core.arrays import EPS, Floats, Indices, Mask, dense
 
-#: The most free rows that are factored: 1 GB for their block of K, and as much for its factor.
-MAX_FREE = 10_000
+#: The most free rows that take part in a round. Any others are held where they are.
+_MAX_FREE = 10_000
 #: How many rows besides the free ones take part in the first rounds, and in all later ones.
 _DOUBTFUL = 100, 400, 1_500
 #: A generous bound on the error of a single-precision g, as a share of ‖u‖.
@@ -52,14 +52,14 @@ def finish(
         box = box.narrowed(inset * state.noise)
     for round_number in range(_MAX_ROUNDS):
         rising, falling = box.pulls(u, state.g)
-        tolerance = leniency * state.noise - state.blur
-        optimal = (rising - tolerance).max() <= (falling + tolerance).min()
-        if optimal and round_number and not state.mismatch.any():
-            return Iterate(u, w, converged=True)
+        if round_number and not state.mismatch.any():
+            tolerance = leniency * state.noise - state.blur
+            if (rising - tolerance).max() <= (falling + tolerance).min():
+                return Iterate(u, w, converged=True)
         if budget.overrun or budget.iterations >= last:
             break
         doubtful = _DOUBTFUL[min(round_number, len(_DOUBTFUL) - 1)]
-        rows, free = _working_rows(box, u, state.g, doubtful)
+        rows, free = _working_rows(box.free(u), rising, falling, doubtful)
         basis, part = _basis(problem, state, u, w, rows, free), u[rows]
         excess, tolerance = compiled.compensated_sum(u), leniency / 2 * state.noise[rows]
         method = ActiveSet(basis, box[rows], part, excess, tolerance, problem.hard)
@@ -79,7 +79,7 @@ def finish(
             state = _state(problem, u, None)
         else:
             state = _after_small_change(problem, state, rows, basis.g, change)
-            slack = _slack(box, u, state.g)
+            slack = _slack(box.free(u), *box.pulls(u, state.g))
             _sharpen(problem, state, u, np.flatnonzero(slack <= 2 * state.blur))
     return Iterate(u, w)
 
@@ -122,17 +122,18 @@ def _after_small_change(
     return _State(state.g, state.noise, blur)
 
 
-def _slack(box: Box, u: Floats, g: Floats) -> Floats:
+def _slack(free: Mask, rising: Floats, falling: Floats) -> Floats:
     """How far each row is from violating."""
-    rising, falling = box.pulls(u, g + box.intercept(u, g))
-    return np.minimum(-rising, falling)
+    b = intercept(free, rising, falling)
+    return np.asarray(np.minimum(b - rising, falling - b))
 
 
-def _working_rows(box: Box, u: Floats, g: Floats, doubtful: int) -> tuple[Indices, Indices]:
+def _working_rows(
+    free: Mask, rising: Floats, falling: Floats, doubtful: int
+) -> tuple[Indices, Indices]:
     """The free rows and those nearest to violating; and the free ones' positions among them."""
-    free, (rising, falling) = box.free(u), box.pulls(u, g)
-    slack, candidates = _slack(box, u, g), np.flatnonzero(free)
-    chosen = [candidates[least(slack[candidates], MAX_FREE)]]
+    slack, candidates = _slack(free, rising, falling), np.flatnonzero(free)
+    chosen = [candidates[least(slack[candidates], _MAX_FREE)]]
     slack[candidates] = np.inf
     # Each side's worst violator takes part, or the other side could leave no pair to move.
     chosen += [least(slack, doubtful), np.array([rising.argmax(), falling.argmin()])]

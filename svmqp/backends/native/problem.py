@@ -46,12 +46,6 @@ class Box:
     def free(self, u: Floats) -> Mask:
         return np.asarray((u != 0) & (u > self.lower) & (u < self.upper))
 
-    def intercept(self, u: Floats, g: Floats) -> float:
-        """The b that the free rows ask for, or with none, the b that violates least."""
-        rising, falling = self.pulls(u, g)
-        asked = np.sort(rising[self.free(u)])
-        return float(asked[len(asked) // 2] if len(asked) else (rising.max() + falling.min()) / 2)
-
     def narrowed(self, margin: Floats | float) -> Box:
         margin = np.minimum(margin, (self.hi - self.lo) / 2)
         return replace(self, lo=self.lo + margin, hi=self.hi - margin)
@@ -243,6 +237,12 @@ class Problem:
         result = np.zeros(self._space.points.shape[1])
         result[self._columns] = self._band.unit * w
         return result
+
+
+def intercept(free: Mask, rising: Floats, falling: Floats) -> float:
+    """The b that the free rows ask for, or with none, the b that violates least."""
+    asked = np.sort(rising[free])
+    return float(asked[len(asked) // 2] if len(asked) else (rising.max() + falling.min()) / 2)
 
 
 def least(values: Floats | Indices, count: int) -> Indices:

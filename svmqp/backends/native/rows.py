@@ -125,7 +125,7 @@ class _DenseRBF(Source):
         return lambda rows: _powers(self._left[rows] @ right.T)
 
     def product_with(self, columns: Indices) -> Product:
-        parts = np.array_split(self._right(columns), threads.count())
+        parts = np.array_split(self._right(columns), 3 * threads.count() - 2)
 
         def product(rows: Indices, u: Floats) -> Floats:
             strip = partial(weighted_powers, self._left[rows], u=u.astype(np.float32))

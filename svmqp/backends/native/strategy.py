@@ -10,11 +10,11 @@ import numpy as np
 from svmqp.backends.native.budget import Budget
 from svmqp.backends.native.decomposition import decompose
 from svmqp.backends.native.design import design_of
-from svmqp.backends.native.finish import MAX_FREE, finish
+from svmqp.backends.native.finish import finish
 from svmqp.backends.native.interior import interior_point
 from svmqp.backends.native.lowrank import low_rank_features
 from svmqp.backends.native.newton import newton
-from svmqp.backends.native.problem import Iterate, Problem
+from svmqp.backends.native.problem import Iterate, Problem, intercept
 from svmqp.core.arrays import Floats, Matrix
 
 #: Up to this many features, the normal equations are cheap whatever the number of rows.
@@ -27,6 +27,8 @@ _HANDOVER = 1e-3
 _WARM_STEPS = 4
 #: SMO's steps for each row, then the n·rank² that a low-rank factor may cost if SMO is not done.
 _EFFORTS = (50, 3e8), (600, 3e9)
+#: This many free rows are factored however small the cache is.
+_ALWAYS_FREE = 2_000
 #: The most entries in the QR factor of a finish on coordinates.
 _MAX_QR = 5e7
 
@@ -75,7 +77,8 @@ class Strategy:
                 warm = finish(problem, Iterate(u, x[:-1].copy()), budget, patience=_WARM_STEPS)
                 if warm.converged or budget.overrun:
                     yield warm
-                x[-1] = problem.box.intercept(u, problem.design.times(x) - x[-1])
+                pulls = problem.box.pulls(u, problem.design.times(x) - x[-1])
+                x[-1] = intercept(problem.box.free(u), *pulls)
             yield finish(problem, interior_point(problem, Phi, problem.design, budget, x), budget)
 
     def _many_features(self, start: Floats | None) -> Iterator[Iterate]:
@@ -98,9 +101,8 @@ class Strategy:
                 return
             # So many free rows make a well-conditioned K, on which SMO converges by itself.
             patience = 500 * problem.size
-            yield (
-                guess := decompose(problem, guess.u, budget, tolerance, patience, self.cache_bytes)
-            )
+            guess = decompose(problem, guess.u, budget, tolerance, patience, self.cache_bytes)
+            yield guess
 
     def _on_features(self, Phi: Matrix) -> Iterate:
         if self.problem.power == 1:
@@ -110,7 +112,8 @@ class Strategy:
     def _can_finish(self, guess: Iterate) -> bool:
         free = int(self.problem.box.free(guess.u).sum())
         if guess.w is None:
-            return free <= MAX_FREE
+            # The block, its factor and two copies on the way.
+            return free <= _ALWAYS_FREE or 4 * 8 * free**2 <= self.cache_bytes
         rows = min(self.problem.size, free + 2_000)
         width = len(guess.w) + rows * (self.problem.power == 2)
         return width * min(rows, width) <= _MAX_QR

@@ -100,7 +100,9 @@ class InnerProducts:
             def add(rows: slice, tile: Any = tile, weights: Floats = coefficients[columns]) -> None:
                 total[rows] += tile(self.embed(X[rows])) @ weights
 
-            threads.each(add, row_cuts, len(total) * len(columns) * self.entry_cost)
+            # A user's kernel may not be safe to call from several threads.
+            work = len(total) * len(columns) * self.entry_cost * (self.matrix is None)
+            threads.each(add, row_cuts, work)
         return total
 
 

@@ -197,7 +197,7 @@ class Study(Displayed):
     def _notes(self) -> list[str]:
         notes = ["Cells: the largest relative error. ? n/m: n of m checks were inconclusive."]
         if any(check.verdict != "holds" for check in self.checks):
-            notes[0] += " Each check keeps its reason."
+            notes[0] += " The frame or JSON has each reason."
         if any(check.backend == "native" for check in self.checks):
             notes.append("On native, one solve serves a primal and its dual.")
         return [*notes, *self._problems()]

@@ -160,6 +160,8 @@ ENDLESS = """
 import numpy as np, svmqp
 rng = np.random.default_rng(0)
 data = svmqp.Dataset(rng.normal(size=(60_000, 5)), rng.choice([-1, 1], 60_000), svmqp.RBF(1))
+small = svmqp.Dataset(data.X[:2_000], data.y[:2_000], data.kernel)
+svmqp.solve(svmqp.formulations.Classification(), small)  # so that the signal meets no compilation
 print("solving", flush=True)
 svmqp.solve(svmqp.formulations.Classification(1e5), data, n_jobs=2)
 """
@@ -190,9 +192,9 @@ print(len(compilations.buffer))
 """
 
 
-def test_a_second_run_compiles_nothing():
-    for _ in range(2):
-        run = subprocess.run(
-            [sys.executable, "-c", COUNT_COMPILATIONS], capture_output=True, text=True
-        )
-    assert (run.stdout, run.stderr) == ("0\n", "")
+def test_a_second_run_compiles_nothing(tmp_path):
+    settings = {"text": True, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
+    command = [sys.executable, "-c", COUNT_COMPILATIONS]
+    first, second = (int(subprocess.check_output(command, **settings)) for _ in range(2))
+    assert first > 0
+    assert second == 0

@@ -56,7 +56,7 @@ QUIET = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-be"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bz2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
 }
@@ -98,7 +98,9 @@ def test_whatever_is_guessed_or_left_out_gets_a_notice(read, content, notice):
 
 
 def test_standard_input(monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode()))))
+    monkeypatch.setattr(
+        "sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode(), mtime=0)))
+    )
     assert_clean(read_table("-"))
 
 
@@ -204,7 +206,7 @@ def test_a_kernel_matrix(read):
         ("1\n2\n", {}, "line 1.*one column"),
         (b"1,2\n\x00\x01\x02", {}, "line 2 holds binary"),
         (b"PK\x03\x04\x14", {}, "workbook; save"),
-        (gzip.compress(CLEAN.encode())[:-9], {}, "gzip data is cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "gzip data is cut short"),
         (lzma.compress(CLEAN.encode())[:-9], {}, "xz data is cut short"),
         (CLEAN + "1,2\n", {}, "line 5: '1,2' has 2 cells"),
         (CLEAN + "1,2,no,7\n", {}, "line 5.*has 4 cells"),

@@ -66,14 +66,13 @@ def solve(
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
     if options is not None:
         validation.instance("options", options, Mapping, "{'max_iter': 100}")
-    seconds = math.inf if time_limit is None else time_limit
     band = formulation.band(data)
     task = Task(
         formulation,
         data,
         band,
         tol=validation.positive("tol", tol),
-        deadline=started + validation.positive("time_limit", seconds, infinite=True),
+        deadline=started + validation.time_limit(time_limit),
         options=options,
         start=None if start is None else starting_point(start, data, band),
     )

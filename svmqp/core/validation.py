@@ -29,6 +29,11 @@ def positive(name: str, value: object, *, infinite: bool = False) -> float:
     return result
 
 
+def time_limit(seconds: object) -> float:
+    """Seconds, infinite where there is no limit."""
+    return math.inf if seconds is None else positive("time_limit", seconds, infinite=True)
+
+
 def choice(name: str, value: object, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise InputError(f"{name} is {value!r}; choose from {', '.join(allowed)}.")

@@ -22,7 +22,6 @@ from svmqp.core.display import printable
 BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 ORANGE, SKY, GREY, BROWN = "#e69f00", "#56b4e9", "#808080", "#8c6d31"
 
-VERDICTS = {"holds": BLUE, "inconclusive": GREY, "fails": VERMILION}
 #: Colour maps whose lightness runs one way, for values of f and for errors.
 HEIGHTS, ERRORS = "viridis", "Blues"
 

@@ -78,7 +78,7 @@ def run(
     loosest_first = sorted(
         set(planning.checked_tols(built_in.TOLS[suite] if tols is None else tols)), reverse=True
     )
-    seconds = planning.checked_time_limit(time_limit)
+    seconds = validation.time_limit(time_limit)
     dispatch = dispatcher(n_jobs, executor, isolate=isolate)
     options = planning.checked_options({} if options is None else options, solvers)
     setting = {"C": C, "epsilon": epsilon, "slack": slack}

@@ -68,10 +68,7 @@ def study(
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
     data, svc = data.signed(), fm.Classification(C, slack)
     tol, rtol = validation.positive("tol", tol), validation.positive("rtol", rtol)
-    seconds = math.inf if time_limit is None else time_limit
-    native = Bench(
-        registry.get("native"), data, tol, validation.positive("time_limit", seconds, infinite=True)
-    )
+    native = Bench(registry.get("native"), data, tol, validation.time_limit(time_limit))
     chosen = None if epsilon is None else _epsilons(epsilon)
     benches, left_out = _benches(native, backends)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import itertools
-import math
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -141,12 +140,6 @@ def checked_backends(backends: str | Backend | Iterable[str | Backend]) -> list[
 
 def checked_tols(tols: float | Iterable[float]) -> list[float]:
     return [validation.positive("tol", tol) for tol in _listed("tols", tols)]
-
-
-def checked_time_limit(seconds: float | None) -> float:
-    return (
-        math.inf if seconds is None else validation.positive("time_limit", seconds, infinite=True)
-    )
 
 
 def checked_options(

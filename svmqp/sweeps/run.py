@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
@@ -83,7 +84,7 @@ def sweep(
     plan = Plan(
         datasets,
         planning.grid(dict.fromkeys(datasets, problems), solvers, planning.checked_tols(tols)),
-        planning.checked_time_limit(time_limit),
+        validation.time_limit(time_limit),
         planning.checked_options({} if options is None else options, solvers) if single else None,
         warm_start=bool(warm_start),
     )

@@ -40,9 +40,9 @@ def interior_point(
     few = _few(size, width)
     if size > 6 * few:
         x, f, corner, doubtful = _scout(Phi, design, box, cost, budget, start)
+        below, above, to_edge = box.lo - f, f - box.hi, _to_edge(box, f)
         for _ in range(_MAX_ROUNDS):
-            below, above = box.lo - f, f - box.hi
-            doubtful[least(np.minimum(np.abs(below), np.abs(above)), few := 2 * few)] = True
+            doubtful[least(to_edge, few := 2 * few)] = True
             u = np.where(doubtful, 0, cost * ((below > 0) * 1.0 - (above > 0)))
             held, rows = design.transposed(u), np.flatnonzero(doubtful)
             if not box.lower[rows].sum() < -held[-1] < box.upper[rows].sum():
@@ -95,11 +95,11 @@ def _scout(
             break
         if settled:
             corner /= min(_NARROWING, 1.5 * inside / few)
-    return method.x, method.f, corner, _near(box, method.f, corner + 2 * np.abs(moves))
+    return method.x, method.f, corner, _to_edge(box, method.f) <= corner + 2 * np.abs(moves)
 
 
-def _near(box: Box, f: Floats, reach: Floats) -> Mask:
-    return np.asarray(np.minimum(np.abs(box.lo - f), np.abs(f - box.hi)) <= reach)
+def _to_edge(box: Box, f: Floats) -> Floats:
+    return np.asarray(np.minimum(np.abs(box.lo - f), np.abs(f - box.hi)))
 
 
 def _solve(state: Iteration, budget: Budget, held_loss: float) -> Floats:

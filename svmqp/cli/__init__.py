@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 import svmqp
-from svmqp.cli import commands, scorecard, terminal
+from svmqp.cli import compare, groups, scorecard, solve, terminal
 
 app = typer.Typer(
     help="Support vector machines as convex programs, with every answer checked.",
@@ -21,8 +21,8 @@ app = typer.Typer(
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (commands.compare, commands.solve, commands.show, scorecard.scorecard):
-    app.command()(command)
+for command in (compare.compare, solve.solve, solve.show, scorecard.scorecard):
+    app.command()(groups.flattened(command))
 
 
 @app.callback(invoke_without_command=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shlex
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,8 @@ from typer import Argument, Context, Option
 
 import svmqp
 from svmqp.cli import flags, terminal
+from svmqp.cli.file_flags import FileFlags
+from svmqp.cli.flags import flag
 from svmqp.core import atomic
 from svmqp.scorecard import run
 from svmqp.scorecard.baseline import MARGIN, checked_margin
@@ -19,42 +22,40 @@ from svmqp.scorecard.baseline_file import Baseline, require_replaceable
 
 _RUN, _BASELINE = "Scorecard", "Baseline"
 #: The flags that say how to read a file, which mean nothing without one.
-_FOR_FILES = "kernel", "gamma", "degree", "coef0", "label", "positive", "drop", "missing", "scale"
-
-
-def _flag(panel: str, text: str, metavar: str | None = None) -> object:
-    return Option(help=text, rich_help_panel=panel, metavar=metavar)
-
+_FOR_FILES = [f.name for group in (flags.KernelFlags, FileFlags) for f in fields(group)]
 
 Files = Annotated[
     list[str] | None,
     Argument(metavar="FILE", help="Data files or built-in names. By default, the suite."),
 ]
 Suite = Annotated[
-    Literal["quick", "full"], _flag(_RUN, "full has more problems, formulations and tolerances.")
+    Literal["quick", "full"], flag(_RUN, "full has more problems, formulations and tolerances.")
 ]
 Backends = Annotated[
     list[str] | None,
-    _flag(_RUN, f"Any of {flags.BACKENDS}, with commas. By default, all installed.", "<names>"),
+    flag(
+        _RUN, f"Any of {flags.BACKENDS}, with commas. By default, all installed.", metavar="<names>"
+    ),
 ]
 Tols = Annotated[
     list[str] | None,
-    _flag(_RUN, "Values for the solvers' own tolerances, with commas.", "<floats>"),
+    flag(_RUN, "Values for the solvers' own tolerances, with commas.", metavar="<floats>"),
 ]
 Options = Annotated[
-    list[str] | None, _flag(_RUN, "A raw option for the solver; may be repeated.", "NAME=VALUE")
+    list[str] | None,
+    flag(_RUN, "A raw option for the solver; may be repeated.", metavar="NAME=VALUE"),
 ]
 Accuracy = Annotated[
-    float, _flag(_RUN, "The error in the objective, w and a that counts as solved.")
+    float, flag(_RUN, "The error in the objective, w and a that counts as solved.")
 ]
-TimeLimit = Annotated[float, _flag(_RUN, "Seconds for each solve.")]
-Jobs = Annotated[int, _flag(_RUN, "How many cores to use; -1 is all.")]
-Epsilon = Annotated[float | None, _flag("Problem", "0.9 by default, or 0.1 for real targets.")]
-Save = Annotated[str | None, _flag(_BASELINE, "Store the error levels here.", "FILE")]
+TimeLimit = Annotated[float, flag(_RUN, "Seconds for each solve.")]
+Jobs = Annotated[int, flag(_RUN, "How many cores to use; -1 is all.")]
+Epsilon = Annotated[float | None, flag("Problem", "0.9 by default, or 0.1 for real targets.")]
+Save = Annotated[str | None, flag(_BASELINE, "Store the error levels here.", metavar="FILE")]
 Against = Annotated[
-    str | None, _flag(_BASELINE, "Exit with 1 if a case is worse than here.", "FILE")
+    str | None, flag(_BASELINE, "Exit with 1 if a case is worse than here.", metavar="FILE")
 ]
-Margin = Annotated[float, _flag(_BASELINE, "How many times its stored level an error may reach.")]
+Margin = Annotated[float, flag(_BASELINE, "How many times its stored level an error may reach.")]
 Html = Annotated[str | None, Option(help="Also write a page, with a plot.", metavar="FILE")]
 
 
@@ -74,15 +75,9 @@ def scorecard(
     C: flags.Cost = None,
     epsilon: Epsilon = None,
     slack: flags.Slack = "linear",
-    kernel: flags.Kernel = "linear",
-    gamma: flags.Gamma = None,
-    degree: flags.Degree = None,
-    coef0: flags.Coef0 = None,
-    label: flags.Label = None,
-    positive: flags.Positive = None,
-    drop: flags.Drop = None,
-    missing: flags.Missing = "error",
-    scale: flags.Scale = "none",
+    *,
+    kernel: flags.KernelFlags,
+    reading: FileFlags,
     json: flags.Json = False,
     html: Html = None,
 ) -> int:
@@ -90,13 +85,12 @@ def scorecard(
     _check_before_running(files or [], save, baseline, html, margin)
     changed = _changed(context)
     if not files and (unused := [name for name in _FOR_FILES if name in changed]):
-        raise svmqp.InputError(f"--{unused[0]} applies to a file; give one, or leave it out.")
-    reading: dict[str, Any] = {"label": label, "positive": positive, "drop": drop or ()}
-    reading |= {"kernel": flags.kernel_of(kernel, gamma, degree, coef0)}
-    reading |= {"missing": missing, "scale": scale}
+        name = unused[0].replace("_", "-")
+        raise svmqp.InputError(f"--{name} applies to a file; give one, or leave it out.")
+    chosen = kernel.chosen()
     with terminal.progress("solving the references") as progress:
         card = run(
-            {name: svmqp.load(file, **reading) for name, file in _named(files or []).items()}
+            {name: reading.load(file, chosen) for name, file in _named(files or []).items()}
             or None,
             suite=suite,
             C=C,

@@ -1,23 +1,22 @@
-"""``svmqp compare``, ``solve`` and ``show``."""
+"""``svmqp compare``."""
 
 from __future__ import annotations
 
 import warnings
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
 import svmqp
-from svmqp import formulations as fm
 from svmqp.cli import flags, terminal
+from svmqp.cli.file_flags import FILE_HELP, FileFlags
 from svmqp.comparator.comparison import worst
 from svmqp.core import atomic
 from svmqp.files.load import Scale
 
 _EXIT = {"holds": 0, "fails": 1, "inconclusive": 3}
-_FILE_HELP = "A CSV or LIBSVM file, compressed or not; - for standard input; or a built-in name."
 _RECONSTRUCTED = "data reconstructed from its description"
 #: What `compare` runs with no file: a title, the data, its scaling and C.
 _EXAMPLES: tuple[tuple[str, str, Scale, float], ...] = (
@@ -26,9 +25,6 @@ _EXAMPLES: tuple[tuple[str, str, Scale, float], ...] = (
     ("scikit-learn's breast cancer set, standardised", "breast-cancer", "standard", 1),
 )
 
-FormulationLabel = Annotated[
-    str, Argument(metavar="LABEL", help=f"{' '.join(fm.LABELS)}. A prime may be p, as in Rpp.")
-]
 Html = Annotated[
     str | None, Option("--html", metavar="<path>", help="Also write a report, as one HTML file.")
 ]
@@ -36,40 +32,28 @@ Html = Annotated[
 
 def compare(
     context: Context,
-    file: Annotated[str | None, Argument(help=_FILE_HELP, show_default=False)] = None,
+    file: Annotated[str | None, Argument(help=FILE_HELP, show_default=False)] = None,
     C: flags.Cost = None,
     epsilon: flags.Epsilons = None,
     slack: flags.Slack = "linear",
-    kernel: flags.Kernel = "linear",
-    gamma: flags.Gamma = None,
-    degree: flags.Degree = None,
-    coef0: flags.Coef0 = None,
+    *,
+    kernel: flags.KernelFlags,
     backend: flags.Backends = None,
     tol: flags.Tol = 1e-8,
     time_limit: flags.TimeLimit = None,
-    label: flags.Label = None,
-    positive: flags.Positive = None,
-    drop: flags.Drop = None,
-    missing: flags.Missing = "error",
-    scale: flags.Scale = "none",
+    reading: FileFlags,
     json: flags.Json = False,
     html: Html = None,
 ) -> int:
     """Check the paper's claims on a labelled file, or with no file on three examples."""
-    load = partial(
-        svmqp.load,
-        kernel=flags.kernel_of(kernel, gamma, degree, coef0),
-        label=label,
-        positive=positive,
-        drop=drop or (),
-        missing=missing,
-    )
+    chosen = kernel.chosen()
     epsilons = flags.numbers("--epsilon", epsilon)
 
     def run(source: str, usual_scale: Scale, usual_C: float) -> svmqp.Study:
+        scaled = replace(reading, scale=usual_scale) if reading.scale == "none" else reading
         with terminal.progress(f"{source}: solving the classifier") as progress:
             return svmqp.study(
-                load(source, scale=usual_scale if scale == "none" else scale),
+                scaled.load(source, chosen),
                 usual_C if C is None else C,
                 slack=slack,
                 epsilon=epsilons,
@@ -133,60 +117,3 @@ def _write_report(
     with terminal.progress("solving for the report's curves") as progress:
         atomic.write_text(path, comparison.render(studies, invocation, progress))
     terminal.say(f"svmqp: wrote {path}")
-
-
-def solve(
-    formulation: FormulationLabel,
-    file: Annotated[str, Argument(help=_FILE_HELP)],
-    C: flags.Cost = None,
-    epsilon: flags.Epsilon = None,
-    slack: flags.Slack = "linear",
-    kernel: flags.Kernel = "linear",
-    gamma: flags.Gamma = None,
-    degree: flags.Degree = None,
-    coef0: flags.Coef0 = None,
-    backend: flags.Backend = "auto",
-    tol: flags.Tol = 1e-8,
-    time_limit: flags.TimeLimit = None,
-    label: flags.Label = None,
-    positive: flags.Positive = None,
-    drop: flags.Drop = None,
-    missing: flags.Missing = "error",
-    scale: flags.Scale = "none",
-    json: flags.Json = False,
-) -> int:
-    """Solve one formulation on a file, and check the answer."""
-    problem = _formulation(formulation, C, epsilon, slack)
-    with terminal.progress(f"solving {problem.label}"):
-        data = svmqp.load(
-            file,
-            kernel=flags.kernel_of(kernel, gamma, degree, coef0),
-            label=label,
-            positive=positive,
-            drop=drop or (),
-            missing=missing,
-            scale=scale,
-        )
-        solution = svmqp.solve(problem, data, backend=backend, tol=tol, time_limit=time_limit)
-    terminal.write_json(solution.to_dict()) if json else terminal.write(str(solution))
-    return 0 if solution.status == "optimal" else 3
-
-
-def show(
-    formulation: FormulationLabel,
-    C: flags.Cost = None,
-    epsilon: flags.Epsilon = None,
-    slack: flags.Slack = "linear",
-) -> int:
-    """Print a formulation's problem."""
-    terminal.write(str(_formulation(formulation, C, epsilon, slack).statement()))
-    return 0
-
-
-def _formulation(
-    label: str, C: float | None, epsilon: float | None, slack: flags.Slack
-) -> svmqp.Formulation:
-    problem = fm.get(label, C=1.0 if C is None else C, epsilon=epsilon, slack=slack)
-    if epsilon is not None and not hasattr(problem, "epsilon"):
-        terminal.say(f"svmqp: note: {problem.label} has no tube, so --epsilon has no effect.")
-    return problem

@@ -1,0 +1,21 @@
+"""From a data set with any number of classes to something that predicts. Internal.
+
+One sign convention holds throughout: positive means the later class of a pair, or the one class
+that stands against the rest.
+"""
+
+from svmqp.machines.fitting import assemble, fit, solve_each
+from svmqp.machines.machine import Machine
+from svmqp.machines.subproblems import SCHEMES, Scheme, Split, Subproblem, split
+
+__all__ = [
+    "SCHEMES",
+    "Machine",
+    "Scheme",
+    "Split",
+    "Subproblem",
+    "assemble",
+    "fit",
+    "solve_each",
+    "split",
+]

@@ -49,7 +49,6 @@ def test_what_the_reader_did_is_a_notice(tmp_path):
     [
         ({"positive": "rose"}, "'rose', which no row has; choose from setosa, versicolor"),
         ({"scale": "unit"}, "scale is 'unit'"),
-        ({"label": 2}, "built in"),
         ({"kernel": svmqp.Precomputed(), "scale": "range"}, "kernel matrix has no features"),
     ],
 )

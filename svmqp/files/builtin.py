@@ -5,25 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
-from svmqp.files.table import Table
+from svmqp.files.layout import Grid
 
 
-def _line(x: list[int], signs: str) -> Table:
-    y = np.array([1.0 if sign == "+" else -1.0 for sign in signs])
-    return Table(np.array(x, dtype=float)[:, None], y, ("x",), ())
+def _line(x: list[int], signs: str) -> Grid:
+    columns = [tuple(map(str, x)), tuple("1" if sign == "+" else "-1" for sign in signs)]
+    return Grid(["x", "y"], columns, list(range(1, len(x) + 1)))
 
 
-def _bundled(name: str) -> Table:
+def _bundled(name: str) -> Grid:
     from sklearn import datasets
 
     bunch = getattr(datasets, f"load_{name}")()
     y = bunch.target_names[bunch.target] if "target_names" in bunch else bunch.target
-    return Table(bunch.data, y, tuple(map(str, bunch.feature_names)), ())
+    columns = [tuple(map(str, column)) for column in (*bunch.data.T, y)]
+    return Grid([*map(str, bunch.feature_names), "target"], columns, list(range(1, len(y) + 1)))
 
 
-BUILT_IN: dict[str, Callable[[], Table]] = {
+BUILT_IN: dict[str, Callable[[], Grid]] = {
     # The paper publishes no data. These are reconstructed to fit what it says of them at C = 5.
     "paper-separable": partial(_line, [-9, -6, -4, -2, 5, 8, 12, 17], "----++++"),
     "paper-nonseparable": partial(_line, [-6, -5, -4, -2, -1, 1, 3, 4, 6], "--+--++-+"),

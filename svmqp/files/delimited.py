@@ -11,25 +11,26 @@ import numpy as np
 from svmqp.core.arrays import Mask
 from svmqp.core.errors import InputError
 from svmqp.files import features
-from svmqp.files.column import Column, Values, labels, parse
-from svmqp.files.layout import Grid, find_grid
-from svmqp.files.numerals import Mark, decimal_mark, squeezed
-from svmqp.files.records import split_records
+from svmqp.files.column import Column, Values, parse
+from svmqp.files.labels import learn_labels, match_labels
+from svmqp.files.layout import Grid
+from svmqp.files.numerals import MISSING, Mark, decimal_mark, squeezed
+from svmqp.files.recipe import Field, Recipe
 from svmqp.files.table import Missing, Table
 from svmqp.files.wording import counted, listed, quoted
 
 
-def read_delimited(
-    lines: list[str],
+def learn_table(
+    grid: Grid,
     notices: list[str],
     *,
     label: str | int | None,
+    positive: str | float | None,
     drop: Sequence[str | int],
     missing: Missing,
     precomputed: bool,
-) -> Table:
-    """Read the lines of a delimited file, adding to `notices`."""
-    grid = find_grid(split_records(lines), notices)
+) -> tuple[Table, Recipe]:
+    """Read a training table, adding to `notices`."""
     target, kept = _choose(grid, label, drop, notices)
     columns = [_column(grid, j, is_label=j == target) for j in (*kept, target)]
     mark = _mark(columns, notices)
@@ -38,7 +39,7 @@ def read_delimited(
     if not rows.all():
         columns = [_select(column, rows) for column in columns]
         values = [_select_values(v, rows) for v in values]
-    y = labels(columns.pop(), values.pop(), notices)
+    y, known = learn_labels(columns.pop(), values.pop(), positive, notices)
 
     if precomputed:
         _check_kernel(columns, values)
@@ -47,11 +48,60 @@ def read_delimited(
             if kind := features.suspicion(grid.names[j] if grid.names else None, v, first=j == 0):
                 notices.append(f"{column.title} looks like {kind}; --drop {j + 1} leaves it out")
     X = features.encode(columns, values, notices)
-    names = None
-    if grid.names:
-        stems = [grid.names[j] or f"column {j + 1}" for j in kept]
-        names = tuple(chain.from_iterable(map(features.encoded_names, stems, values)))
-    return Table(X, y, names, tuple(notices))
+    names: Sequence[str | None] = grid.names or (None,) * len(grid.columns)
+    fields = [Field(name, "label" if j == target else "dropped") for j, name in enumerate(names)]
+    means = iter((X / len(X)).sum(axis=0).tolist())
+    for j, v in zip(kept, values, strict=True):
+        own = tuple(next(means) for _ in v.categories or [0])
+        fields[j] = Field(
+            names[j], "category" if v.categories else "number", v.categories or (), own
+        )
+    return Table(X, y), Recipe("table", X.shape[1], known, precomputed, tuple(fields), missing)
+
+
+def table_like(
+    grid: Grid, recipe: Recipe, missing: Missing, held_out: bool, notices: list[str]
+) -> Table:
+    """Code a table as the training table was."""
+    fields = recipe.fields
+    used = [j for j, field in enumerate(fields) if field.means]
+    target = next(j for j, field in enumerate(fields) if field.role == "label")
+    given = [name.casefold() for name in grid.names or []]
+    wanted = [field.name and field.name.casefold() for field in fields]
+    if all(wanted[j] in given for j in used):
+        place = {j: given.index(name) for j, name in enumerate(wanted) if name and name in given}
+    else:
+        every = range(len(fields))
+        layouts = [every, [j for j in every if j != target], used]
+        layout = next((js for js in layouts if len(js) == len(grid.columns)), None)
+        if layout is None:
+            raise InputError(
+                f"there are {len(grid.columns)} columns where training had {len(fields)}; "
+                "give the same columns, with or without the label"
+            )
+        place = {j: i for i, j in enumerate(layout)}
+    columns = [_column(grid, place[j]) for j in used]
+    mark = _mark(columns, notices)
+    blocks = []
+    for column, field in zip(columns, (fields[j] for j in used), strict=True):
+        cells = [squeezed(cell) for cell in column.cells]
+        gaps = np.array([cell in MISSING for cell in cells])
+        if field.categories:
+            block = np.char.lower(cells)[:, None] == np.char.lower(field.categories)
+            if not (block.any(axis=1) | gaps).all():
+                notices.append(f"{column.title} has categories that training did not have")
+        else:
+            values = parse(column, mark, notices)
+            if values.categories:
+                raise column.error(0, "is not a number; correct it")
+            block = values.numbers[:, None]
+        if gaps.any() and missing == "error":
+            raise column.error(int(gaps.argmax()), "is missing; use --missing mean")
+        blocks.append(np.where(gaps[:, None], field.means, block))
+    y = None
+    if target in place:
+        y = match_labels(_column(grid, place[target]), recipe.labels, mark, notices)
+    return Table(np.hstack(blocks), y)
 
 
 def _title(grid: Grid, j: int) -> str:

@@ -79,8 +79,3 @@ def encode(columns: list[Column], values: list[Values], notices: list[str]) -> F
     if coded:
         notices.append(f"categories were one-hot coded: {listed(coded)}")
     return X
-
-
-def encoded_names(name: str, values: Values) -> list[str]:
-    """The names of the features that `encode` makes of one column."""
-    return [f"{name}={category}" for category in values.categories] if values.categories else [name]

@@ -12,10 +12,12 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.arrays import Floats, Mask, Matrix
+from svmqp.core.arrays import Floats, Mask, Matrix, squared_norms
 from svmqp.core.errors import InputError
-from svmqp.files.column import Column, labels, parse
+from svmqp.files.column import Column, parse
+from svmqp.files.labels import learn_labels, match_labels
 from svmqp.files.numerals import is_number
+from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
 from svmqp.files.wording import quoted
 
@@ -40,8 +42,36 @@ def is_libsvm(lines: list[str]) -> bool:
     return votes > 0
 
 
-def read_libsvm(lines: list[str], notices: list[str], *, precomputed: bool) -> Table:
+def learn_libsvm(
+    lines: list[str], notices: list[str], *, positive: str | float | None, precomputed: bool
+) -> tuple[Table, Recipe]:
     """Read the lines of a LIBSVM file, adding to `notices`."""
+    X, column, numbers = _parse(lines)
+    values = parse(column, None, notices)
+    if values.missing.any():
+        raise column.error(int(values.missing.argmax()), "is missing; fill it in or delete the row")
+    y, known = learn_labels(column, values, positive, notices)
+    if precomputed:
+        K, points = _kernel(X, numbers), tuple(map(int, X[:, :1].toarray().ravel()))
+        return Table(K, y), Recipe("libsvm", len(K), known, True, points=points)
+    kept = _features(X, notices)
+    base = X.shape[1] - kept.shape[1]
+    return Table(kept, y), Recipe("libsvm", kept.shape[1], known, index_base=base)
+
+
+def libsvm_like(lines: list[str], recipe: Recipe, notices: list[str]) -> Table:
+    """Read LIBSVM text as the training file was."""
+    X, column, _ = _parse([line.replace(" 0:?", " 0:0") for line in lines])
+    y = match_labels(column, recipe.labels, None, notices)
+    if recipe.precomputed:
+        return Table(X[:, list(recipe.points)].toarray(), y)
+    first, end = recipe.index_base, recipe.index_base + recipe.width
+    X.resize(X.shape[0], max(X.shape[1], end))
+    beyond = squared_norms(X[:, :first]) + squared_norms(X[:, end:])
+    return Table(X[:, first:end], y, beyond if beyond.any() else None)
+
+
+def _parse(lines: list[str]) -> tuple[Matrix, Column, list[int]]:
     numbers, label_cells, pairs = [], [], []
     for number, row in _rows(lines):
         match = _ROW.fullmatch(row)
@@ -51,15 +81,7 @@ def read_libsvm(lines: list[str], notices: list[str], *, precomputed: bool) -> T
         label_cells.append(match[1])
         pairs.append(match[2])
 
-    column = Column("label", label_cells, numbers)
-    values = parse(column, None, notices)
-    if values.missing.any():
-        raise column.error(int(values.missing.argmax()), "is missing; fill it in or delete the row")
-    y = labels(column, values, notices)
-
-    X = _matrix(pairs, numbers)
-    X = _kernel(X, numbers) if precomputed else _features(X, notices)
-    return Table(X, y, None, tuple(notices))
+    return _matrix(pairs, numbers), Column("label", label_cells, numbers), numbers
 
 
 def _rows(lines: list[str]) -> Iterator[tuple[int, str]]:

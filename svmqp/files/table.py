@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from numpy.typing import NDArray
 
-from svmqp.core.arrays import Matrix
+from svmqp.core.arrays import Floats, Matrix
 
 Missing: TypeAlias = Literal["error", "drop", "mean"]
 
@@ -19,16 +19,16 @@ class Table:
     Attributes
     ----------
     X
-        A float64 ``ndarray`` for delimited text and for kernel matrices, otherwise a ``csr_array``.
+        Float64, with the recipe's width: a ``csr_array`` for LIBSVM features, otherwise dense.
     y
-        Float64 if every label is a number, otherwise strings with one spelling for each class.
-    feature_names
-        One name for each column of `X`, or None if the file has no header.
-    notices
-        What was done to the file's contents, or looks wrong with them, a line each.
+        ±1 if a positive class was chosen; otherwise float64 if the training labels are numbers;
+        otherwise strings, with one spelling for each class. None if the file has no labels.
+    beyond
+        For each row, the sum of squares of its LIBSVM features that `X` has no column for, or
+        None if there are none. They add to its squared distance from every training row, so an
+        RBF kernel's values for the row are multiplied by exp(−γ · beyond).
     """
 
     X: Matrix
-    y: NDArray[Any]
-    feature_names: tuple[str, ...] | None
-    notices: tuple[str, ...]
+    y: NDArray[Any] | None
+    beyond: Floats | None = None

@@ -9,10 +9,10 @@ import re
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from reading import read_table
 
 from svmqp.core.errors import InputError
 from svmqp.files import features, text
-from svmqp.files.read import read_table
 
 CLEAN = "x,Größe,kind\n1.5,-2,yes\n0.25,1200.5,no\n3,4,yes\n"
 X = [[1.5, -2], [0.25, 1200.5], [3, 4]]

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from reading import read_table
 from scipy import sparse
 from sklearn.svm import SVC
 
 from svmqp.core.errors import InputError
-from svmqp.files.read import read_table
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import random
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from reading import read_table
 
 from svmqp.core.arrays import dense
 from svmqp.core.errors import InputError
-from svmqp.files.read import read_table
 
 SAMPLES = [
     b'Title\nid,x,"c",y\n1,0.5,red,a\n2,-1e3,"dark, blue",b\n3,?,red,a\n',

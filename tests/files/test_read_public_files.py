@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from reading import read_table
 from sklearn.datasets import load_svmlight_file
 
 from svmqp.core.errors import InputError
-from svmqp.files.read import read_table
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 

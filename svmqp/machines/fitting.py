@@ -5,11 +5,14 @@ from __future__ import annotations
 import contextlib
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from svmqp import backends
 from svmqp.core import threads, validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
@@ -71,31 +74,54 @@ def solve_each(
             "give solutions for the same classes and scheme."
         )
     deadline = time.perf_counter() + validation.time_limit(time_limit)
+    solved: dict[int, Solution] = {}
+    cut_short: set[int] = set()
 
-    def one(position: int) -> Solution:
-        left = max(deadline - time.perf_counter(), 1e-9)
-        with naming(parts, subproblems[position]):
-            return solve(
+    def one(position: int, seconds: float) -> None:
+        subproblem, last, began = subproblems[position], solved.get(position), time.perf_counter()
+        seconds = max(min(seconds, deadline - began), 1e-9)
+        first = None if start is None else start[position]
+        with naming(parts, subproblem):
+            solution = solve(
                 formulation,
-                subproblems[position].data,
+                subproblem.data,
                 backend=backend,
                 tol=tol,
-                time_limit=left,
+                time_limit=seconds,
                 options=options,
-                start=None if start is None else start[position],
+                start=last if last and is_native(backend) else first,
             )
+        subproblem.release()
+        solved[position] = last if last and last.gap < solution.gap else solution
+        if solution.status == "limit" and time.perf_counter() - began >= seconds:
+            cut_short.add(position)
 
-    work = [len(subproblem.rows) ** 2 for subproblem in subproblems]
-    waiting, solved = sorted(range(len(work)), key=lambda i: -work[i]), {}
+    # Each gets an equal share of the time, so that none is left with nothing. What the quick
+    # ones do not use is shared out again.
+    waiting = {position: len(part.rows) ** 2 for position, part in enumerate(subproblems)}
     with threads.limited(n_jobs):
-        # More than one thread's share of what is left gets all the threads to itself.
-        while waiting and work[waiting[0]] * threads.count() > sum(work[i] for i in waiting):
-            position = waiting.pop(0)
-            solved[position] = one(position)
-        # CVXPY is not safe to call from several threads.
-        shared = math.inf if backend in ("auto", "native") else 0
-        solved.update(zip(waiting, threads.each(one, waiting, shared), strict=True))
-    return tuple(solved[position] for position in range(len(work)))
+        while waiting:
+            share = (deadline - time.perf_counter()) / len(waiting)
+            # CVXPY is not safe to call from several threads.
+            _in_parallel(partial(one, seconds=share), waiting, is_native(backend))
+            again = time.perf_counter() < deadline
+            waiting = {position: waiting[position] for position in cut_short if again}
+            cut_short.clear()
+    return tuple(solved[position] for position in range(len(subproblems)))
+
+
+def is_native(backend: str | Backend) -> bool:
+    """Whether a built-in formulation would go to the native solver."""
+    return backend == "auto" or backends.get(backend).name == "native"
+
+
+def _in_parallel(run: Callable[[int], None], work: Mapping[int, int], allowed: bool) -> None:
+    """The largest first. One that is more than a thread's share of the rest gets every thread."""
+    order, left = deque(sorted(work, key=lambda position: -work[position])), sum(work.values())
+    while order and (not allowed or work[order[0]] * threads.count() > left):
+        left -= work[order[0]]
+        run(order.popleft())
+    threads.each(run, order, math.inf)
 
 
 def assemble(parts: Split, solutions: Sequence[Solution]) -> Machine:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 import itertools
-from dataclasses import dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Indices, frozen
+from svmqp.core.arrays import Floats, Indices, Matrix, frozen
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
 from svmqp.core.kernels import Precomputed
 from svmqp.core.space import Coordinates, Space
@@ -31,6 +32,12 @@ class Subproblem:
     def name(self) -> str:
         negative, positive = self.data.class_names or ("-1", "1")
         return f"{positive} against {negative}"
+
+    def release(self) -> None:
+        """Let go of the copied points. They come back when they are next used."""
+        if isinstance(self.data, _Part):
+            for name in ("X", "space", "_factor"):
+                vars(self.data).pop(name, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +60,11 @@ def sides(classes: int, scheme: Scheme) -> list[tuple[int | None, int]]:
     return [(None, positive) for positive in range(classes)]
 
 
-def split(data: Dataset, multiclass: Scheme | None) -> Split:
+def split(data: Dataset, multiclass: Scheme | None, names: Sequence[str] = ()) -> Split:
     """One subproblem for each pair ("ovo") or each class ("ovr"); two classes give one.
 
-    With None, y holds no classes, and the data set is its own single subproblem.
+    With None, y holds no classes, and the data set is its own single subproblem. `names` are what
+    to call the classes in messages, if not by their labels.
     """
     everything = np.arange(len(data))
     if multiclass is None:
@@ -67,34 +75,57 @@ def split(data: Dataset, multiclass: Scheme | None) -> Split:
     for code, label in enumerate(labels):
         codes[data.y == label] = code
     if len(labels) <= 2:
-        return Split(data, "ovo", classes, codes, (Subproblem(everything, data.signed()),))
-    subproblems = []
+        signed = data.signed()
+        vars(signed).update(class_names=tuple(names) or data.class_names)
+        return Split(data, "ovo", classes, codes, (Subproblem(everything, signed),))
+    names, subproblems = names or [label_name(label) for label in labels], []
     for negative, positive in sides(len(labels), multiclass):
         rows, other = everything, "the rest"
         if negative is not None:
-            rows = np.flatnonzero((codes == negative) | (codes == positive))
-            other = label_name(labels[negative])
+            rows, other = np.flatnonzero((codes == negative) | (codes == positive)), names[negative]
         signs = np.where(codes[rows] == positive, 1.0, -1.0)
-        part = _part(data, rows, signs, (other, label_name(labels[positive])))
-        subproblems.append(Subproblem(rows, part))
+        subproblems.append(Subproblem(rows, _Part(data, rows, signs, (other, names[positive]))))
     return Split(data, multiclass, classes, codes, tuple(subproblems))
 
 
-def _part(data: Dataset, rows: Indices, signs: Floats, names: tuple[str, str]) -> Dataset:
-    """These rows in the same feature space, so that a kernel is checked or expanded only once."""
-    state = {field.name: getattr(data, field.name) for field in fields(data)}
-    if len(rows) < len(data):
-        X = data.X[rows][:, rows] if isinstance(data.kernel, Precomputed) else data.X[rows]
-        weight = frozen(data.sample_weight[rows])
-        state.update(X=X, sample_weight=weight, space=_subspace(data.space, rows))
-    part = copy.copy(data)
-    vars(part).clear()  # of what was cached for all the rows
-    vars(part).update(state, y=frozen(signs), class_names=names)
-    return part
+class _Part(Dataset):
+    """Some rows of a data set in its feature space, so that a kernel is checked only once.
 
+    The points are copied when they are needed. Kept, the pairs of k classes would hold k − 1
+    copies of the data.
+    """
 
-def _subspace(space: Space, rows: Indices) -> Space:
-    if isinstance(space, Coordinates):
-        return replace(space, points=space.points[rows])
-    matrix = None if space.matrix is None else frozen(space.gram(rows, rows))
-    return replace(space, points=space.points[rows], diagonal=space.diagonal[rows], matrix=matrix)
+    _whole: Dataset
+    _rows: Indices
+
+    def __init__(
+        self, whole: Dataset, rows: Indices, signs: Floats, names: tuple[str, str]
+    ) -> None:
+        vars(self).update(
+            _whole=whole,
+            _rows=rows,
+            y=frozen(signs),
+            signs=signs,
+            kernel=whole.kernel,
+            sample_weight=frozen(whole.sample_weight[rows]),
+            class_names=names,
+            feature_names=whole.feature_names,
+        )
+
+    @cached_property
+    def X(self) -> Matrix:
+        X, rows = self._whole.X, self._rows
+        if len(rows) == X.shape[0]:
+            return X
+        return X[np.ix_(rows, rows)] if isinstance(self.kernel, Precomputed) else X[rows]
+
+    @cached_property
+    def space(self) -> Space:
+        space, rows = self._whole.space, self._rows
+        if len(rows) == len(self._whole):
+            return space
+        if isinstance(space, Coordinates):
+            return replace(space, points=space.points[rows])
+        matrix = None if space.matrix is None else frozen(space.gram(rows, rows))
+        points = self.X if isinstance(self.kernel, Precomputed) else space.points[rows]
+        return replace(space, points=points, diagonal=space.diagonal[rows], matrix=matrix)

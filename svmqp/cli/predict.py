@@ -1,0 +1,60 @@
+"""``svmqp predict``."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from svmqp.cli import flags, terminal
+from svmqp.cli.file_flags import File, FormatFlags
+from svmqp.core import atomic
+from svmqp.core.display import printable
+
+ModelFile = Annotated[str, Argument(metavar="MODEL", help="A file written by svmqp train -o.")]
+Output = Annotated[
+    str | None,
+    Option("--output", "-o", metavar="<path>", help="Write a CSV file, in place of the lines."),
+]
+DecisionValues = Annotated[
+    bool, Option("--decision-values", help="Add f(x), or a score for each of many classes.")
+]
+Missing = Annotated[
+    Literal["error", "mean"] | None,
+    flags.flag("File", "For missing cells: the training mean, if training allowed them."),
+]
+
+
+def predict(
+    model_file: ModelFile,
+    file: File,
+    output: Output = None,
+    decision_values: DecisionValues = False,
+    missing: Missing = None,
+    *,
+    reading: FormatFlags,
+    json: flags.Json = False,
+) -> int:
+    """Print a label for each row of a file, and the score if the file has labels."""
+    from svmqp.models import destinations, scores
+    from svmqp.models.model import Model, recipe_of
+    from svmqp.models.output import Predictions
+
+    destinations.require_free({"-o": output}, {"the model": model_file, "the data": file})
+    model = Model.load(model_file)
+    if (status := model.training.get("status")) != "optimal":
+        terminal.say(
+            printable(f"svmqp: note: this model's fit was not optimal but {status!r:.40}.")
+        )
+    table = reading.read_like(file, recipe_of(model), missing)
+    found = Predictions.of(model, table, with_values=decision_values)
+    if output:
+        atomic.write_text(output, found.csv())
+    if json:
+        result = {"predictions": found.labels, "score": found.score}
+        terminal.write_json(result | ({"decision_values": found.values} if decision_values else {}))
+    elif not output:
+        terminal.write(found.lines())
+    if found.score:
+        terminal.say(f"svmqp: {scores.in_words(found.score)}")
+    return 0

@@ -1,0 +1,145 @@
+"""``svmqp train``."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from typer import Context, Option
+
+import svmqp
+from svmqp.cli import flags, terminal
+from svmqp.cli.file_flags import File, FileFlags
+from svmqp.cli.flags import flag
+from svmqp.core.kernels import Kernel
+
+_PROBLEM, _TUNING = "Problem", "Cross-validation"
+
+Output = Annotated[
+    str | None, Option("--output", "-o", metavar="<path>", help="Where to write the model.")
+]
+Export = Annotated[
+    str | None, Option(metavar="<path>", help="Where to write the model in LIBSVM's format.")
+]
+Folds = Annotated[int | None, flag(_TUNING, "Score on this many folds: 5 with --search.")]
+Search = Annotated[
+    bool,
+    flag(
+        _TUNING,
+        "Choose C, γ and ε, with the rbf kernel unless another is named. "
+        "Give --C, --gamma, --epsilon or --nu one value to fix it, or several with commas to try.",
+        "--search",
+    ),
+]
+Seed = Annotated[int, flag(_TUNING, "Shuffles the rows into folds.")]
+Jobs = Annotated[int | None, flag("Solver", "Threads, or -1 for one on each core.")]
+
+
+def _values(text: str, *names: str) -> object:
+    return flag(_PROBLEM, text, *names, metavar="<float>")
+
+
+@dataclass(frozen=True)
+class ProblemFlags:
+    task: Annotated[
+        Literal["classification", "regression"] | None,
+        flag(_PROBLEM, "classification or regression: inferred where plain.", metavar="<name>"),
+    ] = None
+    C: Annotated[
+        list[str] | None, _values("The cost of slack: 1 by default, inf for hard.", "--C", "-C")
+    ] = None
+    epsilon: Annotated[list[str] | None, _values("The tube's half-width: 0.1 by default.")] = None
+    nu: Annotated[
+        list[str] | None, _values("Use the ν form: the least share of support vectors.")
+    ] = None
+    slack: flags.Slack = "linear"
+    multiclass: Annotated[
+        Literal["ovo", "ovr"] | None,
+        flag(_PROBLEM, "One against one (the default), or each class against the rest."),
+    ] = None
+    class_weight: Annotated[
+        list[str] | None,
+        flag(_PROBLEM, "balanced, or LABEL=WEIGHT, which may be repeated.", metavar="<weight>"),
+    ] = None
+
+    def weights(self) -> Literal["balanced"] | dict[str, float] | None:
+        if self.class_weight == ["balanced"]:
+            return "balanced"
+        weights = {}
+        for item in self.class_weight or []:
+            label, _, weight = item.rpartition("=")
+            if not label:
+                raise svmqp.InputError(
+                    f"--class-weight is {item!r}; give balanced alone, or LABEL=WEIGHT."
+                )
+            weights[label] = flags.number(f"the weight of {label}", weight)
+        return weights or None
+
+
+def train(
+    context: Context,
+    file: File,
+    output: Output = None,
+    export_libsvm: Export = None,
+    *,
+    problem: ProblemFlags,
+    kernel: flags.KernelFlags,
+    cv: Folds = None,
+    search: Search = False,
+    seed: Seed = 0,
+    backend: flags.Backend = "auto",
+    tol: flags.Tol = 1e-8,
+    time_limit: flags.TimeLimit = None,
+    n_jobs: Jobs = None,
+    reading: FileFlags,
+    json: flags.Json = False,
+) -> int:
+    """Train a classifier or a regressor on a file, and save it for svmqp predict."""
+    from svmqp.models import destinations, summary, training
+    from svmqp.models.settings import Settings
+
+    if output is None and export_libsvm is None and cv is None and not search:
+        raise svmqp.InputError("there is nowhere to write the model; add -o MODEL, or --cv 5.")
+    destinations.require_free({"-o": output, "--export-libsvm": export_libsvm}, {"the data": file})
+    settings = Settings(
+        kernels=_kernels(context, kernel, search=search),
+        task=problem.task,
+        C=flags.numbers("--C", problem.C) or (),
+        epsilon=flags.numbers("--epsilon", problem.epsilon) or (),
+        nu=flags.numbers("--nu", problem.nu) or (),
+        slack=problem.slack,
+        multiclass=problem.multiclass,
+        class_weight=problem.weights(),
+        cv=cv,
+        search=search,
+        seed=seed,
+        backend=backend,
+        tol=tol,
+        time_limit=time_limit,
+        n_jobs=n_jobs,
+    )
+    with terminal.progress("training") as progress:
+        table, recipe = reading.read(file, settings.kernels[0])
+        model = training.train_on(table, recipe, settings, progress, for_libsvm=bool(export_libsvm))
+    written = {}
+    if output:
+        model.save(output)
+        written["Model"] = output
+    if export_libsvm:
+        model.export_libsvm(export_libsvm)
+        written["For LIBSVM"] = export_libsvm
+    if json:
+        terminal.write_json(summary.as_values(model))
+    else:
+        terminal.write(summary.as_summary(model, written).text())
+    return 0 if model.training["status"] == "optimal" else 3
+
+
+def _kernels(context: Context, given: flags.KernelFlags, *, search: bool) -> list[Kernel]:
+    """One for each value of --gamma."""
+    source = context.get_parameter_source("kernel")
+    if search and source is not None and source.name == "DEFAULT":
+        given = replace(given, kernel="rbf")
+    if given.gamma is None:
+        return [given.chosen()]
+    return [replace(given, gamma=gamma.strip()).chosen() for gamma in given.gamma.split(",")]

@@ -1,0 +1,125 @@
+"""A machine in the JSON values of docs/models.md, and back.
+
+Every release must read what earlier ones wrote. If `Machine` changes, translate here.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.core import limits
+from svmqp.core.errors import InputError
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe
+from svmqp.files.recipe import Recipe
+from svmqp.machines import SCHEMES, Machine
+from svmqp.models.packing import Damaged, pack, require, unpack, unpack_matrix
+
+_KERNELS: dict[str, Any] = {
+    "linear": Linear,
+    "polynomial": Polynomial,
+    "rbf": RBF,
+    "precomputed": Precomputed,
+}
+#: The highest degree at which a polynomial kernel may be written out in monomials.
+_MAX_EXPANDED_DEGREE = 100
+
+
+def kernel_values(kernel: Any) -> dict[str, Any]:
+    for name, kind in _KERNELS.items():
+        if type(kernel) is kind:
+            return {"name": name, **asdict(kernel)}
+    raise InputError(
+        f"the {describe(kernel)} is code, which a model never holds; "
+        "use a built-in kernel, or Precomputed()."
+    )
+
+
+def machine_values(machine: Machine) -> dict[str, Any]:
+    if isinstance(machine.kernel, Linear):  # w says all, however many support vectors there are
+        machine = replace(
+            machine,
+            support=machine.support[:0],
+            support_counts=0 * machine.support_counts,
+            support_vectors=machine.support_vectors[:0],
+            coefficients=machine.coefficients[:, :0],
+        )
+    return {
+        "kernel": kernel_values(machine.kernel),
+        "scheme": machine.scheme,
+        "classes": None if machine.classes is None else machine.classes.tolist(),
+        "intercepts": pack(machine.intercepts),
+        "centre": pack(machine.centre),
+        "weights": None if machine.weights is None else pack(machine.weights),
+        "support": pack(machine.support),
+        "support_counts": pack(machine.support_counts),
+        "coefficients": pack(machine.coefficients),
+        "support_vectors": pack(machine.support_vectors),
+    }
+
+
+def machine_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) -> Machine:
+    """Raises `Damaged` unless every part fits the others and the recipe."""
+    kernel, scheme, width = _kernel(stored.get("kernel")), stored.get("scheme"), recipe.width
+    require(isinstance(kernel, Precomputed) == recipe.precomputed, "kernel does not fit the recipe")
+    require(scheme in (SCHEMES if classifies else [None]), "scheme does not fit the task")
+    classes = _classes(stored.get("classes"), recipe) if classifies else None
+    groups = 1 if classes is None else len(classes)
+    require(groups != 2 or scheme == "ovo", "scheme does not fit two classes")
+    functions, lines = (math.comb(groups, 2), groups - 1) if scheme == "ovo" else (groups, groups)
+
+    def array(name: str, kind: str, *shape: int | None) -> NDArray[Any]:
+        return unpack(name, stored.get(name), kind, shape)
+
+    support, counts = array("support", "int64", None), array("support_counts", "int64", groups)
+    require(counts.min() >= 0 and sum(counts.tolist()) == len(support), "support_counts are wrong")
+    rows = width if recipe.precomputed else math.inf
+    require(((support >= 0) & (support < rows)).all(), "support is out of range")
+    weights = None
+    if isinstance(kernel, Linear) or stored.get("weights") is not None:
+        weights = array("weights", "float64", functions, _coordinates(kernel, width))
+    shape = len(support), 0 if recipe.precomputed else width
+    return Machine(
+        kernel=kernel,
+        scheme=scheme,
+        classes=classes,
+        support=support,
+        support_counts=counts,
+        support_vectors=unpack_matrix("support_vectors", stored.get("support_vectors"), shape),
+        coefficients=array("coefficients", "float64", lines, len(support)),
+        centre=array("centre", "float64", width),
+        weights=weights,
+        intercepts=array("intercepts", "float64", functions),
+    )
+
+
+def _kernel(stored: Any) -> Kernel:
+    try:
+        kernel: Kernel = _KERNELS[stored["name"]](**{k: stored[k] for k in stored if k != "name"})
+    except (InputError, KeyError, OverflowError, TypeError):
+        raise Damaged("kernel is not one of the four, with its parameters") from None
+    whole = kernel_values(kernel) == stored and stored.get("gamma") != "scale"
+    require(whole, "kernel lacks a parameter")
+    return kernel
+
+
+def _classes(stored: Any, recipe: Recipe) -> NDArray[Any]:
+    kind = float if recipe.labels.numeric or recipe.labels.positive is not None else str
+    listed = isinstance(stored, list) and all(type(label) is kind for label in stored)
+    require(listed, "classes do not fit the recipe")
+    require(2 <= len(set(stored)) == len(stored), "classes are too few, or repeat")
+    require(len(stored) <= limits.MAX_CLASSES, "classes are too many")
+    return np.array(stored, dtype=object if kind is str else float)
+
+
+def _coordinates(kernel: Kernel, width: int) -> int:
+    if isinstance(kernel, Linear):
+        return width
+    if isinstance(kernel, Polynomial) and kernel.coef0 >= 0:
+        require(kernel.degree <= _MAX_EXPANDED_DEGREE, "weights do not fit the degree")
+        return math.comb(width + (kernel.coef0 > 0) + kernel.degree - 1, kernel.degree)
+    raise Damaged("weights do not fit the kernel")

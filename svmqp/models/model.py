@@ -1,0 +1,153 @@
+"""A machine together with the recipe for its input."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.core import atomic
+from svmqp.core.arrays import Floats
+from svmqp.core.errors import InputError
+from svmqp.core.kernels import RBF, describe, gamma_of
+from svmqp.files.read import code_like, read_like
+from svmqp.files.recipe import Recipe
+from svmqp.files.table import Missing, Table
+from svmqp.files.wording import counted
+from svmqp.machines import Machine, voting
+from svmqp.models import export, storage
+from svmqp.models.tasks import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A trained SVM that keeps its column names, category coding, scaling and labels.
+
+    It comes from `train`, `Model.load` or `Model.from_estimator`, and always takes raw data.
+
+    Attributes
+    ----------
+    task : {"classification", "regression", "one-class"}
+    training : mapping
+        A record in plain values: the `status` and `gap` of the fit, its `parameters`, and any
+        cross-validation. Prediction does not depend on it.
+    """
+
+    task: Task
+    training: Mapping[str, Any]
+    _recipe: Recipe
+    _machine: Machine
+
+    def __repr__(self) -> str:
+        classes = self._machine.classes
+        task = self.task if classes is None else f"{len(classes):,} classes"
+        features = counted(self._recipe.width, "feature")
+        return f"Model({task}, {features}, {describe(self._machine.kernel)})"
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """The labels that `predict` can give, in the order of `decision_function`; or None."""
+        classes, labels = self._machine.classes, self._recipe.labels
+        if classes is None:
+            return None
+        if labels.positive is not None or not labels.numeric:
+            names = self._recipe.spell(classes)
+            if not labels.numeric or len(labels.classes) > 2:
+                return np.array(names)
+            classes = np.array([labels.values[labels.classes.index(name)] for name in names])
+        whole = (classes == classes.round()).all() and np.abs(classes).max() <= 2**53
+        return classes.astype(np.int64 if whole else np.float64)
+
+    def predict(self, X: Any, *, missing: Missing | None = None) -> NDArray[Any]:
+        """A label for each row: one of `classes`, a number, or for one class ±1 (−1 is outside).
+
+        Parameters
+        ----------
+        X : path, DataFrame, array or sparse matrix
+            Raw data, with or without the label. Columns are matched by name where both sides have
+            names, and otherwise by position.
+        missing : {"error", "mean"}, optional
+            By default, a missing cell takes its training mean if training allowed missing cells.
+        """
+        return predictions(self, decisions(self, self._table(X, missing)), self.classes)
+
+    def decision_function(self, X: Any, *, missing: Missing | None = None) -> Floats:
+        """f(x) for each row, positive for the second of two `classes`. Takes what `predict` does.
+
+        More classes get a column each, and the prediction has the largest: f itself for "ovr",
+        and for "ovo" the class's votes plus its summed margin squeezed into (−⅓, ⅓).
+        """
+        return decision_values(self, decisions(self, self._table(X, missing)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file, whole or not at all."""
+        storage.write(path, self.task, self.training, self._recipe, self._machine)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Model:
+        """Read a model file. Nothing in it is run.
+
+        Raises
+        ------
+        InputError
+            If the file is cut short, damaged, too large, of another kind or of a newer format.
+        """
+        return cls(*storage.read(path))
+
+    def export_libsvm(self, path: str | os.PathLike[str]) -> None:
+        """Write a model with which LIBSVM predicts the same from the same raw data.
+
+        Raises
+        ------
+        InputError
+            With the reason, if LIBSVM's format cannot hold this model.
+        """
+        atomic.write_text(path, export.text(self.task, self._recipe, self._machine))
+
+    def _table(self, X: Any, missing: Missing | None) -> Table:
+        if isinstance(X, str | os.PathLike):
+            return read_like(X, self._recipe, missing=missing)
+        return code_like(X, self._recipe, missing=missing)
+
+
+def recipe_of(model: Model) -> Recipe:
+    return model._recipe
+
+
+def decisions(model: Model, table: Table) -> Floats:
+    """f(x) for each row of a coded table, in one column for each subproblem."""
+    machine = model._machine
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = machine.decisions(table.X)
+        if table.beyond is not None and isinstance(machine.kernel, RBF):
+            fading = np.exp(-gamma_of(machine.kernel) * table.beyond)[:, None]
+            values = (values - machine.intercepts) * fading + machine.intercepts
+        overflows = ~np.isfinite(np.abs(values).sum(axis=1))
+    if overflows.any():
+        raise InputError(
+            f"the {describe(machine.kernel)} overflows on row {overflows.argmax() + 1:,}; "
+            "correct its values."
+        )
+    return values
+
+
+def predictions(model: Model, values: Floats, names: NDArray[Any] | None = None) -> NDArray[Any]:
+    """From `decisions` to `names`, one for each class; by default those of a coded table."""
+    machine = model._machine
+    if machine.classes is not None:
+        return (machine.classes if names is None else names)[voting.winners(values, machine.sides)]
+    return values[:, 0] if model.task == "regression" else np.where(values[:, 0] > 0, 1, -1)
+
+
+def decision_values(model: Model, values: Floats) -> Floats:
+    return values[:, 0] if values.shape[1] == 1 else voting.scores(values, model._machine.sides)
+
+
+def class_names(model: Model) -> list[str] | None:
+    """The classes as the training file spells them."""
+    classes = model._machine.classes
+    return None if classes is None else model._recipe.spell(classes)

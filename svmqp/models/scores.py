@@ -1,0 +1,54 @@
+"""How close predictions come to the labels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+
+from svmqp.core.arrays import Floats
+from svmqp.models.tasks import Task
+
+
+def score(
+    task: Task, y: NDArray[Any], predicted: NDArray[Any], weight: Floats | None = None
+) -> dict[str, Any]:
+    """In JSON values. R² is None where the labels are all the same."""
+    if task == "regression":
+        # BLAS's norm does not overflow where a sum of squares would.
+        error, spread = (float(linalg.norm(y - f)) for f in (predicted, y.mean()))
+        r2 = 1 - (error / spread) * (error / spread) if y.min() < y.max() else math.nan
+        return {
+            "rows": len(y),
+            "rmse": error / math.sqrt(len(y)),
+            "mae": float(np.abs(y - predicted).mean()),
+            "r2": r2 if math.isfinite(r2) else None,
+        }
+    right = y == predicted
+    result = {"rows": len(y), "correct": int(right.sum()), "accuracy": float(right.mean())}
+    if weight is not None:
+        result["weighted_accuracy"] = math.fsum(weight[right]) / math.fsum(weight)
+    return result
+
+
+def criterion(score: Mapping[str, Any]) -> str:
+    """The entry that a search goes by."""
+    return next(name for name in ("rmse", "weighted_accuracy", "accuracy") if name in score)
+
+
+def loss(score: Mapping[str, Any]) -> float:
+    return float(score["rmse"] if "rmse" in score else -score[criterion(score)])
+
+
+def in_words(score: Mapping[str, Any]) -> str:
+    if "rmse" in score:
+        r2 = "" if score["r2"] is None else f", R² {score['r2']:.4f}"
+        return f"RMSE {score['rmse']:.6g}, MAE {score['mae']:.6g}{r2} ({score['rows']} rows)"
+    text = f"accuracy {score['accuracy']:.2%} ({score['correct']}/{score['rows']})"
+    if "weighted_accuracy" in score:
+        text += f", or {score['weighted_accuracy']:.2%} with the class weights"
+    return text

@@ -1,0 +1,139 @@
+"""What to train, and the candidates that a search chooses from."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+
+from svmqp import formulations as fm
+from svmqp.core import threads, validation
+from svmqp.core.arrays import Matrix
+from svmqp.core.backend import Backend
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError
+from svmqp.core.formulation import Formulation
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, gamma_of
+from svmqp.machines import SCHEMES, Scheme
+from svmqp.models import tasks
+from svmqp.models.document import kernel_values
+from svmqp.models.tasks import ClassWeight, Task
+
+#: What a search tries, as powers of two. γ is in units of "scale". For a regression, ε and C are
+#: in units of the labels' standard deviation (but C has no unit if the slack is squared).
+_GAMMAS, _EPSILONS = (-4, -2, 0, 2, 4), (-5, -3, -1)
+_COSTS = {"classification": (-3, 0, 3, 6, 9), "regression": (-2, 0, 2, 4, 6)}
+_LINEAR_COSTS = -10, -8, -6, -4, -2, 0, 2, 4, 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The arguments of `train`, checked as far as they can be with no data. Empty is not given."""
+
+    kernels: Sequence[Kernel]
+    task: Task | None = None
+    C: Sequence[float] = ()
+    epsilon: Sequence[float] = ()
+    nu: Sequence[float] = ()
+    slack: Literal["linear", "squared"] = "linear"
+    multiclass: Scheme | None = None
+    class_weight: ClassWeight = None
+    cv: int | None = None
+    search: bool = False
+    seed: int = 0
+    backend: str | Backend = "auto"
+    tol: float = 1e-8
+    time_limit: float | None = None
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.task is not None:
+            validation.choice("task", self.task, ["classification", "regression"])
+        if self.multiclass is not None:
+            validation.choice("multiclass", self.multiclass, SCHEMES)
+        if self.n_jobs is not None:
+            threads.checked(self.n_jobs)
+        for name, value, least in (("cv", self.folds, 2), ("seed", self.seed, 0)):
+            if value is not None and not (isinstance(value, numbers.Integral) and value >= least):
+                raise InputError(f"--{name} is {value!r}; give a whole number from {least}.")
+        validation.positive("tol", self.tol)
+        validation.time_limit(self.time_limit)
+        if len({kernel_values(kernel)["name"] for kernel in self.kernels}) > 1:
+            raise InputError("the kernels are of different kinds; search one kind at a time.")
+        lists = {"C": self.C, "epsilon": self.epsilon, "nu": self.nu, "gamma": self.kernels}
+        for name, values in lists.items():
+            if len(values) > 1 and not self.search:
+                raise InputError(f"--{name} has {len(values)} values; give one, or add --search.")
+        if self.nu and (self.epsilon or self.slack != "linear"):
+            unused = "--epsilon" if self.epsilon else f"--slack {self.slack}"
+            raise InputError(f"the ν forms have no {unused}; leave out that or --nu.")
+
+    @property
+    def folds(self) -> int | None:
+        return 5 if self.cv is None and self.search else self.cv
+
+    def task_for(self, y: NDArray[Any]) -> Task:
+        """A flag that the task has no use for is an error: it would be ignored unseen."""
+        needs: dict[str, tuple[object, Task]] = {
+            "--epsilon": (self.epsilon, "regression"),
+            "--multiclass": (self.multiclass, "classification"),
+            "--class-weight": (self.class_weight, "classification"),
+        }
+        implied = {flag: task for flag, (value, task) in needs.items() if value}
+        task = self.task or next(iter(implied.values()), None) or tasks.inferred(y)
+        for flag in (flag for flag in implied if implied[flag] != task):
+            raise InputError(f"{flag} is for {implied[flag]}, not {task}; leave it out.")
+        if task == "classification" and self.nu and self.C:
+            raise InputError("in a classifier, --nu takes the place of --C; give one of them.")
+        return task
+
+    def formulations(self, task: Task, y: NDArray[Any]) -> list[Formulation]:
+        """From the simplest model to the most flexible, which is how a search breaks ties."""
+        spread = 1.0
+        if task == "regression":
+            spread = float(linalg.norm(y - y.mean())) / math.sqrt(len(y)) or 1.0
+        costs, epsilons = self.C or [1.0], self.epsilon or [0.1]
+        if self.search:
+            powers = _LINEAR_COSTS if isinstance(self.kernels[0], Linear) else _COSTS[task]
+            costs = self.C or _ladder(spread if self.slack == "linear" else 1, powers)
+            epsilons = self.epsilon or _ladder(spread, _EPSILONS)
+        costs = _ordered("C", costs)
+        if self.nu and task == "classification":
+            return [fm.NuClassification(nu) for nu in _ordered("nu", self.nu)[::-1]]  # type: ignore
+        if self.nu:
+            pairs = itertools.product(_ordered("nu", self.nu), costs)
+            return [fm.NuRegression(nu, C) for nu, C in pairs]  # type: ignore
+        if task == "classification":
+            return [fm.Classification(C, self.slack) for C in costs]
+        pairs = itertools.product(_ordered("epsilon", epsilons)[::-1], costs)
+        return [fm.Regression(C, epsilon, self.slack) for epsilon, C in pairs]
+
+    def kernels_for(self, X: Matrix) -> list[Kernel]:
+        """In a search, a lone γ of "scale" becomes a ladder about that value."""
+        first = self.kernels[0]
+        if not (self.search and isinstance(first, RBF | Polynomial)):
+            return [*self.kernels]
+        kernels: list[Any] = [*self.kernels]
+        if any(kernel.gamma == "scale" for kernel in kernels):
+            resolved: Any = Dataset(X, np.zeros(X.shape[0]), RBF()).kernel
+            scale = gamma_of(resolved)
+            if len(kernels) == 1:
+                return [replace(first, gamma=gamma) for gamma in _ladder(scale, _GAMMAS)]
+            kernels = [replace(k, gamma=scale) if k.gamma == "scale" else k for k in kernels]
+        return sorted(dict.fromkeys(kernels), key=gamma_of)
+
+
+def _ladder(unit: float, powers: Sequence[int]) -> list[float]:
+    """Powers of two, which print exactly and so can be typed in again."""
+    return [2.0 ** min(round(math.log2(unit)) + power, 1023) for power in powers]
+
+
+def _ordered(name: str, values: Sequence[float]) -> list[float]:
+    return sorted({validation.number(name, value) for value in values})

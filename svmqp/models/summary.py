@@ -1,0 +1,86 @@
+"""What ``svmqp train`` says of the model that it has just made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from svmqp.core.display import Summary, figure
+from svmqp.files.wording import counted, listed
+from svmqp.models import scores
+from svmqp.models.model import Model, class_names, recipe_of
+
+
+def as_values(model: Model) -> dict[str, Any]:
+    recipe = recipe_of(model)
+    return {
+        "task": model.task,
+        "classes": class_names(model),
+        "features": recipe.width,
+        "scale": recipe.scaling.method if recipe.scaling else "none",
+        **model.training,
+    }
+
+
+def as_summary(model: Model, written: Mapping[str, str]) -> Summary:
+    values = as_values(model)
+    data = f"{counted(values['rows'], 'row')}, {counted(values['features'], 'feature')}"
+    facts = {"Data": data + f", {values['scale']} scaling" * (values["scale"] != "none")}
+    if values["classes"]:
+        facts["Classes"] = listed(values["classes"], 12)
+    facts["Parameters"] = " ".join(
+        f"--{name} {_typed(value)}"
+        for name, value in values["parameters"].items()
+        if (name, value) != ("slack", "linear")
+    )
+    several = f", summed over {values['subproblems']} subproblems" * (values["subproblems"] > 1)
+    facts["Objective"] = f"{values['objective']:.12g}{several} (gap {figure(values['gap'])})"
+    facts["Support"] = f"{values['n_support']:,} of {values['rows']:,} rows"
+    if cv := values.get("cv"):
+        facts[f"{cv['folds']} folds"] = scores.in_words(cv)
+    notes = [] if values["status"] == "optimal" else [values["reason"]]
+    table = []
+    if trials := values.get("search"):
+        table = _table(trials, values["parameters"])
+        notes += _edges(trials, values["parameters"])
+    return Summary(values["status"], model.task, facts | dict(written), table, notes)
+
+
+def _table(trials: list[dict[str, Any]], best: Mapping[str, Any]) -> list[list[str]]:
+    """A column for each γ, and a row for each choice of the other parameters."""
+    name = scores.criterion(trials[0])
+    varied = [key for key in best if len({trial["parameters"][key] for trial in trials}) > 1]
+    rows: dict[str, dict[str, str]] = {}
+    for trial in trials:
+        given = trial["parameters"]
+        row = ", ".join(f"{key} {_typed(given[key])}" for key in varied if key != "gamma")
+        column = f"γ {given['gamma']:.4g} " if "gamma" in given else ""
+        cell = f"{trial[name]:.5g}" if name == "rmse" else f"{trial[name]:.2%}"
+        rows.setdefault(row, {})[column] = cell + ("*" if given == best else " ")
+    columns = [*dict.fromkeys(column for cells in rows.values() for column in cells)]
+    body = [[row, *(cells.get(column, "- ") for column in columns)] for row, cells in rows.items()]
+    return [["RMSE" if name == "rmse" else name.replace("_", " "), *columns], *body]
+
+
+def _edges(trials: list[dict[str, Any]], best: Mapping[str, Any]) -> Iterator[str]:
+    """Where the score was still improving at the end of the values that were tried."""
+    for name in ("C", "gamma"):
+        line = [
+            (trial["parameters"][name], scores.loss(trial))
+            for trial in trials
+            if best.get(name) and {**trial["parameters"], name: best[name]} == best
+        ]
+        if len(line) < 3:
+            continue
+        for word, (value, loss), (near, worse) in (
+            ("least", line[0], line[1]),
+            ("largest", line[-1], line[-2]),
+        ):
+            if value == best[name] and near and loss < worse:
+                further = ",".join(_typed(value * (value / near) ** k) for k in range(3))
+                yield f"The best {name} is the {word} that was tried; try --{name} {further}."
+
+
+def _typed(value: Any) -> str:
+    """As it would be given to a flag, with every digit."""
+    return "inf" if value is None else str(value).removesuffix(".0")

@@ -1,0 +1,151 @@
+"""From a file to a model."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from svmqp import machines
+from svmqp.core import threads
+from svmqp.core.backend import Backend
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import Notice
+from svmqp.core.kernels import RBF, Kernel, Linear, Precomputed
+from svmqp.files.read import read_training
+from svmqp.files.recipe import Recipe
+from svmqp.files.table import Table
+from svmqp.models import export, fitting, scores, tasks
+from svmqp.models.folds import Examples, Progress, Trial, cross_validate
+from svmqp.models.model import Model
+from svmqp.models.settings import Settings
+
+
+def train(
+    source: str | os.PathLike[str],
+    *,
+    task: Literal["classification", "regression"] | None = None,
+    C: float | Sequence[float] | None = None,
+    epsilon: float | Sequence[float] | None = None,
+    nu: float | Sequence[float] | None = None,
+    slack: Literal["linear", "squared"] = "linear",
+    kernel: Kernel | Sequence[Kernel] | None = None,
+    multiclass: Literal["ovo", "ovr"] | None = None,
+    class_weight: tasks.ClassWeight = None,
+    cv: int | None = None,
+    search: bool = False,
+    seed: int = 0,
+    backend: str | Backend = "auto",
+    tol: float = 1e-8,
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
+    **reading: Any,
+) -> Model:
+    """Train on a file, as ``svmqp train`` does. A fit that is not optimal gives a `Notice`.
+
+    Parameters
+    ----------
+    source : path or str
+        As for `svmqp.load`.
+    task : {"classification", "regression"}, optional
+        Inferred from the labels where that is plain.
+    C, epsilon, nu : float or sequence of float, optional
+        C is 1 and ε 0.1 by default, and `nu` gives the ν form. A sequence is for `search`.
+    slack : {"linear", "squared"}
+    kernel : Linear, Polynomial, RBF or Precomputed, or a sequence of one kind, optional
+        `Linear()` by default, but `RBF()` with `search`.
+    multiclass : {"ovo", "ovr"}, optional
+        One against one, the default, or each class against the rest.
+    class_weight : "balanced" or mapping, optional
+        What multiplies C for each label.
+    cv : int, optional
+        The number of folds to score on: by default none, or 5 with `search`.
+    search : bool
+        Choose whichever of C, γ and ε is not given, and among the values of any sequence.
+    seed : int
+        For the folds.
+    backend, tol, time_limit, n_jobs
+        As for `svmqp.solve`. The time limit is for each fit.
+    **reading
+        As for `svmqp.load`: `label`, `positive`, `drop`, `missing`, `scale` and the rest.
+    """
+    settings = Settings(
+        kernels=_several(kernel) or [RBF() if search else Linear()],
+        task=task,
+        C=_several(C),
+        epsilon=_several(epsilon),
+        nu=_several(nu),
+        slack=slack,
+        multiclass=multiclass,
+        class_weight=class_weight,
+        cv=cv,
+        search=search,
+        seed=seed,
+        backend=backend,
+        tol=tol,
+        time_limit=time_limit,
+        n_jobs=n_jobs,
+    )
+    precomputed = isinstance(settings.kernels[0], Precomputed)
+    model = train_on(*read_training(source, precomputed=precomputed, **reading), settings)
+    if (status := model.training["status"]) != "optimal":
+        message = f"the fit's status is {status}: {model.training['reason']}."
+        warnings.warn(message, Notice, stacklevel=2)
+    return model
+
+
+def train_on(
+    table: Table,
+    recipe: Recipe,
+    settings: Settings,
+    progress: Progress = lambda done, total, text: None,
+    *,
+    for_libsvm: bool = False,
+) -> Model:
+    """With `for_libsvm`, a model that could not be exported is refused before it is trained."""
+    examples = _examples(table, recipe, settings)
+    X, y, task, scheme = examples.X, examples.y, examples.task, examples.scheme
+    if for_libsvm:
+        classes = np.unique(y) if scheme else None
+        export.require_exportable(recipe, settings.kernels[0], scheme, classes)
+    formulations, kernels = settings.formulations(task, y), settings.kernels_for(X)
+    formulation, kernel, validation = formulations[0], kernels[0], {}
+    with threads.limited(settings.n_jobs):
+        if settings.folds:
+            trials = cross_validate(examples, formulations, kernels, settings, progress)
+            best = min(trials, key=lambda trial: scores.loss(trial.score))
+            formulation, kernel = best.formulation, best.kernel
+            validation = _validation(trials, best, settings)
+            fits = settings.folds * len(formulations) * len(kernels)
+            progress(fits, fits + 1, "training on all the rows")
+        parts = machines.split(Dataset(X, y, kernel, examples.weight), scheme)
+        solutions, machine = fitting.fit(formulation, parts, settings)
+    training = fitting.record(solutions, machine) | {"rows": len(y)} | validation
+    return Model(task, training, recipe, machine)
+
+
+def _examples(table: Table, recipe: Recipe, settings: Settings) -> Examples:
+    assert table.y is not None
+    task = settings.task_for(table.y)
+    tasks.require_suitable(task, table.y, recipe)
+    scheme = (settings.multiclass or "ovo") if task == "classification" else None
+    weight = tasks.row_weights(settings.class_weight, table.y, recipe)
+    return Examples(table.X, table.y, weight, recipe, task, scheme)
+
+
+def _validation(trials: list[Trial], best: Trial, settings: Settings) -> dict[str, Any]:
+    result: dict[str, Any] = {"cv": {"folds": int(settings.folds or 0), **best.score}}
+    result["cv"]["seed"] = int(settings.seed)
+    if settings.search:
+        result["search"] = [
+            {"parameters": fitting.parameters(trial.formulation, trial.kernel), **trial.score}
+            for trial in trials
+        ]
+    return result
+
+
+def _several(value: Any) -> list[Any]:
+    return [] if value is None else [*value] if np.ndim(value) else [value]

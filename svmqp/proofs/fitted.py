@@ -1,0 +1,153 @@
+"""Read from a fitted scikit-learn SVC or SVR the problems it was given, and its answers."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.svm import SVC, SVR
+
+from svmqp import formulations as fm
+from svmqp.core import validation
+from svmqp.core.arrays import Floats, Indices, Matrix, dense
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError
+from svmqp.core.formulation import Formulation
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
+from svmqp.proofs.edges import Edges, margin, tube
+from svmqp.proofs.rationals import rational, rationals
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One problem, and the estimator's answer f = Σ u_i K(x_i, ·) + b, over all the rows."""
+
+    formulation: Formulation
+    y: Floats
+    #: The rounded product of the sample and class weights. It is 0 for another class's row.
+    weight: Floats
+    edges: Edges
+    u: Floats
+    b: float
+    #: The positions in `classes_` of the classes that f > 0 and f < 0 vote for.
+    classes: tuple[int, int] | None = None
+
+
+def read(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Dataset, list[Fit]]:
+    """The training data with the estimator's kernel, and one fit for each pair of classes."""
+    kernel = _kernel(_checked(estimator))
+    points = validation.matrix("X", X)
+    if points.shape != tuple(estimator.shape_fit_):
+        raise mismatch(f"X has shape {points.shape}, not {tuple(estimator.shape_fit_)}")
+    weight = validation.weights(sample_weight, points.shape[0])
+    support = _support(estimator, points, weight)
+    labels = validation.labels(y, points.shape[0])
+    if isinstance(estimator, SVR):
+        data = Dataset(points, labels, kernel, weight)
+        return data, [_regressor(estimator, data, support)]
+    codes = _codes(estimator, y)
+    if not np.array_equal(codes[support], np.repeat(np.unique(codes), estimator.n_support_)):
+        raise mismatch("y gives some support vectors another class")
+    return Dataset(points, codes, kernel, weight), [*_pairs(estimator, codes, weight, support)]
+
+
+def mismatch(what: str) -> InputError:
+    return InputError(
+        f"this is not what the estimator was fitted on: {what}. Give the X, y and sample_weight "
+        "that its fit had, and do not change its parameters."
+    )
+
+
+def _checked(estimator: Any) -> Any:
+    name = estimator.__name__ if isinstance(estimator, type) else type(estimator).__name__
+    if not isinstance(estimator, SVC | SVR):
+        raise InputError(
+            f"estimator is {name}; give a fitted sklearn.svm.SVC or SVR. From a pipeline or a "
+            "search, give the SVC or SVR inside it, with X as that step saw it."
+        )
+    if not hasattr(estimator, "support_"):
+        raise InputError(f"the {name} is not fitted; call its fit method first.")
+    if math.isinf(estimator.C):
+        raise InputError(
+            f"the {name} has C = inf, so rounding makes its objective infinite; give a finite C."
+        )
+    return estimator
+
+
+def _kernel(estimator: Any) -> Kernel:
+    # The γ that "scale" stood for is published nowhere else, and recomputing it may lose a bit.
+    match estimator.kernel:
+        case "linear":
+            return Linear()
+        case "poly":
+            return Polynomial(estimator.degree, estimator._gamma, estimator.coef0)
+        case "rbf":
+            return RBF(estimator._gamma)
+        case "precomputed":
+            return Precomputed()
+        case function if callable(function):
+            return function  # type: ignore[no-any-return]
+    raise InputError(
+        f"the kernel is {estimator.kernel!r}, which is not positive semidefinite, so the problem "
+        "is not convex; fit with the linear, poly or rbf kernel."
+    )
+
+
+def _support(estimator: Any, X: Matrix, weight: Floats) -> Indices:
+    """scikit-learn numbers the support as though the rows of weight 0 were not there."""
+    numbers, kept = estimator.support_.astype(np.intp), np.flatnonzero(weight)
+    if estimator.kernel == "precomputed" or callable(estimator.kernel):
+        if len(kept) < len(weight):
+            raise InputError(
+                "sample_weight has zeros, around which scikit-learn misnumbers the columns of a "
+                "precomputed or callable kernel; drop those rows and fit again."
+            )
+        return np.asarray(numbers)
+    vectors = sparse.csr_array(estimator.support_vectors_)
+    for rows in [kept[numbers]] * bool((numbers < len(kept)).all()) + [numbers]:
+        if not len(rows) or (sparse.csr_array(X[rows]) != vectors).nnz == 0:
+            return np.asarray(rows)
+    raise mismatch("its support vectors are not in these rows of X")
+
+
+def _codes(estimator: Any, y: Any) -> Indices:
+    """Each label's position in `classes_`."""
+    positions = {label: code for code, label in enumerate(estimator.classes_.tolist())}
+    labels = np.ravel(y).tolist()
+    if set(labels) != set(positions):
+        raise mismatch(f"y does not hold exactly its {len(positions)} classes")
+    if len(estimator.n_support_) != len(positions) or not estimator.n_support_.all():
+        raise InputError("some class has no positive weight; drop its rows and fit again.")
+    return np.array([positions[label] for label in labels])
+
+
+def _regressor(estimator: Any, data: Dataset, support: Indices) -> Fit:
+    formulation = fm.Regression(float(estimator.C), float(estimator.epsilon))
+    cost = rational(formulation.C) * rationals(data.sample_weight)
+    edges, u = tube(data.targets, rational(formulation.epsilon), cost), np.zeros(len(data))
+    if len(support):
+        u[support] = dense(estimator.dual_coef_).ravel()
+    return Fit(formulation, data.targets, data.sample_weight, edges, u, estimator.intercept_[0])
+
+
+def _pairs(estimator: Any, codes: Indices, weight: Floats, support: Indices) -> Iterator[Fit]:
+    formulation, count = fm.Classification(float(estimator.C)), len(estimator.classes_)
+    factors, coefficients = estimator.class_weight_[codes], dense(estimator.dual_coef_)
+    cost = rational(formulation.C) * rationals(weight) * rationals(factors)
+    for (i, j), b in zip(
+        itertools.combinations(range(count), 2), estimator.intercept_, strict=True
+    ):
+        u, present = np.zeros(len(codes)), (codes == i) | (codes == j)
+        # A support vector has a coefficient for each other class, in order.
+        for own, place in ((i, j - 1), (j, i)):
+            mine = codes[support] == own
+            u[support[mine]] = coefficients[place, mine]
+        classes = (j, i) if count == 2 else (i, j)
+        y = np.where(codes == classes[0], 1.0, -1.0)
+        edges = margin(y, cost * present.astype(int))
+        yield Fit(formulation, y, weight * factors * present, edges, u, b, classes)

@@ -1,0 +1,48 @@
+"""The smallest ball that holds the points in feature space."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from svmqp.core.arrays import Floats, Indices
+from svmqp.core.band import Band
+from svmqp.core.dataset import Dataset
+from svmqp.core.formulation import Formulation, Program
+from svmqp.core.solution import Solution
+from svmqp.core.space import Space
+
+
+class EnclosingBall(Formulation):
+    """Half the squared radius of the smallest ball that holds the points.
+
+    With the centre at φ_0 + w, the ball holds φ_i exactly when f_i ≥ ½‖φ_i − φ_0‖², and then
+    ½R² = ½‖w‖² + f_0. The multipliers sum to at most 1, so a cost of 1 is an exact penalty.
+    """
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi = data.features[data.sample_weight > 0]
+        centre, R = cp.Variable((1, Phi.shape[1]), name="centre"), cp.Variable(name="R")
+        offsets = Phi - np.ones((Phi.shape[0], 1)) @ centre
+        return Program(cp.Minimize(R**2 / 2), holds=cp.norm(offsets, axis=1) <= R)
+
+    def band(self, data: Dataset) -> Band:
+        kept = data.sample_weight > 0
+        first = np.flatnonzero(kept)[:1]
+        lo = squared_distances(data.space, first, np.arange(len(data)))[0] / 2
+        hi = np.full(len(data), np.inf)
+        hi[first] = 0
+        return Band(lo, hi, 1.0, kept.astype(float), power=1)
+
+
+def squared_distances(space: Space, rows: Indices, columns: Indices) -> Floats:
+    lengths = space.diagonal[rows, None] + space.diagonal[columns]
+    return np.maximum(lengths - 2 * space.gram(rows, columns), 0)
+
+
+def diameter(ball: Solution) -> float:
+    """D, from a solution of `EnclosingBall`. NaN if that is not good to six digits."""
+    return 2 * math.sqrt(2 * ball.objective) if ball.gap <= 1e-6 else math.nan

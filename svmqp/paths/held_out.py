@@ -1,0 +1,178 @@
+"""The error on held-out rows, all along a path."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from svmqp.checks.intercept import intercepts
+from svmqp.core import validation
+from svmqp.core.arrays import Floats, Mask, Matrix, frozen
+from svmqp.core.band import Band
+from svmqp.core.dataset import Dataset, label_name, sorted_labels
+from svmqp.core.errors import InputError
+from svmqp.paths.line import Line, Piece
+
+#: A decision value this near 0 counts as 0, which predicts the class −1.
+_ZERO = 1e-9
+#: A stretch narrower than this share of its place is an artefact of rounding.
+_SLIVER = 1e-7
+#: Where b is an interval, its middle is followed through this many points of a piece.
+_NODES = 33
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The share of held-out rows, by weight, that sign(f) gets wrong. It is a step function.
+
+    Attributes
+    ----------
+    edges, errors : ndarray
+        The error is ``errors[i]`` between ``edges[i]`` and ``edges[i + 1]``, in the path's order.
+    best, best_error : float
+        The middle of the widest step with the least error, and that error.
+    classifier_error : float or None
+        On a path in ε, the classifier's error, which is the regressor's from a on.
+    rows : int
+        How many rows were held out.
+    """
+
+    edges: Floats
+    errors: Floats
+    best: float
+    best_error: float
+    classifier_error: float | None
+    rows: int
+
+    @property
+    def beats_classifier(self) -> bool:
+        """Whether some ε below a has a lower error than the classifier."""
+        return self.classifier_error is not None and self.best_error < self.classifier_error
+
+    @property
+    def standard_error(self) -> float:
+        """The binomial standard error of `best_error`."""
+        return math.sqrt(self.best_error * (1 - self.best_error) / self.rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"beats_classifier": self.beats_classifier}
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    X: Matrix
+    positive: Mask
+    #: Each row's share of the weight.
+    share: Floats
+
+    def wrong(self, f: Floats) -> Mask:
+        return np.asarray((f > _ZERO) != self.positive)
+
+    def error(self, f: Floats) -> float:
+        return float(_rounded(self.share @ self.wrong(f)))
+
+
+def checked(held_out: Any, data: Dataset) -> HeldOut | None:
+    """The held-out rows, with their labels read as the training data's."""
+    if held_out is None:
+        return None
+    if isinstance(held_out, Dataset):
+        X, y, weight = held_out.X, held_out.y, held_out.sample_weight
+        names = {held_out.class_names, data.class_names} - {None, ("-1", "1")}
+        if len(names) > 1:
+            raise InputError(
+                f"held_out has the classes {held_out.class_names} and the training data "
+                f"{data.class_names}; give rows with the same labels."
+            )
+    elif isinstance(held_out, tuple | list) and len(held_out) == 2:
+        X = validation.matrix("held_out X", held_out[0])
+        y, weight = validation.labels(held_out[1], X.shape[0]), np.ones(X.shape[0])
+    else:
+        raise InputError(f"held_out is {type(held_out).__name__}; give a Dataset or a pair (X, y).")
+    if X.shape[1] != data.X.shape[1] or not X.shape[0]:
+        raise InputError(
+            f"held_out has shape {X.shape} and the training data {data.X.shape[1]} columns; "
+            "give at least one row, with the same features in the same order."
+        )
+    kept = np.flatnonzero(weight)
+    return HeldOut(X[kept], _positive(y[kept], data), weight[kept] / weight.sum())
+
+
+class Tally:
+    """Watches a walk, and notes each s at which a held-out row changes sides."""
+
+    def __init__(self, held: HeldOut, line: Line, band: Band) -> None:
+        self._held, self._line, self._band = held, line, band
+        self._starts: list[Floats] = []
+        self._errors: list[Floats] = []
+        #: The s up to which it has watched.
+        self.reach = math.nan
+
+    def __call__(self, piece: Piece) -> None:
+        n, band = len(self._band.lo), self._band
+        ends = (0.0, 0.0) if band.hard or band.power == 2 else self._play(piece, piece.length / 2)
+        if ends[1] - ends[0] <= _ZERO:
+            nodes = [(0.0, 0.0), (piece.length, 0.0)]
+        else:  # the walk's b is one optimum of many, and a Solution takes their middle
+            taus = piece.length * np.linspace(0, 1, _NODES)
+            inside = np.clip(taus, 1e-9 * piece.length, (1 - 1e-9) * piece.length)
+            nodes = [(t, sum(self._play(piece, i)) / 2) for t, i in zip(taus, inside, strict=True)]
+        values = [(piece.s + t, piece.f[n:] + t * piece.df[n:] + b) for t, b in nodes]
+        for (s, f), (next_s, next_f) in pairwise(values):
+            self._cross(s, f, next_s, next_f)
+        self.reach = piece.s + piece.length
+
+    def steps(self) -> tuple[Floats, Floats]:
+        """The edges of the steps in s, and the error on each."""
+        starts, errors = (np.concatenate([[], *parts]) for parts in (self._starts, self._errors))
+        wide = np.diff(starts, append=self.reach) > _SLIVER * np.abs(starts)
+        first, starts, errors = starts[:1], starts[wide], _rounded(errors[wide])
+        changes = np.diff(errors, prepend=-1) != 0
+        return np.concatenate([first, starts[changes][1:], [self.reach]]), errors[changes]
+
+    def _cross(self, s: float, f: Floats, next_s: float, next_f: Floats) -> None:
+        held = self._held
+        wrong = held.wrong(f)
+        rows = np.flatnonzero(wrong != held.wrong(next_f))
+        when = s + (next_s - s) * (f[rows] - _ZERO) / (f[rows] - next_f[rows])
+        order = np.argsort(when)
+        gains = np.where(wrong[rows], -1, 1) * held.share[rows]
+        self._starts.append(np.append(s, when[order]))
+        self._errors.append(np.cumsum(np.append(held.share @ wrong, gains[order])))
+
+    def _play(self, piece: Piece, tau: float) -> tuple[float, float]:
+        """How far b can move down and up at no cost."""
+        lo, hi, _ = self._line.at(piece.s + tau)
+        f = piece.f[: len(lo)] + tau * piece.df[: len(lo)]
+        return intercepts(Band(lo, hi, 1.0, self._band.weight, 1), f)
+
+
+def summarised(
+    edges: Floats, errors: Floats, widths: Floats, classifier_error: float | None, rows: int
+) -> Validation:
+    """`errors` must not be empty. `widths` ranks the steps that tie."""
+    step = int(np.where(errors == errors.min(), widths, -1).argmax())
+    best = float(edges[step] + edges[step + 1]) / 2
+    return Validation(
+        frozen(edges), frozen(errors), best, float(errors[step]), classifier_error, rows
+    )
+
+
+def _rounded(error: Any) -> Any:
+    """So that equal errors compare equal, in whatever order their rows were added."""
+    return np.round(error, 12) + 0.0
+
+
+def _positive(y: Any, data: Dataset) -> Mask:
+    own = tuple(map(label_name, sorted_labels(data.y[data.sample_weight > 0])))
+    labels, index = np.unique(y, return_inverse=True)
+    given = [label_name(label) for label in labels.tolist()]
+    for names in (own, data.class_names or own):
+        if set(given) <= set(names):
+            return np.asarray(np.array([name == names[1] for name in given])[index])
+    strange = next((name for name in given if name not in own), given[0])
+    raise InputError(f"held_out has the label {strange!r}; give only {own[0]!r} and {own[1]!r}.")

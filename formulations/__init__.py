@@ -6,11 +6,16 @@ prove nothing.
 
 from __future__ import annotations
 
+from functools import partial
+
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import Map, Point, find_map
 from svmqp.formulations._base import Slack
 from svmqp.formulations.classification import Classification
+from svmqp.formulations.nu_classification import NuClassification
+from svmqp.formulations.nu_regression import NuRegression
+from svmqp.formulations.one_class import OneClass
 from svmqp.formulations.regression import Regression
 from svmqp.formulations.scaled_classification import ScaledClassification
 from svmqp.formulations.scaled_regression import ScaledRegression
@@ -18,8 +23,12 @@ from svmqp.formulations.signed_regression import SignedRegression
 
 __all__ = [
     "LABELS",
+    "NU_LABELS",
     "Classification",
     "Map",
+    "NuClassification",
+    "NuRegression",
+    "OneClass",
     "Point",
     "Regression",
     "ScaledClassification",
@@ -31,30 +40,46 @@ __all__ = [
 
 #: The five primals, then their duals in the same order.
 LABELS = ("C", "R", "R'", "R''", "C'", "CD", "RD", "RD'", "RD''", "CD''")
+#: Likewise the ν classifier, the ν regressor and the one-class machine.
+NU_LABELS = ("nuC", "nuR", "O", "nuCD", "nuRD", "OD")
 
 _WITH_EPSILON = Regression, SignedRegression, ScaledRegression, ScaledClassification
 _PRIMES = str.maketrans({"′": "'", "’": "'", "P": "'", "″": "''", "”": "''", '"': "''"})
 
 
 def get(
-    label: str, *, C: float = 1.0, epsilon: float | None = None, slack: Slack = "linear"
+    label: str,
+    *,
+    C: float = 1.0,
+    epsilon: float | None = None,
+    slack: Slack = "linear",
+    nu: float = 0.5,
 ) -> Formulation:
     """A formulation by its label in the paper.
 
     Parameters
     ----------
     label : str
-        One of `LABELS`. A prime may be typographic, or the letter p, as in "Rpp".
+        One of `LABELS` or `NU_LABELS`. A prime may be typographic, or the letter p, as in "Rpp".
     C : float
         The classifier's cost for C and CD, and the regressor's for the others.
     epsilon : float, optional
         The tube's half-width, 0.1 by default. C and CD have no tube and make no use of it.
-    slack : {"linear", "squared"}
+    slack : {"linear", "squared"} or float
+        The ν forms have only linear slack.
+    nu : float
+        For the ν forms.
     """
-    spelling = str(label).strip().strip("()").upper().translate(_PRIMES)
+    spelling = str(label).strip().strip("()").replace("ν", "nu").upper().translate(_PRIMES)
+    if (spelling := spelling.replace("NU", "nu")) in NU_LABELS:
+        if slack not in {"linear", 1}:
+            raise InputError(f"slack is {slack!r}, but {spelling} has only linear; leave it out.")
+        is_dual, position = divmod(NU_LABELS.index(spelling), 3)
+        kind = (NuClassification, partial(NuRegression, C=C), OneClass)[position]
+        return kind(nu).dual() if is_dual else kind(nu)
     if spelling not in LABELS:
         raise InputError(
-            f"there is no formulation {label!r}; choose from {' '.join(LABELS)} "
+            f"there is no formulation {label!r}; choose from {' '.join(LABELS + NU_LABELS)} "
             "(a prime may be written p, as in Rpp)."
         )
     is_dual, position = divmod(LABELS.index(spelling), 5)

@@ -6,6 +6,7 @@ CVXPY is imported only to build, so that a native solve does not pay for it.
 from __future__ import annotations
 
 import math
+import numbers
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
@@ -23,37 +24,27 @@ from svmqp.core.maps import Map, Point, Valued
 if TYPE_CHECKING:
     import cvxpy as cp
 
-Slack: TypeAlias = Literal["linear", "squared"]
+Slack: TypeAlias = Literal["linear", "squared"] | float
 
 
-class Primal(Formulation):
-    """A primal of the paper: a frozen dataclass with a cost `C` and a kind of `slack`."""
+class BuiltIn(Formulation):
+    """A primal that comes with its dual. Each is a frozen dataclass."""
 
-    C: float
-    slack: Slack
     _label: ClassVar[str]
-    _slacks: ClassVar[tuple[str, ...]]
-    _multipliers: ClassVar[tuple[str, ...]]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "_label" not in vars(cls):
             cls._label = cls.__name__
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "C", validation.positive("C", self.C, infinite=True))
-        if not 1e-100 <= self.C <= 1e100 and math.isfinite(self.C):
-            raise InputError(f"C is {self.C:g}; give 1e-100 to 1e100, or inf for a hard margin.")
-        validation.choice("slack", self.slack, ("linear", "squared"))
-
     @property
     def label(self) -> str:
         return self._label
 
     @property
-    def power(self) -> int:
+    def power(self) -> float:
         """The power p to which slacks are raised."""
-        return 2 if self.slack == "squared" and math.isfinite(self.C) else 1
+        return 1
 
     @abstractmethod
     def dual(self) -> Formulation:
@@ -62,15 +53,45 @@ class Primal(Formulation):
     def targets(self, data: Dataset) -> Floats:
         return data.signs
 
-    def symbols(self, data: Dataset) -> Symbols:
-        return Symbols(self._slacks, self._multipliers, data.signs)
-
     def _terms(self, data: Dataset, cost: float) -> tuple[Matrix, Floats, Costs]:
         """Φ, y and the costs, for the rows of positive weight."""
         Phi, y, weight = data.features, self.targets(data), data.sample_weight
         if not weight.all():
             Phi, y, weight = Phi[weight > 0], y[weight > 0], weight[weight > 0]
         return Phi, y, Costs(cost, weight, self.power)
+
+
+class Nu(BuiltIn):
+    """A ν form, in which the margin or the tube's width is a variable."""
+
+    nu: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "nu", validation.number("nu", self.nu))
+        if not 0 < self.nu <= 1:
+            raise InputError(f"nu is {self.nu:g}; give 0 < nu ≤ 1.")
+
+
+class Primal(BuiltIn):
+    """A primal of the paper, with a cost `C` and a kind of `slack`."""
+
+    C: float
+    slack: Slack
+    _slacks: ClassVar[tuple[str, ...]]
+    _multipliers: ClassVar[tuple[str, ...]]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "C", checked_cost(self.C, hard=True))
+        object.__setattr__(self, "slack", _checked_slack(self.slack))
+
+    @property
+    def power(self) -> float:
+        if math.isinf(self.C) or self.slack == "linear":
+            return 1
+        return 2 if self.slack == "squared" else self.slack
+
+    def symbols(self, data: Dataset) -> Symbols:
+        return Symbols(self._slacks, self._multipliers, data.signs)
 
     def _band(self, data: Dataset, cost: float, near: float, far: float = math.inf) -> Band:
         """The band near ≤ y·f ≤ far."""
@@ -90,11 +111,11 @@ class Scaled(Primal):
 
     @property
     def scaled_cost(self) -> float:
-        """C″: C / (1 − ε) for linear slack, and C for squared."""
-        return self.C / (1 - self.epsilon) if self.power == 1 else self.C
+        """C″: C (1 − ε)^(p − 2), which is C / (1 − ε) for linear slack and C for squared."""
+        return float(self.C / (1 - self.epsilon) ** (2 - self.power))
 
 
-_Primal = TypeVar("_Primal", bound=Primal)
+_Primal = TypeVar("_Primal", bound=BuiltIn)
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,7 +129,7 @@ class Dual(Formulation, Generic[_Primal]):
         return f"{self.primal!r}.dual()"
 
     def __getattr__(self, name: str) -> Any:
-        if name in {"C", "epsilon", "slack", "power"}:
+        if name in {"C", "epsilon", "nu", "slack", "power"}:
             return getattr(self.primal, name)
         raise AttributeError(name)
 
@@ -126,7 +147,7 @@ class Dual(Formulation, Generic[_Primal]):
     def band(self, data: Dataset) -> Band | None:
         return self.primal.band(data)
 
-    def symbols(self, data: Dataset) -> Symbols:
+    def symbols(self, data: Dataset) -> Symbols | None:
         return self.primal.symbols(data)
 
     def targets(self, data: Dataset) -> Floats:
@@ -154,7 +175,7 @@ class Costs:
 
     C: float
     s: Floats
-    power: int
+    power: float
 
     def slack(self, name: str) -> cp.Expression:
         """A variable ξ ≥ 0, or the constant 0 if the margin is hard."""
@@ -171,19 +192,27 @@ class Costs:
         """Σ C_i ξ_i^p, summed over the slacks."""
         if math.isinf(self.C):
             return 0
-        terms = [self.s @ (xi if self.power == 1 else xi**2) for xi in slacks]
+        terms = [self.s @ (xi if self.power == 1 else xi**self.power) for xi in slacks]
         return parameter("C", self.C) * sum(terms)
 
     def H(self, *multipliers: cp.Expression) -> cp.Expression | float:
-        """Σ α_i² / 4C_i, summed over the multipliers, for squared slack. Otherwise 0."""
-        if self.power == 1:
+        """Σ (p − 1) C_i (α_i / pC_i)^(p/(p − 1)), summed over the multipliers: Σ α_i² / 4C_i for
+        squared slack, and 0 for linear."""
+        if (p := self.power) == 1:
             return 0
-        terms = [(1 / self.s) @ alpha**2 for alpha in multipliers]
-        return parameter("1/4C", 1 / (4 * self.C)) * sum(terms)
+        if p == 2:
+            terms = [(1 / self.s) @ alpha**2 for alpha in multipliers]
+            return parameter("1/4C", 1 / (4 * self.C)) * sum(terms)
+        cost = self.C * self.s  # the power's argument must be near 1, so C cannot be factored out
+        return sum((p - 1) * cost @ (alpha / (p * cost)) ** (p / (p - 1)) for alpha in multipliers)
+
+    def total(self, nu: float) -> cp.Expression:
+        """CνS, where S is the sum of the weights."""
+        return parameter("C nu S", self.C * nu * self.s.sum())
 
     def box(self, multiplier: cp.Expression) -> cp.Constraint | None:
         """α_i ≤ C_i for linear slack. Otherwise no constraint."""
-        if self.power == 2 or math.isinf(self.C):
+        if self.power != 1 or math.isinf(self.C):
             return None
         return multiplier <= parameter(f"C[{multiplier.name()}]", self.C) * self.s
 
@@ -201,9 +230,35 @@ def hyperplane(Phi: Matrix) -> tuple[cp.Variable, cp.Variable]:
     return cp.Variable(Phi.shape[1], name="w"), cp.Variable(name="b")
 
 
+def scalar(name: str, nonneg: bool = False) -> cp.Variable:
+    import cvxpy as cp
+
+    return cp.Variable(name=name, nonneg=nonneg)
+
+
+def checked_cost(value: object, *, hard: bool) -> float:
+    C = validation.positive("C", value, infinite=hard)
+    if not 1e-100 <= C <= 1e100 and math.isfinite(C):
+        raise InputError(f"C is {C:g}; give 1e-100 to 1e100{', or inf for a hard margin' * hard}.")
+    return C
+
+
+def _checked_slack(slack: object) -> object:
+    if isinstance(slack, str) and slack in {"linear", "squared"}:
+        return slack
+    if (
+        isinstance(slack, bool)
+        or not isinstance(slack, numbers.Real)
+        or not 1 <= float(slack) < math.inf
+    ):
+        raise InputError(f"slack is {slack!r}; choose from linear, squared, or a power p ≥ 1.")
+    return {1.0: "linear", 2.0: "squared"}.get(float(slack), float(slack))
+
+
 def checked_epsilon(value: object, below: float = math.inf) -> float:
     epsilon = validation.number("epsilon", value)
     if not 0 <= epsilon < below:
-        limit = "0 ≤ ε < 1 (from 1 on, w = 0)" if below == 1 else "a finite ε ≥ 0"
+        limit = f"0 ≤ ε < {below:g} (from {below:g} on, w = 0)"
+        limit = "a finite ε ≥ 0" if math.isinf(below) else limit
         raise InputError(f"epsilon is {epsilon:g}; give {limit}.")
     return epsilon

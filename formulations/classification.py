@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from svmqp.core import validation
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Program
+from svmqp.core.rational import rounded
 from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon, hyperplane
 
 if TYPE_CHECKING:
@@ -28,8 +32,8 @@ class Classification(Primal):
     ----------
     C : float
         The cost of slack. ``math.inf`` is the hard margin.
-    slack : {"linear", "squared"}
-        Whether p is 1 or 2.
+    slack : {"linear", "squared"} or float
+        The power p: 1, 2, or any other from 1 up, which needs a conic backend.
     """
 
     C: float = 1.0
@@ -54,12 +58,18 @@ class Classification(Primal):
     def dual(self) -> ClassificationDual:
         return ClassificationDual(self)
 
-    def as_regression(self, epsilon: float) -> Regression:
-        """The theorem's partner: (R) with cost (1 − ε)C for linear slack, and C for squared."""
+    def as_regression(self, epsilon: float, h: float = 1.0) -> Regression:
+        """The theorem's partner on targets μ ± h: (R) with the cost C (h − ε)^(2 − p).
+
+        On labels ±1 that is (1 − ε)C for linear slack, and C for squared.
+        """
         from svmqp.formulations.regression import Regression
 
-        k = 1 - checked_epsilon(epsilon, below=1)
-        return Regression(self.C * k ** (2 - self.power), epsilon, self.slack)
+        h = validation.positive("h", h)
+        k = Fraction(h) - Fraction(checked_epsilon(epsilon, below=h))
+        exact = self.power == 1 and math.isfinite(self.C)  # so that `solve_exact` finds no mismatch
+        cost = rounded(Fraction(self.C) * k) if exact else self.C * float(k) ** (2 - self.power)
+        return Regression(cost, epsilon, self.slack)
 
 
 class ClassificationDual(Dual[Classification]):

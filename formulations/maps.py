@@ -1,13 +1,26 @@
-"""The two steps of R → R′ → R″ → C′ → C that do more than rescale and rename."""
+"""The maps that do more than rescale and rename."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from svmqp.core.arrays import Floats
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError
 from svmqp.core.maps import Map, Point, Valued, Values
+
+
+def two_targets(data: Dataset) -> tuple[float, float]:
+    """μ and h, for targets μ ± h."""
+    values = np.unique(data.y[data.sample_weight > 0])
+    if len(values) != 2 or values.dtype != np.float64:
+        raise InputError(
+            "the regressor's targets are not two numbers, as the theorem needs. "
+            "Solve it on two classes, with data.signed()."
+        )
+    return float(values[0] / 2 + values[1] / 2), float(values[1] / 2 - values[0] / 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -17,26 +30,63 @@ class SortBySign(Map):
     y: Floats
 
     def forward(self, point: Valued) -> Point:
-        return Point(
-            self._swap(point.variables, "xi", "eta"),
-            self._swap(point.multipliers, "lam", "gamma"),
-            point.objective,
-        )
+        return self._swapped(super().forward(point), {"xi": "eta", "lam": "gamma"})
 
     def backward(self, point: Valued) -> Point:
-        return Point(
-            self._swap(point.variables, "eta", "xi"),
-            self._swap(point.multipliers, "gamma", "lam"),
-            point.objective,
-        )
+        return self._swapped(super().backward(point), {"eta": "xi", "gamma": "lam"})
 
-    def _swap(self, values: Values, old: str, new: str) -> Values:
-        result = dict(values)
-        if old in result:  # a hard margin has no slacks
-            plain, starred = result.pop(old), result.pop(f"{old}_star")
-            result[new] = np.where(self.y > 0, plain, starred)
-            result[f"{new}_star"] = np.where(self.y > 0, starred, plain)
-        return result
+    def _swapped(self, point: Point, names: dict[str, str]) -> Point:
+        parts = dict(point.variables), dict(point.multipliers)
+        for values in parts:
+            for old in names.keys() & values.keys():  # a hard margin has no slacks
+                plain, starred = values.pop(old), values.pop(f"{old}_star")
+                values[names[old]] = np.where(self.y > 0, plain, starred)
+                values[f"{names[old]}_star"] = np.where(self.y > 0, starred, plain)
+        return Point(*parts, point.objective)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class NuTheorem(Map):
+    """νR → νC on targets μ ± h: divide by C, put ρ = (h − ε)/C, and drop the far edge.
+
+    It carries optima to optima for C up to h·C*.
+    """
+
+    y: Floats
+    h: float
+
+    def forward(self, point: Valued) -> Point:
+        scaled = super().forward(point)
+        variables, multipliers = dict(scaled.variables), dict(scaled.multipliers)
+        variables["rho"] = self.h * self.scale - variables.pop("epsilon")
+        for values, old, new in ((variables, "xi", "xi"), (multipliers, "lam", "alpha")):
+            values[new] = np.where(self.y > 0, values.pop(old), values.pop(f"{old}_star"))
+        return Point(variables, multipliers, scaled.objective)
+
+    def backward(self, point: Valued) -> Point:
+        scaled = super().backward(point)
+        variables, multipliers = dict(scaled.variables), dict(scaled.multipliers)
+        variables["epsilon"] = self.h - variables.pop("rho")
+        for values, old, new in ((variables, "xi", "xi"), (multipliers, "alpha", "lam")):
+            near = values.pop(old)
+            values[new], values[f"{new}_star"] = near * (self.y > 0), near * (self.y < 0)
+        return Point(variables, multipliers, scaled.objective)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FixWidth(Map):
+    """νC → C, or νR → R: hold the variable `name` at `value`, which it has at an optimum."""
+
+    name: str
+    value: float
+
+    def forward(self, point: Valued) -> Point:
+        rest = {name: value for name, value in point.variables.items() if name != self.name}
+        return super().forward(Point(rest, point.multipliers, point.objective))
+
+    def backward(self, point: Valued) -> Point:
+        found = super().backward(point)
+        return replace(found, variables={**found.variables, self.name: self.value})
 
 
 class DropFarEdge(Map):

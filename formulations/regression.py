@@ -13,7 +13,7 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Program
 from svmqp.core.maps import Map
 from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon, hyperplane, parameter
-from svmqp.formulations.maps import SortBySign
+from svmqp.formulations.maps import SortBySign, two_targets
 from svmqp.formulations.signed_regression import SignedRegression
 
 
@@ -34,8 +34,8 @@ class Regression(Primal):
         The cost of slack. With ``math.inf``, every point must lie in the tube.
     epsilon : float
         The tube's half-width.
-    slack : {"linear", "squared"}
-        Whether p is 1 or 2.
+    slack : {"linear", "squared"} or float
+        The power p: 1, 2, or any other from 1 up, which needs a conic backend.
     """
 
     C: float = 1.0
@@ -76,17 +76,14 @@ class Regression(Primal):
         return Symbols(self._slacks, self._multipliers, np.ones(len(data)))
 
     def reduction(self, data: Dataset) -> Map:
-        if set(np.unique(data.y[data.sample_weight > 0]).tolist()) != {-1, 1}:
+        mu, h = two_targets(data)
+        if self.epsilon >= h:
             raise InputError(
-                "the regressor's targets are not −1 and +1, as the theorem needs. "
-                "Solve it on data.signed()."
+                f"epsilon is {self.epsilon:g}, and from {h:g} on w = 0, which maps to no "
+                f"classifier. Give 0 ≤ ε < {h:g}{', or solve it on data.signed()' * (h != 1)}."
             )
-        if self.epsilon >= 1:
-            raise InputError(
-                f"epsilon is {self.epsilon:g}, and from 1 on w = 0, which maps to no classifier. "
-                "Give 0 ≤ ε < 1."
-            )
-        return SortBySign(self, SignedRegression(self.C, self.epsilon, self.slack), y=data.signs)
+        target = SignedRegression(self.C * h ** (self.power - 2), self.epsilon / h, self.slack)
+        return SortBySign(self, target, scale=1 / h, shift=-mu / h, y=data.signs)
 
 
 class RegressionDual(Dual[Regression]):

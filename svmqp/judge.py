@@ -8,19 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.checks import kkt, products
-from svmqp.checks.gap import certificate
+from svmqp.checks import gap, kkt, nu, products
+from svmqp.checks.least_nu import no_margin
 from svmqp.checks.witness import witness
 from svmqp.core.arrays import Floats
 from svmqp.core.backend import Answer, Task
-from svmqp.core.band import Band
-from svmqp.core.dataset import Dataset
+from svmqp.core.band import Band, NuBand
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Linear
 from svmqp.core.solution import Model, Solution
-from svmqp.core.space import Coordinates
 
 _SCALE = "scale the features (--scale standard) or lower C"
+_SCALE_OR_NU = "scale the features (--scale standard) or raise nu"
 
 
 def judge(task: Task, backend: str, answer: Answer) -> Solution:
@@ -46,7 +45,7 @@ def judge(task: Task, backend: str, answer: Answer) -> Solution:
         return solution
     w = _usable(backend, "w", answer.w, task.data.space.points.shape[1])
     with np.errstate(over="ignore", invalid="ignore"):
-        return _by_gap(solution, band, answer, u, w)
+        return _by_gap(solution, task, answer, u, w)
 
 
 def _usable(backend: str, name: str, values: Any, size: int) -> Floats | None:
@@ -59,20 +58,27 @@ def _usable(backend: str, name: str, values: Any, size: int) -> Floats | None:
 
 
 def _by_gap(
-    solution: Solution, band: Band, answer: Answer, u: Floats, w: Floats | None
+    solution: Solution, task: Task, answer: Answer, u: Floats, w: Floats | None
 ) -> Solution:
-    data, formulation = solution.data, solution.formulation
-    found = certificate(band, data.space, u, w)
+    data, formulation, band = solution.data, solution.formulation, task.band
+    assert band is not None
+    if isinstance(band, NuBand):
+        found = nu.certificate(band, data.space, u, w)
+    else:
+        found = gap.certificate(band, data.space, u, w)
     if not math.isfinite(found.gap):
         return solution
-    middle = sum(found.b_interval) / 2
-    low, high = (end - _shift(data, found.w) for end in found.b_interval)
-    model = _model(found.w, middle, b=(low + high) / 2)
+    about_origin = found.shifted(-products.at_origin(data.space, found.w))
+    model = _model(found.w, found.b, about_origin.b)
     w = model.vector if isinstance(data.kernel, Linear) else None
 
     primal: dict[str, Any] = {"b": model.b} if w is None else {"w": w, "b": model.b}
     dual: dict[str, Any] = {}
     if symbols := formulation.symbols(data):
+        if isinstance(band, NuBand) and symbols.widening:
+            name, sign = symbols.widening
+            primal[name] = sign * (model.b if band.one_sided else found.widening) + 0.0
+            band = band.at(found.widening)
         primal |= symbols.name_slacks(band, model.fitted)
         dual = symbols.name_multipliers(found.u)
     solution = replace(
@@ -82,12 +88,17 @@ def _by_gap(
         w=w,
         w_error=found.w_error,
         b=model.b,
-        b_interval=(low, high),
+        b_interval=about_origin.b_interval,
+        witness=found.witness,
         dual_coef=found.u,
         variables=dual if formulation.is_dual else primal,
         multipliers=primal if formulation.is_dual else dual,
         _model=model,
     )
+    if found.witness is not None and isinstance(task.band, NuBand) and found.gap <= task.tol:
+        return replace(
+            solution, status="optimal", reason=no_margin(task.band, data, task.seconds_left)
+        )
     return _with_status(solution, answer, at_rounding=solution.tol < found.gap <= found.rounding())
 
 
@@ -125,7 +136,7 @@ def _by_residuals(solution: Solution, task: Task, answer: Answer) -> Solution:
     if w is not None and np.size(w) == data.features.shape[1] and np.size(b) == 1:
         w, b = np.ravel(w), float(np.sum(b))
         vector = products.vector(data.space, data.vector(w))
-        model = _model(vector, b + _shift(data, vector), b)
+        model = _model(vector, b + products.at_origin(data.space, vector), b)
         w = w if isinstance(data.kernel, Linear) else None
         solution = replace(solution, w=w, b=b, b_interval=(b, b), _model=model)
     return _with_status(solution, answer, at_rounding=False)
@@ -133,11 +144,6 @@ def _by_residuals(solution: Solution, task: Task, answer: Answer) -> Solution:
 
 def _model(w: products.Vector, intercept: float, b: float) -> Model:
     return Model(w.entries, intercept, b, w.g + intercept, math.sqrt(w.squared_norm))
-
-
-def _shift(data: Dataset, w: products.Vector) -> float:
-    """The intercept in the centred space, less the intercept about the true origin."""
-    return float(data.space.origin @ w.entries) if isinstance(data.space, Coordinates) else 0.0
 
 
 def _arrays(values: Any) -> dict[str, Floats]:
@@ -162,7 +168,8 @@ def _with_status(solution: Solution, answer: Answer, at_rounding: bool) -> Solut
         return replace(solution, status="limit", reason=reason)
     if at_rounding or backend == "native":
         why = "float64 rounding hides the rest" if at_rounding else "the solver can get no closer"
-        reason = f"{missed}, and {why}; {_SCALE}, or accept a larger tol"
+        remedy = _SCALE if hasattr(solution.formulation, "C") else _SCALE_OR_NU
+        reason = f"{missed}, and {why}; {remedy}, or accept a larger tol"
     else:
         remedy = "use the native backend" if answer.conic is None else "try another backend"
         reason = f"{backend} said {answer.status!r}, but {missed}; {remedy}, or scale the features"

@@ -16,7 +16,7 @@ from svmqp import backends
 from svmqp.core import threads, validation
 from svmqp.core.arrays import Floats
 from svmqp.core.backend import Answer, Backend, Task
-from svmqp.core.band import Band
+from svmqp.core.band import Band, NuBand
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation
@@ -42,7 +42,8 @@ def solve(
     Parameters
     ----------
     backend : str or Backend
-        "auto" is native for a formulation with a band, and Clarabel for any other. A CVXPY backend
+        "auto" is native for a built-in formulation with linear or squared slack, and otherwise
+        Clarabel. A CVXPY backend
         solves the problem as written.
     tol : float
         The relative duality gap to reach. A backend that misses it is tightened and run again.
@@ -81,13 +82,16 @@ def solve(
         message = f"{solver.name} cannot start from a given point, so start is ignored."
         warnings.warn(message, Notice, stacklevel=2)
     with threads.limited(n_jobs):
-        return run(task, solver)
+        solution = run(task, solver)
+    if solution.witness is not None and solution.status == "optimal":
+        warnings.warn(f"{solution.reason}.", Notice, stacklevel=2)
+    return solution
 
 
 def backend_for(task: Task, backend: str | Backend) -> Backend:
     """The backend that is meant, once it has agreed to take the task."""
     if backend == "auto":
-        backend = "clarabel" if task.band is None else "native"
+        backend = "clarabel" if backends.get("native").objection(task) else "native"
     solver = backends.get(backend)
     if objection := solver.objection(task):
         raise InputError(f"{solver.name} cannot solve {task.formulation.label}: {objection}.")
@@ -98,8 +102,9 @@ def run(task: Task, solver: Backend) -> Solution:
     """Solve a task whose arguments have been checked."""
     with threads.team() if solver.name == "native" else contextlib.nullcontext():
         best, band = _best(task, solver), task.band
-    if band and band.hard and best.status not in _SETTLED and solver.name != "native":
-        # A solver's word for infeasibility proves nothing, and its silence no more.
+    may_be_void = band and (band.hard or (isinstance(band, NuBand) and not band.tube))
+    if may_be_void and best.status not in _SETTLED and solver.name != "native":
+        # A solver's word for infeasibility, or for w = 0, proves nothing, and its silence no more.
         search = _best(replace(task, options=None), backends.get("native"))
         if search.witness is not None:
             own = ("backend", "backend_status", "options", "iterations", "timings")
@@ -142,6 +147,8 @@ def starting_point(start: Solution, data: Dataset, band: Band | None) -> Floats 
     old = start.formulation.band(start.data)
     if start.dual_coef is None or band is None or old is None or old.trivial:
         return None
+    if isinstance(old, NuBand) or isinstance(band, NuBand):
+        return None if old.hard or band.hard else start.dual_coef * (band.C / old.C)
     bounded = old.power == band.power == 1 and not (old.hard or band.hard)
     if bounded and (np.abs(start.dual_coef) >= (1 - 1e-6) * old.cost)[old.weight > 0].any():
         return start.dual_coef * (band.C / old.C)

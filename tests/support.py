@@ -36,6 +36,8 @@ def _cases(name):
 
 
 EXACT = {c["name"]: c for c in _cases("exact.json") if c["params"]["problem"] in {"C", "R"}}
+NU_EXACT = {c["name"]: c for c in _cases("exact.json") if c["name"] not in EXACT}
+NU_TRAPS = {c["id"]: c for c in _cases("traps.json") if c["task"] == "nu-classification"}
 TRAPS = {c["id"]: c for c in _cases("traps.json") if c["task"] in {"classification", "regression"}}
 
 

@@ -1,7 +1,8 @@
-"""LIBSVM, through scikit-learn's SVC and SVR."""
+"""LIBSVM, through scikit-learn's estimators."""
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -12,9 +13,9 @@ from scipy import sparse
 
 from svmqp.backends.pacing import paced
 from svmqp.core import validation
-from svmqp.core.arrays import Matrix
+from svmqp.core.arrays import Floats, Indices, Matrix, dense
 from svmqp.core.backend import Answer, Backend, Task
-from svmqp.core.band import Band
+from svmqp.core.band import Band, NuBand
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, Linear, Polynomial
 from svmqp.core.space import InnerProducts
@@ -24,7 +25,7 @@ _MAX_ITERATIONS = 2_000_000
 
 
 class Libsvm(Backend):
-    """For bands that are LIBSVM's classifier or its tube: linear slack and a finite cost.
+    """For bands that are LIBSVM's classifier, its tube or a ν form: linear slack and a finite cost.
 
     Raw options are parameters of scikit-learn's estimator, such as ``tol`` and ``max_iter``.
     """
@@ -36,9 +37,9 @@ class Libsvm(Backend):
         if band is None:
             return super().objection(task)
         if band.hard or band.power != 1:
-            lacks = "hard margin" if band.hard else "squared slack"
+            lacks = "hard margin" if band.hard else "slack but linear"
             return f"LIBSVM has no {lacks}; use the native backend"
-        if not (_is_classifier(band) or _is_tube(band)):
+        if not (isinstance(band, NuBand) or _is_classifier(band) or _is_tube(band)):
             return "LIBSVM has only the classifier and the tube; use the native backend"
         return None
 
@@ -48,7 +49,7 @@ class Libsvm(Backend):
     def answers(self, task: Task) -> Iterator[Answer]:
         # LIBSVM's tolerance is on the multipliers' violations, in the units of the targets.
         assert task.band is not None
-        scale = task.band.unit if task.band.unit > 0 else 1.0
+        scale = task.band.unit if 0 < task.band.unit < np.inf else 1.0
         attempts = [{"tol": task.tol * scale / 100}, {"tol": task.tol * scale / 1e4}]
         for options in attempts if task.options is None else [dict(task.options)]:
             most = validation.positive("max_iter", options.pop("max_iter", _MAX_ITERATIONS))
@@ -60,33 +61,26 @@ class Libsvm(Backend):
 
 def _fit(task: Task, options: dict[str, Any], max_iter: int) -> Answer:
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.svm import SVC, SVR
 
     band = task.band
     assert band is not None
-    rows = np.flatnonzero(
-        band.weight > 0
-    )  # scikit-learn misnumbers the support around a weight of 0
+    # scikit-learn misnumbers the support around a weight of 0.
+    rows = np.flatnonzero(band.weight > 0)
     X, kernel = _inputs(task, rows)
-    lo, hi = band.lo[rows], band.hi[rows]
-    if _is_classifier(band):
-        estimator, y = SVC(C=band.C, **kernel), np.where(np.isfinite(lo), 1, -1)
-    else:
-        estimator, y = SVR(C=band.C, epsilon=(hi - lo)[0] / 2, **kernel), (lo + hi) / 2
+    estimator, y = _estimator(band, rows, kernel)
     options = {**options, "max_iter": max_iter}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:
             estimator.set_params(**options).fit(X, y, sample_weight=band.weight[rows])
         except ValueError as error:
-            if "not finite" in str(error):
-                return Answer(status="coefficients not finite", outcome="failed", options=options)
+            if why := re.search("not finite|nu is infeasible", str(error)):
+                return Answer(status=why[0], outcome="failed", options=options)
             raise InputError(f"libsvm refused the options {options}: {error}") from None
     u = np.zeros(len(band.weight))
-    coefficients = estimator.dual_coef_
-    u[rows[estimator.support_]] = (
-        coefficients.toarray() if sparse.issparse(coefficients) else coefficients
-    ).ravel()
+    u[rows[estimator.support_]] = dense(estimator.dual_coef_).ravel()
+    if isinstance(band, NuBand) and not band.tube:  # NuSVC divides by ρ
+        u *= band.price / (np.abs(u).sum() or 1)
     stopped = estimator.fit_status_ != 0
     return Answer(
         dual_coef=u,
@@ -97,7 +91,22 @@ def _fit(task: Task, options: dict[str, Any], max_iter: int) -> Answer:
     )
 
 
-def _inputs(task: Task, rows: Matrix) -> tuple[Matrix, dict[str, Any]]:
+def _estimator(band: Band, rows: Indices, kernel: dict[str, Any]) -> tuple[Any, Floats]:
+    """scikit-learn's estimator for this band, and its targets."""
+    from sklearn import svm
+
+    lo, hi = band.lo[rows], band.hi[rows]
+    signs = np.where(np.isfinite(lo), 1.0, -1.0)
+    if isinstance(band, NuBand):
+        if band.tube:
+            return svm.NuSVR(nu=band.nu, C=band.C, **kernel), lo
+        return (svm.OneClassSVM if band.one_sided else svm.NuSVC)(nu=band.nu, **kernel), signs
+    if _is_classifier(band):
+        return svm.SVC(C=band.C, **kernel), signs
+    return svm.SVR(C=band.C, epsilon=(hi - lo)[0] / 2, **kernel), (lo + hi) / 2
+
+
+def _inputs(task: Task, rows: Indices) -> tuple[Matrix, dict[str, Any]]:
     data, kernel = task.data, task.data.kernel
     if isinstance(data.space, InnerProducts) and data.space.matrix is not None:
         return data.space.gram(rows, rows), {"kernel": "precomputed"}

@@ -43,26 +43,29 @@ def column_products(matrix: Floats, vector: Floats) -> Floats:
 
 @njit(cache=True, error_model="numpy")
 def row_terms(
-    lo: Floats, hi: Floats, cost: Floats, squared: bool, u: Floats, f: Floats, noise: Floats
+    lo: Floats, hi: Floats, cost: Floats, p: float, u: Floats, f: Floats, noise: Floats
 ) -> tuple[float, float]:
     """Σ loss_i(f_i), and Σ of loss_i + u_i (f_i − e_i) + H(u_i) at the worse of f_i ± noise_i."""
     loss = total = 0.0
     for i in range(len(f)):
-        row = lo[i], hi[i], cost[i], squared, u[i]
-        loss += _loss(lo[i], hi[i], cost[i], squared, f[i])
+        row = lo[i], hi[i], cost[i], p, u[i]
+        loss += _loss(lo[i], hi[i], cost[i], p, f[i])
         total += max(_term(*row, f[i] - noise[i]), _term(*row, f[i] + noise[i]))
     return loss, total
 
 
 @njit(error_model="numpy")
-def _loss(lo: float, hi: float, cost: float, squared: bool, f: float) -> float:
+def _loss(lo: float, hi: float, cost: float, p: float, f: float) -> float:
     miss = max(lo - f, f - hi, 0.0)
-    return cost * miss * miss if squared else cost * miss
+    return cost * (miss if p == 1 else miss * miss if p == 2 else miss**p)
 
 
 @njit(error_model="numpy")
-def _term(lo: float, hi: float, cost: float, squared: bool, u: float, f: float) -> float:
-    loss = _loss(lo, hi, cost, squared, f)
+def _term(lo: float, hi: float, cost: float, p: float, u: float, f: float) -> float:
+    loss = _loss(lo, hi, cost, p, f)
     if u == 0:
         return loss
-    return loss + u * (f - (lo if u > 0 else hi)) + (u * u / (4 * cost) if squared else 0.0)
+    H = 0.0 if p == 1 else u * u / (4 * cost)
+    if p != 1 and p != 2:
+        H = (p - 1) * cost * (abs(u) / (p * cost)) ** (p / (p - 1))
+    return loss + u * (f - (lo if u > 0 else hi)) + H

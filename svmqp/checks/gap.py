@@ -21,13 +21,15 @@ from svmqp.checks import products
 from svmqp.checks.intercept import decision_error, intercepts
 from svmqp.checks.products import Vector
 from svmqp.core.arrays import EPS, Floats
-from svmqp.core.band import Band
+from svmqp.core.band import Band, NuBand
 from svmqp.core.space import Coordinates, Space
 
 #: Stretching (w, b) by 1 + δ lifts margin points off the edge, where C would amplify their error.
 _STRETCHES = EPS * 4.0 ** np.arange(17)
 #: Error bounds allow for this many times the likely rounding.
-_SAFETY = 16
+SAFETY = 16
+#: Two sums that are equal but for rounding are within this factor.
+_ONE = 1 + 4 * EPS
 #: A hard band missed by more than this share of its unit supports no bound on w.
 _NEARLY_FEASIBLE = 1e-6
 
@@ -38,6 +40,7 @@ class Certificate:
 
     w: Vector
     #: Relative to the space's origin.
+    b: float
     b_interval: tuple[float, float]
     u: Floats
     primal: float
@@ -46,6 +49,13 @@ class Certificate:
     #: Works out the gap that rounding would leave even at the optimum.
     rounding: Callable[[], float]
     w_error: float
+    #: For a ν form, δ; and u, where it shows that w = 0 is optimal.
+    widening: float = 0.0
+    witness: Floats | None = None
+
+    def shifted(self, offset: float) -> Certificate:
+        low, high = self.b_interval
+        return replace(self, b=self.b + offset, b_interval=(low + offset, high + offset))
 
 
 def certificate(band: Band, space: Space, u: Floats, w: Floats | None = None) -> Certificate:
@@ -58,14 +68,13 @@ def certificate(band: Band, space: Space, u: Floats, w: Floats | None = None) ->
     result = _Pair(centred, space, own, u, v).certificate()
 
     # Interior-point solvers leave dust on every row. Sweep it from the rows proven inactive.
-    f = result.w.g + sum(result.b_interval) / 2
+    f = result.w.g + result.b
     room = np.minimum(f - centred.lo, centred.hi - f)
     g_error = result.w_error * np.sqrt(space.diagonal)
     if math.isfinite(result.w_error) and u[room > g_error].any():
         u = repaired(band, np.where(room > decision_error(centred, result.w.g, g_error), 0, u))
         result = _Pair(centred, space, own, u, products.combination(space, u)).certificate()
-    low, high = result.b_interval
-    return replace(result, b_interval=(low + band.centre, high + band.centre))
+    return result.shifted(band.centre)
 
 
 def limits(band: Band) -> tuple[Floats, Floats]:
@@ -77,10 +86,29 @@ def limits(band: Band) -> tuple[Floats, Floats]:
 def repaired(band: Band, u: Floats) -> Floats:
     """The feasible point made by clipping u, then scaling its heavier side until Σu = 0."""
     u = np.clip(u, *limits(band)) + 0.0
+    if isinstance(band, NuBand) and not band.tube:
+        return _with_totals(band, u)
     excess = math.fsum(u[u != 0].tolist())
     if abs(excess) > 2 * EPS * np.linalg.norm(u):
         heavier = u * excess > 0
         u[heavier] *= math.fsum(u[~heavier].tolist()) / -math.fsum(u[heavier].tolist())
+    if isinstance(band, NuBand) and (spent := math.fsum(np.abs(u).tolist())) > band.price * _ONE:
+        u *= band.price / spent
+    return u + 0.0
+
+
+def _with_totals(band: NuBand, u: Floats) -> Floats:
+    """Scale each side down to its total, or fill it up: the support first, in proportion."""
+    for sign, edge in ((1, band.lo), (-1, band.hi))[: 2 - band.one_sided]:
+        rows = np.flatnonzero(np.isfinite(edge))
+        alpha, cost = sign * u[rows], band.cost[rows]
+        for room in (np.minimum(alpha, cost - alpha), cost):
+            spent, room = math.fsum(alpha.tolist()), np.minimum(room, cost - alpha)
+            if spent > band.total * _ONE:
+                alpha *= band.total / spent
+            elif spent * _ONE < band.total and room.any():
+                alpha += room * min((band.total - spent) / room.sum(), 1)
+        u[rows] = sign * np.minimum(alpha, cost)
     return u + 0.0
 
 
@@ -88,7 +116,8 @@ def dual_value(band: Band, u: Floats, v: Vector) -> float:
     """D(u) for a feasible u, given v = Σ u_i φ_i."""
     rows = u != 0
     edge = np.where(u > 0, band.lo, band.hi)[rows] - band.centre
-    H = (u[rows] ** 2 / (4 * band.cost[rows])).sum() if band.power == 2 else 0.0
+    p, cost = band.power, band.cost[rows]
+    H = 0.0 if p == 1 else (p - 1) * cost @ (np.abs(u[rows]) / (p * cost)) ** (p / (p - 1))
     return float(u[rows] @ edge - v.squared_norm / 2 - H)
 
 
@@ -120,10 +149,11 @@ class _Pair:
 
         # Two active edges leave a hard band no room to stretch. A miss is then priced like slack.
         miss = float(self._miss(f).max()) / (band.unit if band.unit > 0 else 1) if band.hard else 0
-        safe = self._values(w, f, _SAFETY * noise, _SAFETY)[1] + _SAFETY * EPS * primal
+        safe = self._values(w, f, SAFETY * noise, SAFETY)[1] + SAFETY * EPS * primal
         w_error = math.sqrt(2 * safe) if miss <= _NEARLY_FEASIBLE else math.inf
         return Certificate(
             w=w,
+            b=sum(ends) / 2,
             b_interval=ends,
             u=self.u,
             primal=primal,
@@ -167,20 +197,20 @@ class _Pair:
 
         band = self.band
         cost = np.full(len(f), 2 * np.abs(self.u).max()) if band.hard else band.cost
-        loss, terms = row_terms(band.lo, band.hi, cost, band.power == 2, self.u, f, noise)
+        loss, terms = row_terms(band.lo, band.hi, cost, float(band.power), self.u, f, noise)
         drift = w.distance(self.v) + safety * self._drift_noise
         difference = drift**2 / 2 + max(terms, 0.0) + safety * w.squared_norm_noise
         return w.squared_norm / 2 + (0.0 if band.hard else loss), difference
 
     def _rounding(self, f: Floats, noise: Floats) -> float:
         """What the noise costs on the rows that are, as far as it lets one tell, on an edge."""
-        band, drift = self.band, _SAFETY * self._drift_noise
-        near = np.minimum(np.abs(f - band.lo), np.abs(f - band.hi)) <= _SAFETY * noise
-        if band.power == 2:
+        band, drift = self.band, SAFETY * self._drift_noise
+        near = np.minimum(np.abs(f - band.lo), np.abs(f - band.hi)) <= SAFETY * noise
+        if band.power != 1:
             near |= self.u != 0
         cost = np.abs(self.u) if band.hard else band.cost
-        on_edges = float(cost[near] @ (_SAFETY * noise[near]) ** band.power)
-        return drift**2 / 2 + on_edges + _SAFETY * self.w.squared_norm_noise
+        on_edges = float(cost[near] @ (SAFETY * noise[near]) ** band.power)
+        return drift**2 / 2 + on_edges + SAFETY * self.w.squared_norm_noise
 
     def _miss(self, f: Floats) -> Floats:
         return np.asarray(np.maximum(np.maximum(self.band.lo - f, f - self.band.hi), 0))

@@ -69,6 +69,11 @@ def combination(space: Space, u: Floats) -> Vector:
     return vector(space, np.sum(sums, axis=0))
 
 
+def at_origin(space: Space, w: Vector) -> float:
+    """The intercept in the centred space, less the intercept about the true origin."""
+    return float(space.origin @ w.entries) if isinstance(space, Coordinates) else 0.0
+
+
 def _kernel_product(space: InnerProducts, u: Floats) -> tuple[Floats, Floats]:
     """Ku and its rounding. K is symmetric, so a tile within the support serves twice."""
     from svmqp.checks.compiled import add_products, column_products

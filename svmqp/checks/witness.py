@@ -31,17 +31,18 @@ def witness(band: Band, space: Space, ray: Floats) -> Floats | None:
     demands = v[rows] * (np.where(v > 0, band.lo, band.hi)[rows] - band.centre)
     if demands.sum() <= 1e-9 * np.abs(demands).sum():
         return None
-    return v if _cancels(space, v) else None
+    return v if cancels(space, v, products.combination(space, v)) else None
 
 
-def _cancels(space: Space, v: Floats) -> bool:
+def cancels(space: Space, v: Floats, total: products.Vector) -> bool:
+    """Whether `total`, which is Σ v_i φ_i for a v whose sides sum to 1, is 0 but for rounding."""
     rows = np.flatnonzero(v)
     if isinstance(space, Coordinates):
         size = dense(abs(space.points).max(axis=0)).ravel()
-        return bool((np.abs(products.combination(space, v).entries) <= _CANCELS * size).all())
+        return bool((np.abs(total.entries) <= _CANCELS * size).all())
     if isinstance(space.kernel, RBF):  # its images of distinct points are linearly independent
         _, point = np.unique(dense(space.points[rows]), axis=0, return_inverse=True)
         return bool((np.abs(np.bincount(point.ravel(), v[rows])) <= _CANCELS).all())
     radii = np.sqrt(space.diagonal)
     size = radii * (radii @ np.abs(v))
-    return bool((np.abs(products.combination(space, v).g) <= _CANCELS / 10 * size).all())
+    return bool((np.abs(total.g) <= _CANCELS / 10 * size).all())

@@ -31,6 +31,7 @@ Epsilons = Annotated[
     ),
 ]
 Slack = Annotated[Literal["linear", "squared"], flag(_PROBLEM, "How slack is penalised.")]
+Nu = Annotated[float | None, flag(_PROBLEM, "The ν of the ν forms, from 0 to 1.")]
 
 KernelName = Literal["linear", "poly", "polynomial", "rbf", "precomputed"]
 

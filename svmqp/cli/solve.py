@@ -12,7 +12,10 @@ from svmqp.cli import flags, terminal
 from svmqp.cli.file_flags import File, FileFlags
 
 FormulationLabel = Annotated[
-    str, Argument(metavar="LABEL", help=f"{' '.join(fm.LABELS)}. A prime may be p, as in Rpp.")
+    str,
+    Argument(
+        metavar="LABEL", help=f"{' '.join(fm.LABELS + fm.NU_LABELS)}. A prime may be p, as in Rpp."
+    ),
 ]
 
 
@@ -21,6 +24,7 @@ def solve(
     file: File,
     C: flags.Cost = None,
     epsilon: flags.Epsilon = None,
+    nu: flags.Nu = None,
     slack: flags.Slack = "linear",
     *,
     kernel: flags.KernelFlags,
@@ -31,7 +35,7 @@ def solve(
     json: flags.Json = False,
 ) -> int:
     """Solve one formulation on a file, and check the answer."""
-    problem = _formulation(formulation, C, epsilon, slack)
+    problem = _formulation(formulation, C, epsilon, nu, slack)
     with terminal.progress(f"solving {problem.label}"):
         data = reading.load(file, kernel.chosen())
         solution = svmqp.solve(problem, data, backend=backend, tol=tol, time_limit=time_limit)
@@ -43,17 +47,23 @@ def show(
     formulation: FormulationLabel,
     C: flags.Cost = None,
     epsilon: flags.Epsilon = None,
+    nu: flags.Nu = None,
     slack: flags.Slack = "linear",
 ) -> int:
     """Print a formulation's problem."""
-    terminal.write(str(_formulation(formulation, C, epsilon, slack).statement()))
+    terminal.write(str(_formulation(formulation, C, epsilon, nu, slack).statement()))
     return 0
 
 
 def _formulation(
-    label: str, C: float | None, epsilon: float | None, slack: flags.Slack
+    label: str, C: float | None, epsilon: float | None, nu: float | None, slack: flags.Slack
 ) -> svmqp.Formulation:
-    problem = fm.get(label, C=1.0 if C is None else C, epsilon=epsilon, slack=slack)
-    if epsilon is not None and not hasattr(problem, "epsilon"):
-        terminal.say(f"svmqp: note: {problem.label} has no tube, so --epsilon has no effect.")
+    given = {"C": C, "epsilon": epsilon, "nu": nu}
+    values = {name: value for name, value in given.items() if value is not None}
+    problem = fm.get(label, slack=slack, **values)
+    for name in values:
+        if not hasattr(problem, name):
+            terminal.say(
+                f"svmqp: note: {problem.label} takes no {name}, so --{name} has no effect."
+            )
     return problem

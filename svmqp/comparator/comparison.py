@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from svmqp.comparator import nu
 from svmqp.comparator.measures import Measure, Pair
 from svmqp.comparator.side import Side
 from svmqp.core import validation
 from svmqp.core.arrays import frozen
+from svmqp.core.band import NuBand
 from svmqp.core.dataset import Dataset
 from svmqp.core.display import Displayed, Summary, figure
 from svmqp.core.errors import InputError
@@ -114,7 +116,9 @@ def compare(
     if via is not None:
         validation.instance("via", via, Map, "fm.Map(source, target)")
     data = _common_data(first, second)
-    route = via or find_map(first.formulation, second.formulation, data)
+    route = (
+        via or nu.link(first, second, data) or find_map(first.formulation, second.formulation, data)
+    )
     doubt = distrust(rtol, first, second)
     if not (math.isfinite(first.objective) and math.isfinite(second.objective)):
         return Comparison(first, second, route, rtol, *_without_points(first, second, doubt))
@@ -173,13 +177,15 @@ def _pair(first: Solution, second: Solution, route: Map) -> Pair:
     """Carry the wider band to the narrower: a classifier's multipliers always fit a regressor."""
     if _width(first) < _width(second):
         first, second, route = second, first, route.inverse()
-    return Pair(Side(first, route.scale, route.value_scale, route.mismatch), Side(second), route)
+    return Pair(Side(first, route), Side(second), route)
 
 
 def _width(solution: Solution) -> float:
     band = solution.formulation.band(solution.data)
     if band is None:
         return math.inf
+    if isinstance(band, NuBand):  # its multipliers fit a plain band, and not the reverse
+        return 1e301 if band.tube else 1e302
     return min(float((band.hi - band.lo).min()) / (abs(band.unit) or 1), 1e300)
 
 
@@ -198,7 +204,7 @@ def _reason(verdict: Verdict, rows: list[Row], rtol: float, doubt: str | None) -
 
 def _without_points(first: Solution, second: Solution, doubt: str | None) -> tuple[Verdict, str]:
     for one, other in ((first, second), (second, first)):
-        if one.witness is not None and other.status == "optimal":
+        if one.status in {"infeasible", "unbounded"} and other.status == "optimal":
             return "fails", f"{_name(other)} has an optimum but {_name(one)} is {one.status}"
     return "inconclusive", doubt or "an objective is not finite; solve again"
 
@@ -210,16 +216,18 @@ def _common_data(first: Solution, second: Solution) -> Dataset:
         )
     kept = first.data.sample_weight > 0
     left, right = _labels(first)[kept], _labels(second)[kept]
-    if not np.array_equal(left, right):
-        recoded = all(len(np.unique(y)) == 2 for y in (left, right)) and np.array_equal(
-            left == left.max(), right == right.max()
-        )
-        raise InputError(
-            "the regressor's targets are not the classifier's −1 and +1; solve it on data.signed()."
-            if recoded
-            else "the solutions are on data with different labels; solve both on the same."
-        )
-    return first.data if np.array_equal(first.data.y[kept], left) else second.data
+    if np.array_equal(left, right):
+        return first.data if np.array_equal(first.data.y[kept], left) else second.data
+    if any(len(np.unique(y)) != 2 for y in (left, right)) or not np.array_equal(
+        left == left.max(), right == right.max()
+    ):
+        raise InputError("the solutions are on data with different labels; solve both on the same.")
+    # A formulation that reads only the signs is the same problem on the other's targets, μ ± h.
+    for one, own, other in ((first, left, second), (second, right, first)):
+        targets = one.formulation.targets(other.data)
+        if targets is not None and np.array_equal(targets[kept], own):
+            return other.data
+    raise InputError("the two are on different targets; solve both on data.signed().")
 
 
 def _labels(solution: Solution) -> NDArray[np.generic]:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.checks import gap, products
+from svmqp.checks import gap, nu
 from svmqp.comparator.side import Side
 from svmqp.core.arrays import EPS, Floats
-from svmqp.core.band import Symbols
+from svmqp.core.band import NuBand, Symbols
 from svmqp.core.maps import Map, Values
 from svmqp.core.solution import has_model, model_of
 
@@ -44,6 +44,8 @@ class Pair:
         if self.source.band and self.target.band and symbols:
             point = self.route.forward(source)
             carried = {**point.variables, **point.multipliers}
+            if isinstance(self.source.stated, NuBand) and not self.source.stated.one_sided:
+                yield self._width()
             if not self.target.band.hard:
                 yield self._slacks(symbols, carried)
             yield self._multipliers(symbols, carried)
@@ -70,25 +72,35 @@ class Pair:
             (low, high), b = side.solution.b_interval, side.solution.b
             ends.append((side.leveled(low), side.leveled(high)))
             strays.append(max(low - b, b - high) * side.scale)
-            rounding += 4 * EPS * abs(b) * side.scale
+            rounding += 4 * EPS * (abs(b) * side.scale + abs(side.shift))
         apart = max(ends[0][0] - ends[1][1], ends[1][0] - ends[0][1])
         difference = float(np.max([0.0, apart, *strays]))
         return Measure("b", difference / self._spread, (self._f_error + rounding) / self._spread)
+
+    def _width(self) -> Measure:
+        """ρ or ε, as the margin that it leaves. Like b, it may be anywhere in an interval."""
+        (narrower, wider), (thinner, thicker) = self.source.widths, self.target.widths
+        ahead = self.source.unit - self.target.unit
+        apart = max(ahead - wider - thinner, -ahead - narrower - thicker, 0.0)
+        return Measure("margin", apart / self._spread, self._f_error / self._spread)
 
     def _slacks(self, symbols: Symbols, carried: Values) -> Measure:
         own = self._named(self.target)
         difference = max(self._largest(carried[name] - own[name]) for name in symbols.slacks)
         # Each side takes the middle of its own interval, and slacks move with b.
-        difference = max(difference - abs(self.source.level - self.target.level), 0.0)
+        choice = abs(self.source.level - self.target.level)
+        if any(self.source.widths + self.target.widths):
+            choice += abs(self.source.unit - self.target.unit)
+        difference = max(difference - choice, 0.0)
         return Measure("slacks", difference / self._spread, 2 * self._f_error / self._spread)
 
     def _multipliers(self, symbols: Symbols, carried: Values) -> Measure:
         """They need not be unique, so ask whether they are feasible and optimal in the target."""
-        band, space = self.target.band, self.target.solution.data.space
+        band, space = self.target.stated, self.target.solution.data.space
         assert band is not None
         u = symbols.coefficients(carried)
         feasible = gap.repaired(band, u)
-        value = gap.dual_value(band, feasible, products.combination(space, feasible))
+        value = gap.dual_value(band, feasible, nu.combination(band, space, feasible))
         misses = [
             abs(value - self.target.objective) / self._value,
             _relative(u - feasible, u),
@@ -118,7 +130,7 @@ class Pair:
         """The margin, 1 in the units of (R″)."""
         for side in (self.target, self.source):
             if side.band:
-                return side.band.unit * side.scale if side.band.unit > 0 else 1.0
+                return side.unit if side.unit > 0 else 1.0
         return self._largest(self.target.f) or 1.0
 
     @cached_property
@@ -131,7 +143,8 @@ class Pair:
 
     @cached_property
     def _value(self) -> float:
-        if self.target.band and self.target.band.trivial:
+        target = self.target
+        if (target.stated and target.stated.trivial) or target.solution.witness is not None:
             return 1.0
         return max(abs(self.source.objective), abs(self.target.objective)) or 1.0
 

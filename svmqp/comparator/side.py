@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.checks.intercept import decision_error
+from svmqp.checks.intercept import decision_error, settled, widening
 from svmqp.core.arrays import EPS, Floats, Mask
-from svmqp.core.band import Band
-from svmqp.core.solution import Solution, model_of
+from svmqp.core.band import Band, NuBand
+from svmqp.core.maps import Map
+from svmqp.core.solution import Solution, has_model, model_of
 
 #: KKT residuals only estimate a gap, so a formulation without a band gets this much benefit.
 _DOUBT = 100
@@ -21,15 +22,37 @@ _DOUBT = 100
 @dataclass(frozen=True, eq=False)
 class Side:
     solution: Solution
-    #: What takes this side's w and f, and its objective, to the common units.
-    scale: float = 1.0
-    value_scale: float = 1.0
-    #: The relative error in C that the map overlooked.
-    mismatch: float = 0.0
+    #: What takes this side to the common units, unless it is in them already.
+    route: Map | None = None
+
+    @property
+    def scale(self) -> float:
+        return self.route.scale if self.route else 1.0
+
+    @property
+    def shift(self) -> float:
+        return self.route.shift if self.route else 0.0
+
+    @cached_property
+    def stated(self) -> Band | None:
+        """The formulation's band, in which a ν form's width is still a variable."""
+        return self.solution.formulation.band(self.solution.data)
 
     @cached_property
     def band(self) -> Band | None:
-        return self.solution.formulation.band(self.solution.data)
+        """The band at this solution."""
+        if self.stated is None or not has_model(self.solution):
+            return self.stated
+        return settled(self.stated, model_of(self.solution).fitted)
+
+    @cached_property
+    def widths(self) -> tuple[float, float]:
+        """How much narrower and how much wider the band could be, and still be optimal."""
+        if not isinstance(self.stated, NuBand) or self.stated.one_sided:
+            return 0.0, 0.0
+        found = widening(self.stated, model_of(self.solution).fitted)
+        least, most = found.delta_interval
+        return (found.delta - least) * self.scale, (most - found.delta) * self.scale
 
     @cached_property
     def kept(self) -> Mask:
@@ -37,18 +60,21 @@ class Side:
 
     @property
     def objective(self) -> float:
-        return self.solution.objective * self.value_scale
+        if self.route is None:
+            return self.solution.objective
+        return self.solution.objective * self.route.value_scale + self.route.value_shift
 
     @cached_property
     def value_error(self) -> float:
         """A bound on the distance from `objective` to the optimum."""
-        solution = self.solution
-        if self.band is None:
-            own = _DOUBT * solution.gap * abs(solution.objective)
-            own = own if solution.status == "optimal" else math.inf
+        solution, size = self.solution, abs(self.solution.objective)
+        if self.stated is None:
+            own = _DOUBT * solution.gap * size if solution.status == "optimal" else math.inf
         else:
-            own = solution.gap if self.band.trivial else solution.w_error**2 / 2
-        return own * self.value_scale + (self.mismatch + 16 * EPS) * abs(self.objective)
+            own = solution.gap if self.stated.trivial else solution.w_error**2 / 2
+        if self.route is None:
+            return own + 16 * EPS * size
+        return (own + (self.route.mismatch + 16 * EPS) * size) * self.route.value_scale
 
     @cached_property
     def w_error(self) -> float:
@@ -60,7 +86,7 @@ class Side:
 
     @cached_property
     def f(self) -> Floats:
-        return model_of(self.solution).fitted * self.scale
+        return model_of(self.solution).fitted * self.scale + self.shift
 
     @cached_property
     def level(self) -> float:
@@ -77,23 +103,35 @@ class Side:
         if math.isinf(self.w_error):
             return np.full(len(self.f), np.inf)
         error: Floats = self.w_error * np.sqrt(self.solution.data.space.diagonal)
-        return error + 16 * EPS * np.abs(self.f)
+        return error + 16 * EPS * (np.abs(self.f) + abs(self.shift))
 
     @cached_property
     def f_error(self) -> Floats:
         """For each row, a bound on the error in f."""
-        if self.band is None:  # its b is the solver's own, and as near as its value suggests
+        if self.stated is None:  # its b is the solver's own, and as near as its value suggests
             size = float(np.abs(self.f).max())
             share = math.sqrt(self.value_error / max(abs(self.objective), self.value_error, 1e-300))
             return self.g_error + (float(self.g_error.max()) + share * size)
-        return self.scale * decision_error(
-            self.band, self.f / self.scale, self.g_error / self.scale
-        )
+        fitted = model_of(self.solution).fitted
+        return self.scale * decision_error(self.stated, fitted, self.g_error / self.scale)
+
+    @cached_property
+    def edges(self) -> Floats:
+        assert self.band is not None
+        return np.stack([self.band.lo, self.band.hi]) * self.scale + self.shift
+
+    @cached_property
+    def unit(self) -> float:
+        """The margin, which is 1 in the units of (R″). 0 where there is none."""
+        if self.band is None:
+            return 0.0
+        if math.isinf(self.band.hi.min()):  # one class
+            return abs(self.solution.b) * self.scale
+        return self.band.unit * self.scale
 
     def pushes(self) -> Floats:
         """+1 or −1 where a row is proven below or above its band, 0 if inside it, else NaN."""
-        assert self.band is not None
-        below, above = self.band.lo * self.scale - self.f, self.f - self.band.hi * self.scale
+        below, above = self.edges[0] - self.f, self.f - self.edges[1]
         error = self.f_error
         proven = [below > error, above > error, np.maximum(below, above) < -error]
         return np.select(proven, [1.0, -1.0, 0.0], np.nan)
@@ -105,9 +143,8 @@ class Side:
         """
         assert self.band is not None
         pushes, tube = self.pushes(), np.isfinite(self.band.hi - self.band.lo).any()
-        edges = np.stack([self.band.lo, self.band.hi]) * self.scale
-        unit = abs(self.band.unit) * self.scale or 1.0
-        on = (np.abs(edges - self.f).min(axis=0) <= rtol * unit) & (
+        unit = abs(self.unit) or 1.0
+        on = (np.abs(self.edges - self.f).min(axis=0) <= rtol * unit) & (
             self.f_error <= math.sqrt(rtol) * unit
         )
         slack, no_slack = ("outside", "inside") if tube else ("inside", "outside")

@@ -24,7 +24,7 @@ class Band:
     hi: Floats
     C: float
     weight: Floats
-    power: int
+    power: float
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "lo", np.where(self.weight > 0, self.lo, -np.inf))
@@ -55,6 +55,54 @@ class Band:
 
 
 @dataclass(frozen=True, eq=False)
+class NuBand(Band):
+    """A band whose edges move outward by a variable δ, which adds `price` × δ to the objective.
+
+    δ is ε for the regressor and −ρ for the classifier. In the dual it fixes Σ|u| at `price`. With
+    one class there are no hi edges, and the intercept takes δ's place.
+    """
+
+    nu: float
+
+    @cached_property
+    def one_sided(self) -> bool:
+        return bool(np.isinf(self.hi).all())
+
+    @cached_property
+    def tube(self) -> bool:
+        """Whether rows have both edges. They can then push both ways, and Σ|u| may fall short."""
+        return bool(np.isfinite(self.hi - self.lo).any())
+
+    @cached_property
+    def most_nu(self) -> float:
+        if self.one_sided or self.tube:
+            return 1.0
+        sides = (self.weight[np.isfinite(edge)].sum() for edge in (self.lo, self.hi))
+        return float(2 * min(sides) / self.weight.sum())
+
+    @cached_property
+    def price(self) -> float:
+        return float(self.C * min(self.nu, self.most_nu) * self.weight.sum())
+
+    @property
+    def total(self) -> float:
+        """Σ|u| over the rows that push against lo, and likewise against hi."""
+        return self.price if self.one_sided else self.price / 2
+
+    @cached_property
+    def centre(self) -> float:
+        return float(self.lo.max() + self.hi.min()) / 2 if self.tube else 0.0
+
+    @property
+    def trivial(self) -> bool:
+        return self.tube and self.unit <= 0
+
+    def at(self, delta: float) -> Band:
+        """The plain band that this is once δ is fixed."""
+        return Band(self.lo - delta, self.hi + delta, self.C, self.weight, self.power)
+
+
+@dataclass(frozen=True, eq=False)
 class Symbols:
     """What a formulation calls the band's slacks and multipliers.
 
@@ -65,6 +113,8 @@ class Symbols:
     slacks: tuple[str, ...]
     multipliers: tuple[str, ...]
     signs: Floats
+    #: For a `NuBand`, the name of its variable, and that variable over δ.
+    widening: tuple[str, int] | None = None
 
     def name_slacks(self, band: Band, f: Floats) -> dict[str, Floats]:
         if band.hard:

@@ -63,7 +63,7 @@ class Polynomial:
             raise InputError(f"coef0 is {self.coef0}; give a finite number.")
         object.__setattr__(self, "degree", int(degree))
         object.__setattr__(self, "gamma", _checked_gamma(self.gamma))
-        object.__setattr__(self, "coef0", float(self.coef0))
+        object.__setattr__(self, "coef0", validation.number("coef0", self.coef0))
 
     def __call__(self, A: Matrix, B: Matrix) -> Floats:
         return self.of_products(dense(A @ B.T))

@@ -51,6 +51,8 @@ class Map:
         The target's objective over the source's; ``scale**2`` by default.
     names : mapping
         The target's name for each of the source's that differs.
+    shift, value_shift : float
+        Added to b, and to the objective, after the scaling.
     """
 
     source: Formulation
@@ -58,6 +60,8 @@ class Map:
     scale: float = 1.0
     value_scale: float = math.nan
     names: Mapping[str, str] = field(default_factory=dict)
+    shift: float = field(default=0.0, kw_only=True)
+    value_shift: float = field(default=0.0, kw_only=True)
     #: The relative difference between parameters that the map takes to be equal.
     mismatch: float = field(default=0.0, kw_only=True)
 
@@ -70,12 +74,12 @@ class Map:
 
     def forward(self, point: Valued) -> Point:
         """Carry a point or a solution of `source` to `target`."""
-        return _rescaled(point, self.scale, self.value_scale, self.names)
+        return _rescaled(point, self, self.names)
 
     def backward(self, point: Valued) -> Point:
         """Carry a point or a solution of `target` to `source`."""
         names = {new: old for old, new in self.names.items()}
-        return _rescaled(point, 1 / self.scale, 1 / self.value_scale, names)
+        return _rescaled(point, self.inverse(), names)
 
     def inverse(self) -> Map:
         scales = 1 / self.scale, 1 / self.value_scale
@@ -83,6 +87,8 @@ class Map:
             self.target,
             self.source,
             *scales,
+            shift=-self.shift / self.scale,
+            value_shift=-self.value_shift / self.value_scale,
             mismatch=self.mismatch,
             forwards=(self.backward,),
             backwards=(self.forward,),
@@ -101,6 +107,8 @@ class Map:
             other.target,
             self.scale * other.scale,
             self.value_scale * other.value_scale,
+            shift=self.shift * other.scale + other.shift,
+            value_shift=self.value_shift * other.value_scale + other.value_shift,
             mismatch=self.mismatch + mismatch + other.mismatch,
             forwards=(self.forward, other.forward),
             backwards=(other.backward, self.backward),
@@ -136,6 +144,8 @@ def find_map(source: Formulation, target: Formulation, data: Dataset) -> Map:
     if type(ends[0]) is type(ends[1]):
         reason = f"they reduce to {ends[0]!r} and {ends[1]!r}. Give them matching costs and slack"
         reason += ", as Classification.as_regression(epsilon) does."
+        if data.y.dtype.kind == "f" and not _signed(data):
+            reason += " The targets are not −1 and +1: solve on data.signed(), or pass h to it."
     else:
         reason = (
             why_left
@@ -144,6 +154,10 @@ def find_map(source: Formulation, target: Formulation, data: Dataset) -> Map:
             "Give your formulation a reduction method, or pass compare a Map as via."
         )
     raise InputError(f"no map joins {source!r} and {target!r}: {reason}")
+
+
+def _signed(data: Dataset) -> bool:
+    return set(data.y[data.sample_weight > 0].tolist()) == {-1, 1}
 
 
 def descents(formulation: Formulation, data: Dataset) -> tuple[list[Map], str | None]:
@@ -164,15 +178,15 @@ def _through(steps: tuple[Callable[[Valued], Point], ...], point: Valued) -> Poi
     return _through(steps[1:], result) if steps[1:] else result
 
 
-def _rescaled(point: Valued, scale: float, value_scale: float, names: Mapping[str, str]) -> Point:
-    def carry(values: Values, factor: float) -> Values:
+def _rescaled(point: Valued, by: Map, names: Mapping[str, str]) -> Point:
+    def carry(values: Values, factor: float) -> dict[str, Any]:
         return {names.get(name, name): value * factor for name, value in values.items()}
 
-    return Point(
-        carry(point.variables, scale),
-        carry(point.multipliers, value_scale / scale),
-        point.objective * value_scale,
-    )
+    variables = carry(point.variables, by.scale)
+    if by.shift and "b" in variables:
+        variables["b"] = variables["b"] + by.shift
+    multipliers = carry(point.multipliers, by.value_scale / by.scale)
+    return Point(variables, multipliers, point.objective * by.value_scale + by.value_shift)
 
 
 def _mismatch(first: object, second: object) -> float:

@@ -66,7 +66,8 @@ class Solution(Displayed):
         By the paper's names. A dual's variables are its primal's multipliers, and the reverse.
     witness : ndarray or None
         Coefficients v with Σ v_i = 0 and Σ v_i φ(x_i) = 0 that show a hard band cannot be met.
-        For a classifier, |v| weights a point in both classes' convex hulls.
+        For a classifier, |v| weights a point in both classes' convex hulls. An optimal ν form
+        has one where it shows that w = 0.
     backend, backend_status, options, iterations
         Who solved it, and what that solver said, was given, and spent on this answer.
     timings : mapping

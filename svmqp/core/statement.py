@@ -72,6 +72,7 @@ class Statement:
             words = rf"\text{{{heading}}}\quad " * bool(heading)
             note = rf"\qquad [{_latex(dual)}]" * bool(dual)
             rows.append(rf"& {words}&& \textstyle {_latex(formula)}{note}")
+        name = re.sub(r"^nu(?=[A-Z])", r"\\nu ", name)
         body = rf"(\mathrm{{{name}}}{primes})\quad " + " \\\\\n".join(rows)
         return f"$$\\begin{{alignedat}}{{2}}\n{body}\n\\end{{alignedat}}$$"
 
@@ -105,7 +106,9 @@ def statement_of(formulation: object) -> Statement | None:
     lines = [line.strip() for line in (block[3] or "").splitlines()]
     C, slack = getattr(formulation, "C", None), getattr(formulation, "slack", None)
     definitions: list[str] = []
-    if isinstance(C, float) and slack in {"linear", "squared"}:
+    if isinstance(nu := getattr(formulation, "nu", None), float):
+        definitions = ["S = Σ s_i", f"ν = {nu:g}" + f", C = {C or 0:g}" * (C is not None)]
+    elif isinstance(C, float) and (slack in {"linear", "squared"} or isinstance(slack, float)):
         objective, lines = _specialised(objective, lines, "hard" if math.isinf(C) else slack)
         definitions = _definitions(formulation, " ".join([objective, *lines]), C, slack)
     rules = [re.fullmatch(r"(.+?)(?: {2,}\[(.+)\].*)?", line) for line in lines]
@@ -114,10 +117,11 @@ def statement_of(formulation: object) -> Statement | None:
     return Statement(label, block[1], objective, constraints, tuple(definitions))
 
 
-def _specialised(objective: str, lines: list[str], slack: str) -> tuple[str, list[str]]:
+def _specialised(objective: str, lines: list[str], slack: object) -> tuple[str, list[str]]:
     """The docstring covers every kind of slack. Keep what applies to this one."""
-    objective = objective.replace("^p", "²" if slack == "squared" else "")
-    if slack != "squared":
+    if isinstance(slack, str):
+        objective = objective.replace("^p", "²" if slack == "squared" else "")
+    if slack in {"linear", "hard"}:
         objective = re.sub(r" − H\(.+?\)", "", objective)
     if slack != "linear":
         lines = [line for line in lines if not line.endswith(_LINEAR_ONLY)]
@@ -127,13 +131,16 @@ def _specialised(objective: str, lines: list[str], slack: str) -> tuple[str, lis
     return objective, lines
 
 
-def _definitions(formulation: object, text: str, C: float, slack: str) -> list[str]:
+def _definitions(formulation: object, text: str, C: float, slack: object) -> list[str]:
     scaled = "''" in getattr(formulation, "label", "") or "C″" in text
     cost = "C″_i" if scaled else "C_i"
-    definitions = [f"H(v) = Σ v_i² / (4{cost})"] * ("H(" in text)
-    values = []
+    H, divisor, values = f"Σ v_i² / (4{cost})", " / (1 − ε)" * (slack == "linear"), []
+    if isinstance(slack, float) and math.isfinite(C):
+        H = f"(p − 1) Σ {cost} (v_i / p{cost})^q, q = p / (p − 1)"
+        divisor, values = " (1 − ε)^p / (1 − ε)²", [f"p = {slack:g}"]
+    definitions = [f"H(v) = {H}"] * ("H(" in text)
     if math.isfinite(C):
-        definitions.append(f"{cost} = C s_i" + " / (1 − ε)" * (scaled and slack == "linear"))
+        definitions.append(f"{cost} = C s_i" + divisor * scaled)
         values.append(f"C = {C:g}")
     if re.search(r"\bt\b", text):
         definitions.append("t = (1 + ε) / (1 − ε)")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Collection
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,13 @@ from scipy import sparse
 
 from svmqp.core.arrays import Floats, Matrix, frozen
 from svmqp.core.errors import InputError
+from svmqp.core.rational import Rational, rounded
 
 
 def number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or math.isnan(value):
         raise InputError(f"{name} is {value!r}; give a number.")
-    return float(value)
+    return rounded(Fraction(value)) if isinstance(value, Fraction | Rational) else float(value)
 
 
 def positive(name: str, value: object, *, infinite: bool = False) -> float:

@@ -122,7 +122,7 @@ def _differ(svc: Solution, svr: Solution, rtol: float) -> Finding:
     if doubt := doubt or distrust(rtol, svr):
         return Finding("inconclusive", math.nan, doubt)
     route = fm.find_map(svr.formulation, svc.formulation, svr.data)
-    classifier, regressor = Side(svc), Side(svr, route.scale, route.value_scale, route.mismatch)
+    classifier, regressor = Side(svc), Side(svr, route)
     excess = regressor.objective - classifier.objective
     bound = classifier.value_error + regressor.value_error
     share = excess / classifier.objective

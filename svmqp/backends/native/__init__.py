@@ -20,6 +20,11 @@ class Native(Backend):
     name = "native"
     warm_starts = True
 
+    def objection(self, task: Task) -> str | None:
+        if task.band and task.band.power not in {1, 2}:
+            return "it has only linear and squared slack; use a conic backend such as clarabel"
+        return super().objection(task)
+
     def answers(self, task: Task) -> Iterator[Answer]:
         from svmqp.backends.native.problem import Problem
         from svmqp.backends.native.strategy import Strategy

@@ -3,118 +3,364 @@
 One row moves at a time: moving all violators at once diverges on real data. An entering row keeps
 its turn until it is on its edge or at a bound, so the dual rises between any two choices and the
 method cannot cycle.
+
+The members, which are held on their edges, are kept affinely independent. With σ added to the
+inner products within each group, that is plain independence, so K_BB + σ = RᵀR has a triangular
+factor that one row can join or leave in O(|B|²).
 """
 
 from __future__ import annotations
 
-import numpy as np
+import math
+from typing import Any, NamedTuple, TypeVar, cast
 
-from svmqp.backends.native.basis import Basis, Direction
-from svmqp.backends.native.budget import Budget
-from svmqp.backends.native.problem import Box
+import numpy as np
+from numba import njit
+
 from svmqp.core.arrays import EPS, Floats, Indices
 
+DONE, PAUSED, RAY = range(3)
 
-class ActiveSet:
-    """Optimises `u` in place. `excess` is Σu over the whole problem."""
+_Function = TypeVar("_Function")
 
-    def __init__(
-        self, basis: Basis, box: Box, u: Floats, excess: float, tolerance: Floats, hard: bool
-    ) -> None:
-        self._basis, self._box, self._u, self._excess = basis, box, u, excess
-        self._tolerance, self._hard = tolerance.copy(), hard
-        self._b = 0.0
-        #: +1 while a row moves in [0, upper] against lo, and −1 in [lower, 0] against hi.
-        self._side = np.sign(u)
-        self.ray: Floats | None = None
 
-    def run(self, budget: Budget, max_steps: int) -> None:
-        last = budget.iterations + max_steps
-        self._settle(budget)
-        while budget.iterations < last and self.ray is None:
-            row, sign, violation = self._worst()
-            if violation <= self._tolerance[row]:
-                break
-            if not self._enter(row, sign, budget):
-                return
-        self._settle(budget)
+class Working(NamedTuple):
+    """The method's whole state. Its arrays change in place."""
 
-    def _worst(self) -> tuple[int, float, float]:
-        rising, falling = self._box.pulls(self._u, self._basis.g + self._b)
-        violation = np.maximum(rising, -falling)
-        violation[self._basis.members] = -np.inf
-        row = int(np.argmax(violation - self._tolerance))
-        return row, 1.0 if rising[row] >= -falling[row] else -1.0, float(violation[row])
+    #: The rows' coordinates if there is a `w`, and otherwise their inner products.
+    A: Floats
+    #: The group of each row. Each group has its own intercept `b`, and its own `excess` in Σu.
+    group: Indices
+    lo: Floats
+    hi: Floats
+    lower: Floats
+    upper: Floats
+    tolerance: Floats
+    u: Floats
+    #: +1 while a row moves in [0, upper] against lo, and −1 in [lower, 0] against hi.
+    side: Floats
+    g: Floats
+    b: Floats
+    excess: Floats
+    #: At a large C, Σ u_i φ_i cancels to a small w. Steps taken in w itself keep its digits.
+    w: Floats
+    #: Σ u_i φ_i − w, then a 0 for each group.
+    lag: Floats
+    root_sigma: float
+    #: The first `size[0]` of these are the members.
+    members: Indices
+    size: Indices
+    R: Floats
+    #: On coordinates R comes from QR, which does not square their condition number.
+    Qt: Floats
+    #: The last direction: the change in each member's u, then in the entering row's.
+    du: Floats
+    db: Floats
+    dw: Floats
 
-    def _settle(self, budget: Budget) -> None:
-        """Newton steps that put the members on their edges. The second refines the first."""
-        basis, full_steps = self._basis, 0
-        while full_steps < 2 and not budget.overrun:
-            direction = basis.newton(self._residual(basis.members), self._excess)
-            step, blocker = self._ratio_test(direction) if len(basis.members) > 1 else (1.0, 0)
-            if step >= 1:
-                self._move(direction, 1.0, None)
-                full_steps += 1
-            else:
-                self._move(direction, step, blocker)
-                basis.remove(blocker)
-                budget.step()
 
-    def _enter(self, row: int, sign: float, budget: Budget) -> bool:
-        """Move u_row until it is on its edge or at a bound. False if the budget ran out."""
-        basis = self._basis
-        self._side[row] = np.sign(self._u[row]) or sign
-        while budget.step():
-            if not len(basis.members):
-                basis.add(row)
-                self._b += float(self._residual(basis.members)[0])
-                return True
-            direction = basis.entering(row, sign)
-            residual = self._residual(direction.rows)
-            slope, violation = float(direction.du @ residual), sign * float(residual[-1])
-            doubt = float(np.linalg.norm(direction.du)) if direction.dependent else 0.5
-            if min(slope, violation) <= doubt * self._tolerance[row]:
-                self._tolerance[row] = max(2 * violation, self._tolerance[row])  # only rounding
-                return True
-            room, blocker = self._ratio_test(direction)
-            if self._hard and direction.dependent and room == np.inf:
-                self.ray = np.zeros(len(self._u))
-                self.ray[direction.rows] = direction.du
-                return True
-            if violation / direction.curvature < room:
-                self._move(direction, violation / direction.curvature, None)
-                basis.add(row)
-                return True
-            self._move(direction, room, blocker)
-            if blocker == len(basis.members):
-                return True
-            basis.remove(blocker)
-        return False
+@njit(cache=True, nogil=True, error_model="numpy")
+def advance(s: Working, hard: bool, most: int, settling: bool) -> tuple[int, int]:
+    """Take up to `most` steps: how it ended, and how many it took. `du` holds any ray."""
+    steps, full_steps = 0, 0
+    while settling and full_steps < 2:  # the second Newton step refines the first
+        if steps >= most:
+            return PAUSED, steps
+        size = s.size[0]
+        _newton(s)
+        step, blocker = _ratio_test(s, size)
+        if step >= 1:
+            step, blocker, full_steps = 1.0, -1, full_steps + 1
+        _move(s, size, step, blocker)
+        for j in range(len(s.lag)):
+            s.lag[j] *= 1 - step
+        if blocker >= 0:
+            _remove(s, blocker)
+            steps += 1
+    while not settling:
+        row, sign = _worst(s)
+        if row < 0:
+            break
+        if steps >= most:
+            return PAUSED, steps
+        taken = _enter(s, row, sign, hard)
+        steps += abs(taken)
+        if taken < 0:
+            return RAY, steps
+    return DONE, steps
 
-    def _residual(self, rows: Indices) -> Floats:
-        edge = np.where(self._side[rows] > 0, self._box.lo[rows], self._box.hi[rows])
-        return edge - self._basis.g[rows] - self._b
 
-    def _ends(self, direction: Direction) -> tuple[Floats, Floats]:
-        rows, positive = direction.rows, self._side[direction.rows] > 0
-        box = self._box
-        return np.where(positive, 0, box.lower[rows]), np.where(positive, box.upper[rows], 0)
+def _inner(function: _Function, fastmath: bool = False) -> _Function:
+    """Compile a function that only compiled code calls, and so needs no way in from Python."""
+    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(_Function, njit(fastmath=fastmath, **options)(function))
 
-    def _ratio_test(self, direction: Direction) -> tuple[float, int]:
-        """The longest step that keeps every moving u in its range, and the one that stops it."""
-        du, (bottom, top) = direction.du, self._ends(direction)
-        distance = np.where(du > 0, top, bottom) - self._u[direction.rows]
-        moving = np.abs(du) > 64 * EPS * np.abs(du).max()
-        steps = np.divide(distance, du, out=np.full(len(du), np.inf), where=moving)
-        blocker = int(np.argmin(steps))
-        return max(float(steps[blocker]), 0.0), blocker
 
-    def _move(self, direction: Direction, step: float, blocker: int | None) -> None:
-        bottom, top = self._ends(direction)
-        u = np.clip(self._u[direction.rows] + step * direction.du, bottom, top)
-        if blocker is not None:
-            u[blocker] = (top if direction.du[blocker] > 0 else bottom)[blocker]
-        self._excess += float((u - self._u[direction.rows]).sum())
-        self._u[direction.rows] = u
-        self._b += step * direction.db
-        self._basis.move(direction, step)
+def _fast(function: _Function) -> _Function:
+    return _inner(function, fastmath=True)
+
+
+@_inner
+def _worst(s: Working) -> tuple[int, float]:
+    """The row that violates most, or −1, and the way that its u should move."""
+    outside = np.ones(len(s.u), np.bool_)
+    for k in range(s.size[0]):
+        outside[s.members[k]] = False
+    row, sign, most = -1, 0.0, 0.0
+    for i in range(len(s.u)):
+        u, f = s.u[i], s.g[i] + s.b[s.group[i]]
+        rising = (s.lo[i] if u >= 0 else s.hi[i]) - f if u < s.upper[i] else -np.inf
+        falling = f - (s.hi[i] if u <= 0 else s.lo[i]) if u > s.lower[i] else -np.inf
+        if max(rising, falling) - s.tolerance[i] > most and outside[i]:
+            row, sign = i, 1.0 if rising >= falling else -1.0
+            most = max(rising, falling) - s.tolerance[i]
+    return row, sign
+
+
+@_inner
+def _enter(s: Working, row: int, sign: float, hard: bool) -> int:
+    """Move u_row until it is on its edge or at a bound. The steps, negated if it never stops."""
+    s.side[row] = sign if s.u[row] == 0 else math.copysign(1.0, s.u[row])
+    steps = 0
+    while True:
+        size, steps = s.size[0], steps + 1
+        s.members[size] = row
+        along, rest, pivot, floor = _project(s, row)
+        if _company(s, s.group[row]) == 0:
+            _add(s, along, rest, max(pivot, floor))
+            s.b[s.group[row]] += _residual(s, row)
+            return steps
+        curvature, length = _direction(s, row, sign, along, rest)
+        curvature += max(pivot, floor * length) ** 2
+        dependent = pivot <= floor * length or size == len(s.R)
+        if dependent and len(s.w):
+            s.dw.fill(0.0)
+            s.db.fill(0.0)
+        slope, violation = 0.0, sign * _residual(s, row)
+        for k in range(size + 1):
+            slope += s.du[k] * _residual(s, s.members[k])
+        if not min(slope, violation) > (length if dependent else 0.5) * s.tolerance[row]:
+            s.tolerance[row] = max(2 * violation, s.tolerance[row])  # it is only rounding
+            return steps
+        room, blocker = _ratio_test(s, size + 1)
+        if hard and dependent and room == np.inf:
+            return -steps
+        if violation / curvature < room:
+            _move(s, size + 1, violation / curvature, -1)
+            _add(s, along, rest, max(pivot, floor))
+            return steps
+        _move(s, size + 1, room, blocker)
+        if blocker == size:
+            return steps
+        _remove(s, blocker)
+
+
+@_inner
+def _newton(s: Working) -> None:
+    """The step that puts the members on their edges, and takes `excess` off each group's Σu."""
+    size = s.size[0]
+    y, across = np.empty(size), s.lag.copy()
+    for k in range(size):
+        y[k] = _residual(s, s.members[k])
+    _solve_transposed(s.R, y)
+    along = _split(s.Qt, size, across)
+    _add_to(y, -1.0, along)
+    _balance(s, y, s.excess)
+    _set_du(s, y)
+    _add_to(y, 1.0, along)
+    _set_dw(s, y, across, 1.0)
+    _add_to(s.db, -(s.root_sigma**2), s.excess)
+
+
+@_inner
+def _direction(
+    s: Working, row: int, sign: float, along: Floats, rest: Floats
+) -> tuple[float, float]:
+    """Let u_row move by `sign` while the members stay on their edges.
+
+    Returns the curvature that comes of keeping Σu, and the length of the change in u.
+    """
+    size, y, own = len(along), np.zeros(len(along)), np.zeros(len(s.b))
+    own[s.group[row]] = sign
+    _add_to(y, -sign, along)
+    _balance(s, y, own)
+    _set_du(s, y)
+    s.du[size] = sign
+    _add_to(y, sign, along)
+    _set_dw(s, y, rest, sign)
+    return _dot(y, y), math.sqrt(_dot(s.du[: size + 1], s.du))
+
+
+@_inner
+def _balance(s: Working, y: Floats, excess: Floats) -> None:
+    """Set `db`, and change y by the least so that R⁻¹y sums to −`excess` in each group."""
+    first, second = np.zeros(len(y)), np.zeros(len(y))
+    for k in range(len(y)):
+        (second if s.group[s.members[k]] else first)[k] = 1.0
+    for ones in (first, second):
+        if _dot(ones, ones):
+            _solve_transposed(s.R, ones)
+    a, c, d = _dot(first, first), _dot(first, second), _dot(second, second)
+    p, q = (_dot(first, y) + excess[0]) * (a > 0), (_dot(second, y) + excess[-1]) * (d > 0)
+    a, d = a if a else 1.0, d if d else 1.0
+    s.db[-1] = other = (q - c * p / a) / max(d - c * c / a, EPS * d)
+    s.db[0] = (p - c * other) / a
+    _add_to(y, -s.db[0], first)
+    _add_to(y, -other, second)
+
+
+@_inner
+def _set_du(s: Working, y: Floats) -> None:
+    """du = R⁻¹y."""
+    for i in range(len(y) - 1, -1, -1):
+        s.du[i] = (y[i] - _dot(s.R[i, i + 1 : len(y)], s.du[i + 1 :])) / s.R[i, i]
+
+
+@_inner
+def _set_dw(s: Working, along: Floats, across: Floats, factor: float) -> None:
+    s.dw.fill(0.0)
+    for k in range(len(along) if len(s.w) else 0):
+        _add_to(s.dw, along[k], s.Qt[k])
+    _add_to(s.dw, factor, across)
+
+
+@_inner
+def _residual(s: Working, row: int) -> float:
+    edge: float = s.lo[row] if s.side[row] > 0 else s.hi[row]
+    return float(edge - s.g[row] - s.b[s.group[row]])
+
+
+@_inner
+def _company(s: Working, group: int) -> int:
+    """How many members the group has."""
+    count = 0
+    for k in range(s.size[0]):
+        count += s.group[s.members[k]] == group
+    return count
+
+
+@_inner
+def _ends(s: Working, row: int) -> tuple[float, float]:
+    return (0.0, s.upper[row]) if s.side[row] > 0 else (s.lower[row], 0.0)
+
+
+@_inner
+def _ratio_test(s: Working, count: int) -> tuple[float, int]:
+    """The longest step that keeps every moving u in its range, and the one that stops it."""
+    largest, in_second = 0.0, 0
+    for k in range(count):
+        largest, in_second = max(largest, abs(s.du[k])), in_second + s.group[s.members[k]]
+    step, blocker = np.inf, 0
+    for k in range(count):
+        row = s.members[k]
+        alone = (in_second if s.group[row] else count - in_second) == 1  # Σu holds it still
+        if abs(s.du[k]) > 64 * EPS * largest and not alone:
+            bottom, top = _ends(s, row)
+            room = ((top if s.du[k] > 0 else bottom) - s.u[row]) / s.du[k]
+            if room < step:
+                step, blocker = room, k
+    return max(step, 0.0), blocker
+
+
+@_inner
+def _move(s: Working, count: int, step: float, blocker: int) -> None:
+    change = np.zeros(0 if len(s.w) else len(s.g))
+    for k in range(count):
+        row = s.members[k]
+        bottom, top = _ends(s, row)
+        u = min(max(s.u[row] + step * s.du[k], bottom), top)
+        if k == blocker:
+            u = top if s.du[k] > 0 else bottom
+        s.excess[s.group[row]] += u - s.u[row]
+        s.u[row] = u
+        _add_to(change, step * s.du[k], s.A[row])
+    _add_to(s.b, step, s.db)
+    _add_to(s.w, step, s.dw)
+    for i in range(len(s.g)):
+        s.g[i] = _dot(s.w, s.A[i]) if len(s.w) else s.g[i] + change[i]
+
+
+@_inner
+def _project(s: Working, row: int) -> tuple[Floats, Floats, float, float]:
+    """A row's part along the members; the rest, and its length; and what length is rounding."""
+    size, rest, sigma = s.size[0], np.zeros(len(s.lag)), s.root_sigma**2
+    if len(s.w):
+        _add_to(rest[: len(s.w)], 1.0, s.A[row])
+        rest[len(s.w) + s.group[row]] = s.root_sigma
+        floor = 8 * EPS * math.sqrt(_dot(rest, rest))
+        along = _split(s.Qt, size, rest)
+        return along, rest, math.sqrt(_dot(rest, rest)), floor
+    along, length = np.empty(size), s.A[row, row] + sigma
+    for k in range(size):
+        along[k] = s.A[row, s.members[k]] + sigma * (s.group[s.members[k]] == s.group[row])
+    _solve_transposed(s.R, along)
+    return along, rest, math.sqrt(max(length - _dot(along, along), 0.0)), math.sqrt(EPS * length)
+
+
+@_inner
+def _split(Qt: Floats, size: int, vector: Floats) -> Floats:
+    """Take the members' directions out of `vector`, and return how much of each it had."""
+    along = np.zeros(size)
+    for _ in range(2):  # a second pass makes Gram-Schmidt orthogonal to rounding
+        for k in range(size):
+            part = _dot(vector, Qt[k])
+            _add_to(vector, -part, Qt[k])
+            along[k] += part
+    return along
+
+
+@_inner
+def _add(s: Working, along: Floats, rest: Floats, pivot: float) -> None:
+    size = s.size[0]
+    if size < len(s.R):
+        for k in range(size):
+            s.R[k, size] = along[k]
+        for j in range(len(rest)):
+            s.Qt[size, j] = rest[j] / pivot
+        s.R[size, size], s.size[0] = pivot, size + 1
+
+
+@_inner
+def _remove(s: Working, position: int) -> None:
+    """Take a column out of the product QR, and rotate R back to triangular form."""
+    R, last = s.R, s.size[0] - 1
+    for i in range(last + 1):
+        for k in range(max(position, i - 1), last):
+            R[i, k] = R[i, k + 1]
+    for i in range(position, last):
+        length = math.hypot(R[i, i], R[i + 1, i])
+        cos, sin = R[i, i] / length, R[i + 1, i] / length
+        _rotate(R[i, i:last], R[i + 1, i:last], cos, sin)
+        _rotate(s.Qt[i], s.Qt[i + 1], cos, sin)
+        s.members[i] = s.members[i + 1]
+    s.size[0] = last
+
+
+@_fast
+def _rotate(top: Floats, bottom: Floats, cos: float, sin: float) -> None:
+    for k in range(len(top)):
+        top[k], bottom[k] = cos * top[k] + sin * bottom[k], cos * bottom[k] - sin * top[k]
+
+
+@_inner
+def _solve_transposed(R: Floats, x: Floats) -> None:
+    """x = R⁻ᵀx, for the leading upper triangle of R."""
+    for i in range(len(x)):
+        x[i] /= R[i, i]
+        _add_to(x[i + 1 :], -x[i], R[i, i + 1 :])
+
+
+@_fast
+def _dot(first: Floats, second: Floats) -> float:
+    """Over the length of the first."""
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
+@_fast
+def _add_to(target: Floats, factor: float, source: Floats) -> None:
+    """Over the length of the target."""
+    for i in range(len(target)):
+        target[i] += factor * source[i]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from numba import njit
 
@@ -25,9 +23,9 @@ def accumulate(K: Floats, u: Floats, total: Floats, carry: Floats, squares: Floa
 
 
 @njit(cache=True)
-def compensated_sum(u: Floats) -> float:
-    """Σu, with an error far below one rounding of its largest term."""
-    total = lost = 0.0
+def compensated_sum(u: Floats, total: float) -> float:
+    """`total` + Σu, with an error far below one rounding of its largest term."""
+    lost = 0.0
     for value in u:
         new = total + value
         part = new - total
@@ -68,41 +66,3 @@ def add_rows(K: Floats, rows: Indices, u: Floats) -> Floats:
         for i in range(len(total)):
             total[i] += weight * row[i]
     return total
-
-
-@njit(cache=True, fastmath=True)
-def solve_transposed(R: Floats, b: Floats) -> Floats:
-    """x with Rᵀx = b, for the leading upper triangle of R."""
-    x, size = b.copy(), len(b)
-    for i in range(size):
-        x[i] /= R[i, i]
-        row, rest, value = R[i, i + 1 : size], x[i + 1 :], x[i]
-        for k in range(len(rest)):
-            rest[k] -= value * row[k]
-    return x
-
-
-@njit(cache=True, fastmath=True)
-def solve_upper(R: Floats, b: Floats) -> Floats:
-    """x with Rx = b, for the leading upper triangle of R."""
-    x, size = b.copy(), len(b)
-    for i in range(size - 1, -1, -1):
-        row, rest, total = R[i, i + 1 : size], x[i + 1 :], 0.0
-        for k in range(len(rest)):
-            total += row[k] * rest[k]
-        x[i] = (x[i] - total) / R[i, i]
-    return x
-
-
-@njit(cache=True)
-def delete_column(R: Floats, Qt: Floats, size: int, column: int) -> None:
-    """Remove a column from the product QR, and rotate R back to triangular form."""
-    for i in range(size):
-        for k in range(max(column, i - 1), size - 1):
-            R[i, k] = R[i, k + 1]
-    for i in range(column, size - 1):
-        length = math.hypot(R[i, i], R[i + 1, i])
-        cos, sin = R[i, i] / length, R[i + 1, i] / length
-        for top, bottom in ((R[i, i : size - 1], R[i + 1, i : size - 1]), (Qt[i, :], Qt[i + 1, :])):
-            for k in range(len(top)):
-                top[k], bottom[k] = cos * top[k] + sin * bottom[k], cos * bottom[k] - sin * top[k]

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmqp.backends.native.box import Box
 from svmqp.backends.native.budget import Budget
-from svmqp.backends.native.problem import Box, Iterate, Problem, least
+from svmqp.backends.native.problem import Iterate, Problem, least
 from svmqp.backends.native.rows import Source, source_of
 from svmqp.backends.native.smo import smo
 from svmqp.core.arrays import Floats, Indices
@@ -19,6 +20,8 @@ _WHOLE = 1024
 #: A block is solved until its violation is this share of the whole problem's.
 _BLOCK_TOLERANCE = 0.1
 _STEPS_PER_ROW = 20
+#: The shares of a ν form's totals that a cold start fills, one after another.
+_FILLING = np.linspace(0, 1, 17)[1:] ** 2
 #: To reach this tolerance, single precision is enough for the starting g too.
 _COARSE = 1e-4
 
@@ -26,15 +29,20 @@ _COARSE = 1e-4
 def decompose(
     problem: Problem, u: Floats, budget: Budget, tolerance: float, patience: int, cache_bytes: float
 ) -> Iterate:
-    """Improve u until no pair of rows violates by `tolerance`, or `patience` steps are spent."""
+    """Improve u until no pair of rows violates by `tolerance` margins, or for `patience` steps."""
     source, every = source_of(problem, cache_bytes), np.arange(problem.size)
     if source.dtype == np.float32 and tolerance >= _COARSE and len(support := np.flatnonzero(u)):
         g = source.product_with(every)(support, u[support]) + problem.ridge * u
+        rounding = 0.0
     else:
         g, noise = problem.product(u)
-        tolerance = max(tolerance, 4 * float(noise.max()))
+        rounding = 4 * float(noise.max())
     run = _Run(problem, source, u.copy(), budget, budget.iterations + patience)
-    converged = run.descend(every, g, tolerance)
+    if not u.any():
+        run.fill(g)
+    margin, converged = np.inf, True
+    while converged and (now := problem.margin(run.u, g)) < margin / 2:
+        converged = run.descend(every, g, max(tolerance * (margin := now), rounding))
     return Iterate(run.u, converged=converged, rough=g if run.source.dtype == np.float32 else None)
 
 
@@ -46,6 +54,27 @@ class _Run:
     budget: Budget
     last: int
 
+    def fill(self, g: Floats) -> None:
+        """Bring a ν form's Σu from 0 to its totals, by batches of the rows that pull hardest."""
+        box, u, cost = self.problem.box, self.u, self.problem.cost
+        if not any(box.totals):
+            return
+        product = self.source.product_with(np.arange(len(u)))
+        for share in _FILLING:
+            change, pulls = np.zeros(len(u)), box.pulls(u, g)
+            for part, total, pull in zip(
+                box.parts, box.totals, (-pulls[0], pulls[1]), strict=False
+            ):
+                order = np.argsort(pull[part], kind="stable") + (part.start or 0)
+                room, wanted = cost[order] - np.abs(u[order]), abs(share * total - u[part].sum())
+                change[order] = np.sign(total) * np.clip(wanted - (room.cumsum() - room), 0, room)
+            u += change
+            if len(rows := np.flatnonzero(change)):
+                g += product(rows, change[rows])
+            if self.budget.overrun:
+                break
+        u[:] = box.balanced(u)
+
     def descend(self, active: Indices, g: Floats, tolerance: float) -> bool:
         """Optimise the active rows, and keep their `g` up to date in place."""
         box, ridge, u = self.problem.box[active], self.problem.ridge[active], self.u[active]
@@ -53,6 +82,9 @@ class _Run:
         block = np.empty(0, dtype=np.intp)
         while True:
             rising, falling = box.pulls(u, g)
+            b = box.by_row(box.intercepts(rising, falling))  # so that groups can be ranked as one
+            rising -= b
+            falling -= b
             top, bottom = rising.max(), falling.min()
             if top - bottom <= tolerance:
                 return True
@@ -68,7 +100,7 @@ class _Run:
                 aim = tolerance / 2
                 if len(block) < len(active):
                     aim = max(aim, _BLOCK_TOLERANCE * (top - bottom))
-                self._solve_block(active[block], box[block], g[block] + (top + bottom) / 2, aim)
+                self._solve_block(active[block], box[block], (g + b)[block], aim)
             change = self.u[active[rows]] - u[rows]
             if not change.any():
                 return False
@@ -81,7 +113,9 @@ class _Run:
         steps = min(_STEPS_PER_ROW * len(rows), budget.max_iterations - budget.iterations)
         K, scale = self.source.block(rows, self.problem.ridge[rows])
         edges = box.lo - f, box.hi - f
-        budget.iterations += smo(K, scale, *edges, u, box.lower, box.upper, tolerance, steps)
+        budget.iterations += smo(
+            K, scale, *edges, u, box.lower, box.upper, box.cut, tolerance, steps
+        )
         self.u[rows] = u
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from svmqp.backends.native.box import Box
 from svmqp.core import threads
 from svmqp.core.arrays import Floats, Indices, Matrix
 from svmqp.core.space import blocks
@@ -21,6 +22,8 @@ _TINY = 12
 @dataclass(frozen=True, eq=False)
 class Dense:
     Phi: Floats
+    #: How many entries of x are w. The others are intercepts, which ½‖w‖² leaves out.
+    weights: int
 
     def times(self, x: Floats) -> Floats:
         """Ax."""
@@ -67,8 +70,8 @@ class Dense:
 class Sparse:
     """Its loops skip rows whose weight is 0, which most are."""
 
-    def __init__(self, Phi: Matrix) -> None:
-        self._width = Phi.shape[1]
+    def __init__(self, Phi: Matrix, weights: int) -> None:
+        self._width, self.weights = Phi.shape[1], weights
         # Unsigned indices spare the compiled loops a test for wrap-around.
         self._csr = Phi.data.copy(), Phi.indices.astype(np.uint32), Phi.indptr.astype(np.uint64)
 
@@ -91,12 +94,18 @@ class Sparse:
 Design = Dense | Sparse
 
 
-def design_of(Phi: Matrix) -> Design:
+def design_of(Phi: Matrix, box: Box | None = None) -> Design:
+    """With two groups in `box`, A gains a column of ±1 before the last, and x = (w, δ, b)."""
+    weights = Phi.shape[1]
+    if box is not None and len(box.parts) == 2:
+        signs = 1.0 - 2 * box.group[:, None]
+        sparse_rows = sparse.issparse(Phi)
+        Phi = sparse.hstack([Phi, signs], format="csr") if sparse_rows else np.hstack([Phi, signs])
     if sparse.issparse(Phi):
-        return Sparse(Phi)
+        return Sparse(Phi, weights)
     view = np.ascontiguousarray(Phi).view()
     view.flags.writeable = False  # one signature, so one compilation
-    return Dense(view)
+    return Dense(view, weights)
 
 
 _loop = njit(cache=True, nogil=True, fastmath=True)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from svmqp.backends.native import compiled
-from svmqp.backends.native.active_set import ActiveSet
-from svmqp.backends.native.basis import Basis, FeatureBasis, GramBasis, with_ridge
+from svmqp.backends.native.active_set import Working
+from svmqp.backends.native.basis import on_coordinates, on_inner_products, optimise
+from svmqp.backends.native.box import Box
 from svmqp.backends.native.budget import Budget
-from svmqp.backends.native.problem import Box, Iterate, Problem, intercept, least
+from svmqp.backends.native.problem import Iterate, Problem, least
 from svmqp.core.arrays import EPS, Floats, Indices, Mask, dense
 
 #: The most free rows that take part in a round. Any others are held where they are.
@@ -20,8 +20,6 @@ _MAX_FREE = 10_000
 _DOUBTFUL = 100, 400, 1_500
 #: A generous bound on the error of a single-precision g, as a share of ‖u‖.
 _BLUR = 3e-6
-#: Up to this many features, the working rows of sparse data are quicker to use as dense.
-_DENSE_WIDTH = 500
 _MAX_ROUNDS = 200
 
 
@@ -45,7 +43,7 @@ def finish(
     With `inset`, aim that many times the rounding error inside the band, so that rounding cannot
     put a row outside it, where the full cost would multiply the miss.
     """
-    u, w, last = problem.balanced(start.u), start.w, budget.iterations + patience
+    u, w, last = problem.box.balanced(start.u), start.w, budget.iterations + patience
     box, leniency = problem.box, 2.0
     state = _state(problem, u, w) if start.rough is None else _rough_state(problem, start, u)
     if inset:
@@ -54,32 +52,33 @@ def finish(
         rising, falling = box.pulls(u, state.g)
         if round_number and not state.mismatch.any():
             tolerance = leniency * state.noise - state.blur
-            if (rising - tolerance).max() <= (falling + tolerance).min():
+            top, bottom = rising - tolerance, falling + tolerance
+            if all(top[part].max() <= bottom[part].min() for part in box.parts):
                 return Iterate(u, w, converged=True)
         if budget.overrun or budget.iterations >= last:
             break
         doubtful = _DOUBTFUL[min(round_number, len(_DOUBTFUL) - 1)]
-        rows, free = _working_rows(box.free(u), rising, falling, doubtful)
-        basis, part = _basis(problem, state, u, w, rows, free), u[rows]
-        excess, tolerance = compiled.compensated_sum(u), leniency / 2 * state.noise[rows]
-        method = ActiveSet(basis, box[rows], part, excess, tolerance, problem.hard)
-        method.run(budget, min(2 * len(rows) + 100, last - budget.iterations))
-        if method.ray is not None:
+        rows = _working_rows(box, u, rising, falling, doubtful)
+        near = box[rows]
+        method = _working(problem, state, near, u, w, rows)
+        method.excess[:], method.tolerance[:] = box.excess(u), leniency / 2 * state.noise[rows]
+        steps = min(2 * len(rows) + 100, last - budget.iterations)
+        if (direction := optimise(method, problem.hard, budget, steps)) is not None:
             ray = np.zeros(problem.size)
-            ray[rows] = method.ray
+            ray[rows] = direction
             return Iterate(u, w, ray=ray)
 
-        part = _without_dust(part, box[rows])
+        part = _without_dust(method.u, near)
         change, u[rows] = part - u[rows], part
         if _gain(change, rising[rows], falling[rows]) <= 64 * leniency * (np.abs(u) @ state.noise):
             leniency *= 2  # what is left is rounding, and there is more of it than estimated
-        if isinstance(basis, FeatureBasis) and w is not None:
-            state = _state(problem, u, w := basis.w[: len(w)])
+        if w is not None:
+            state = _state(problem, u, w := method.w[: len(w)])
         elif change @ change > u @ u / 4:  # g would lose digits if it were only updated
             state = _state(problem, u, None)
         else:
-            state = _after_small_change(problem, state, rows, basis.g, change)
-            slack = _slack(box.free(u), *box.pulls(u, state.g))
+            state = _after_small_change(problem, state, rows, method.g, change)
+            slack = _slack(box, box.free(u), *box.pulls(u, state.g))
             _sharpen(problem, state, u, np.flatnonzero(slack <= 2 * state.blur))
     return Iterate(u, w)
 
@@ -93,14 +92,14 @@ def _state(problem: Problem, u: Floats, w: Floats | None) -> _State:
     mismatch = problem.design.transposed(u)[:-1] - w
     rounding = EPS * (8 + math.sqrt(len(u) / len(w))) * math.sqrt(problem.diagonal @ u**2)
     mismatch[np.abs(mismatch) <= rounding] = 0
-    return _State(g, EPS * (np.sqrt(squares) + np.abs(g) + 1), exact, mismatch)
+    return _State(g, EPS * (np.sqrt(squares) + np.abs(g) + problem.floor), exact, mismatch)
 
 
 def _rough_state(problem: Problem, start: Iterate, u: Floats) -> _State:
     """Single precision is enough to show that most rows are far from their edges."""
     assert start.rough is not None
-    blur = np.full(problem.size, _BLUR * (1 + np.linalg.norm(u)))
-    return _State(start.rough.copy(), np.full(problem.size, EPS), blur)
+    blur = np.full(problem.size, _BLUR * (problem.floor + np.linalg.norm(u)))
+    return _State(start.rough.copy(), np.full(problem.size, EPS * problem.floor), blur)
 
 
 def _sharpen(problem: Problem, state: _State, u: Floats, rows: Indices) -> None:
@@ -122,40 +121,41 @@ def _after_small_change(
     return _State(state.g, state.noise, blur)
 
 
-def _slack(free: Mask, rising: Floats, falling: Floats) -> Floats:
+def _slack(box: Box, free: Mask, rising: Floats, falling: Floats) -> Floats:
     """How far each row is from violating."""
-    b = intercept(free, rising, falling)
+    b = box.by_row(box.intercepts(rising, falling, free))
     return np.asarray(np.minimum(b - rising, falling - b))
 
 
-def _working_rows(
-    free: Mask, rising: Floats, falling: Floats, doubtful: int
-) -> tuple[Indices, Indices]:
-    """The free rows and those nearest to violating; and the free ones' positions among them."""
-    slack, candidates = _slack(free, rising, falling), np.flatnonzero(free)
-    chosen = [candidates[least(slack[candidates], _MAX_FREE)]]
-    slack[candidates] = np.inf
+def _working_rows(box: Box, u: Floats, rising: Floats, falling: Floats, doubtful: int) -> Indices:
+    """The free rows, and those nearest to violating."""
+    chosen = box.free(u)
+    slack, free = _slack(box, chosen, rising, falling), np.flatnonzero(chosen)
+    if len(free) > _MAX_FREE:
+        chosen[free[least(-slack[free], len(free) - _MAX_FREE)]] = False
+    slack[free] = np.inf
+    chosen[least(slack, doubtful)] = True
     # Each side's worst violator takes part, or the other side could leave no pair to move.
-    chosen += [least(slack, doubtful), np.array([rising.argmax(), falling.argmin()])]
-    rows = np.unique(np.concatenate(chosen))
-    return rows, np.flatnonzero(free[rows])
+    for part in box.parts:
+        chosen[part][[rising[part].argmax(), falling[part].argmin()]] = True
+    return np.flatnonzero(chosen)
 
 
-def _basis(
-    problem: Problem, state: _State, u: Floats, w: Floats | None, rows: Indices, free: Indices
-) -> Basis:
+def _working(
+    problem: Problem, state: _State, box: Box, u: Floats, w: Floats | None, rows: Indices
+) -> Working:
     if w is None:
         K = problem.block(rows)
         if state.blur[rows].any():
             state.g[rows], state.noise[rows] = problem.product_on_block(u, rows, K)
-        return GramBasis(K, state.g[rows], free)
+        return on_inner_products(K, state.g[rows], box, u[rows])
     assert problem.features is not None
-    Phi, mismatch = problem.features[rows], state.mismatch
-    Phi = dense(Phi) if len(w) <= _DENSE_WIDTH else Phi
-    if problem.power == 2:
-        Phi, mismatch = with_ridge(Phi, problem.ridge[rows]), np.append(mismatch, 0 * u[rows])
-        w = np.append(w, np.sqrt(problem.ridge[rows]) * u[rows])
-    return FeatureBasis(Phi, w, mismatch, free)
+    Phi, mismatch = np.ascontiguousarray(dense(problem.features[rows])), state.mismatch
+    if problem.power == 2:  # the ridge is a feature of its own for each row
+        root = np.sqrt(problem.ridge[rows])
+        Phi, mismatch = np.hstack([Phi, np.diag(root)]), np.append(mismatch, 0 * root)
+        w = np.append(w, root * u[rows])
+    return on_coordinates(Phi, w, mismatch, box, u[rows])
 
 
 def _gain(change: Floats, rising: Floats, falling: Floats) -> float:

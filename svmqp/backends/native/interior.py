@@ -10,11 +10,12 @@ import math
 
 import numpy as np
 
+from svmqp.backends.native.box import Box
 from svmqp.backends.native.budget import Budget
 from svmqp.backends.native.design import Design, design_of
 from svmqp.backends.native.mehrotra import Edges, Iteration
 from svmqp.backends.native.newton import Newton
-from svmqp.backends.native.problem import Box, Iterate, Problem, least
+from svmqp.backends.native.problem import Iterate, Problem, least
 from svmqp.core.arrays import Floats, Mask, Matrix
 
 _MAX_ITERATIONS = 200
@@ -30,36 +31,55 @@ _MAX_SCOUTING, _MAX_ROUNDS = 40, 4
 
 
 def interior_point(
-    problem: Problem, Phi: Matrix, design: Design, budget: Budget, start: Floats | None = None
+    problem: Problem, Phi: Matrix, budget: Budget, start: Floats | None = None
 ) -> Iterate:
     """Solve with the features `Phi`, and put each u on the bound that it is heading for.
 
-    `start` is a guess at (w, b).
+    `start` is a guess at w and the intercepts, as `design_of` orders them.
     """
     box, cost, (size, width) = problem.box, problem.cost, Phi.shape
-    few = _few(size, width)
+    design = problem.design if Phi is problem.features and not box.cut else design_of(Phi, box)
+    few, demand = _few(size, width), _demand(box, width)
+    least_loss = problem.floor * abs(box.totals[0])  # a ν form's optimum may be 0
     if size > 6 * few:
-        x, f, corner, doubtful = _scout(Phi, design, box, cost, budget, start)
+        x, f, corner, doubtful = _scout(Phi, design, box, cost, budget, start, problem.floor)
         below, above, to_edge = box.lo - f, f - box.hi, _to_edge(box, f)
         for _ in range(_MAX_ROUNDS):
-            doubtful[least(to_edge, few := 2 * few)] = True
+            few *= 2
+            for part in box.parts:
+                doubtful[part][least(to_edge[part], few // len(box.parts))] = True
             u = np.where(doubtful, 0, cost * ((below > 0) * 1.0 - (above > 0)))
-            held, rows = design.transposed(u), np.flatnonzero(doubtful)
-            if not box.lower[rows].sum() < -held[-1] < box.upper[rows].sum():
-                continue  # these rows cannot make Σu = 0
-            state = Iteration(
-                design_of(Phi[rows]), Edges.of(box[rows], cost[rows]), held, x, corner
+            near = box[rows := np.flatnonzero(doubtful)]
+            if not _can_balance(near, box.excess(u)):
+                continue
+            held, edges = design.transposed(u) - demand, Edges.of(near, cost[rows])
+            state = Iteration(design_of(Phi[rows], near), edges, held, x, corner)
+            u[rows] = _solve(
+                state, budget, least_loss + float(np.abs(u) @ np.maximum(below, above))
             )
-            u[rows] = _solve(state, budget, float(np.abs(u) @ np.maximum(below, above)))
             rising, falling = box.pulls(u, design.times(state.x))
             wrong = ((rising > 0) | (falling < 0)) & ~doubtful
             if wrong.sum() <= _FEW_WRONG or budget.overrun:
-                return Iterate(u, state.x[:-1])
+                return Iterate(u, state.w)
             if wrong.sum() <= 4 * few:
                 doubtful |= wrong
-    zero = np.zeros(width + 1)
-    state = Iteration(design, Edges.of(box, cost), zero, zero, 1.0)
-    return Iterate(_solve(state, budget, 0.0), state.x[:-1])
+    state = Iteration(design, Edges.of(box, cost), -demand, np.zeros(len(demand)), 1.0)
+    return Iterate(_solve(state, budget, least_loss), state.w)
+
+
+def _demand(box: Box, width: int) -> Floats:
+    """What Aᵀu must come to, less w. It stops just short, so that the largest ν has an interior."""
+    first, last = box.totals[0], box.totals[-1]
+    sums = [first] if len(box.totals) == 1 else [first - last, first + last]
+    return np.append(np.zeros(width), np.multiply(sums, 1 - 1e-10))
+
+
+def _can_balance(box: Box, excess: list[float]) -> bool:
+    """Whether these rows can take away each group's excess, with room to spare."""
+    pairs = zip(box.parts, excess, strict=True)
+    return all(
+        box.lower[part].sum() < -own * (1 - 1e-10) < box.upper[part].sum() for part, own in pairs
+    )
 
 
 def _few(size: int, width: int) -> int:
@@ -68,18 +88,25 @@ def _few(size: int, width: int) -> int:
 
 
 def _scout(
-    Phi: Matrix, design: Design, box: Box, cost: Floats, budget: Budget, start: Floats | None
+    Phi: Matrix,
+    design: Design,
+    box: Box,
+    cost: Floats,
+    budget: Budget,
+    start: Floats | None,
+    floor: float,
 ) -> tuple[Floats, Floats, float, Mask]:
     """Narrow the loss's corner until few rows lie in it: x, f, its width, and the rows in doubt."""
     (size, width), corner = Phi.shape, _WIDEST if start is None else _WIDEST / _NARROWING**2
     few = _few(size, width)
     if start is None and size >= _TALL * (width + 10):
         rows = np.sort(np.random.default_rng(0).integers(0, size, size // 16))
-        sample = Phi[rows]
-        start, _, corner, _ = _scout(
-            sample, design_of(sample), box[rows], 16 * cost[rows], budget, None
-        )
-    method = Newton(design, np.zeros(width + 1) if start is None else start)
+        sample, near = Phi[rows], box[rows]
+        if _can_balance(near, [-total / 15 for total in box.totals]):
+            inner = design_of(sample, near)
+            start, _, corner, _ = _scout(sample, inner, near, 16 * cost[rows], budget, None, floor)
+    demand = _demand(box, width)
+    method = Newton(design, np.zeros(len(demand)) if start is None else start, -demand)
     moves, settled = np.zeros(size), True
     for _ in range(_MAX_SCOUTING):
         if settled:
@@ -89,7 +116,7 @@ def _scout(
             break
         inside = int(np.count_nonzero(method.theta))
         moves = method.step(precision=0.1, every=1 + inside // (40 * width + 1_000))
-        last = inside <= few or corner < 1e-4
+        last = inside <= few or corner < 1e-4 * floor
         settled = float(moves @ moves) <= len(moves) * (corner / (8 if last else 3)) ** 2
         if settled and last:
             break
@@ -110,8 +137,7 @@ def _solve(state: Iteration, budget: Budget, held_loss: float) -> Floats:
             return edges.to_rows(edges.sign * state.point[0])
         step = state.advance()
         infeasibility *= 1 - step
-        w = state.x[:-1]
-        gap = state.gap / (w @ w / 2 + edges.cost @ state.point[3] + held_loss / 100)
+        gap = state.gap / (state.w @ state.w / 2 + edges.cost @ state.point[3] + held_loss / 100)
         if step < 1e-10 or (gap <= _GAP and min(infeasibility, 1e3 * gap) <= 1e2 * _GAP):
             break
     # By Tapia's indicators, a variable that vanishes is one that the predictor would halve.

@@ -12,9 +12,9 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
+from svmqp.backends.native.box import Box
 from svmqp.backends.native.design import Design
 from svmqp.backends.native.normal import NormalEquations
-from svmqp.backends.native.problem import Box
 from svmqp.core.arrays import Floats, Indices
 
 _TO_BOUNDARY = 0.995
@@ -64,6 +64,10 @@ class Iteration:
         self.gap = float(point[0] @ point[2] + point[1] @ point[3])
         self._work = np.empty((6, len(edges.row)))
 
+    @property
+    def w(self) -> Floats:
+        return self.x[: self.design.weights]
+
     def advance(self) -> float:
         """Take a predictor-corrector step, and return its length."""
         edges, point, (theta, pull, signed, dalpha, ds, dxi) = self.edges, self.point, self._work
@@ -94,7 +98,7 @@ class Iteration:
 
     def _direction(self, equations: NormalEquations, signed: Floats) -> tuple[Floats, Floats]:
         rhs = self.design.transposed(self.edges.to_rows(signed)) + self.held
-        rhs[:-1] -= self.x[:-1]
+        rhs[: self.design.weights] -= self.w
         dx = equations.solve(rhs)
         return dx, self.edges.sign * self.edges.from_rows(self.design.times(dx))
 

@@ -23,8 +23,10 @@ _SOFT, _STAGE, _STEPS_PER_STAGE = 1e3, 10, 4
 class Newton:
     """The point x = (w, b), its values f, and the u = clip(slope × miss, ±cap) that they imply."""
 
-    def __init__(self, design: Design, x: Floats) -> None:
+    def __init__(self, design: Design, x: Floats, held: Floats | None = None) -> None:
+        """`held` is a constant added to Aᵀu, which takes held·x off the objective."""
         self._design, self.x, self.f = design, x, design.times(x)
+        self._held = np.zeros(len(x)) if held is None else held
         #: `theta` is the loss's curvature on each row.
         self.u, self.theta = np.empty((2, len(self.f)))
 
@@ -37,16 +39,16 @@ class Newton:
 
         The Hessian comes from one in `every` of the rows that have curvature.
         """
-        theta, w = self.theta, self.x[:-1]
+        theta, w = self.theta, self.x[: self._design.weights]
         if every > 1:
             theta, sample = np.zeros(len(theta)), np.flatnonzero(theta)[::every]
             theta[sample] = every * self.theta[sample]
-        gradient = self._design.transposed(self.u)
-        gradient[:-1] -= w
+        gradient = self._design.transposed(self.u) + self._held
+        gradient[: len(w)] -= w
         dx = NormalEquations(self._design, theta).solve(gradient)
-        df = self._design.times(dx)
+        df, dw = self._design.times(dx), dx[: len(w)]
         length = _line_search(
-            *self._loss, self.f, df, float(w @ dx[:-1]), float(dx[:-1] @ dx[:-1]), precision
+            *self._loss, self.f, df, float(w @ dw - self._held @ dx), float(dw @ dw), precision
         )
         df *= length
         self.x = self.x + length * dx

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from svmqp.backends.native import compiled
+from svmqp.backends.native.box import Box
 from svmqp.backends.native.design import Design, design_of
 from svmqp.backends.native.repeats import equal_rows
 from svmqp.core import threads
-from svmqp.core.arrays import EPS, Floats, Indices, Mask, Matrix, dense
-from svmqp.core.band import Band
+from svmqp.core.arrays import EPS, Floats, Indices, Matrix, dense
+from svmqp.core.band import Band, NuBand
 from svmqp.core.kernels import RBF, gamma_of
 from svmqp.core.space import Coordinates, InnerProducts, Rows, Space, tiles
 
@@ -22,33 +24,6 @@ from svmqp.core.space import Coordinates, InnerProducts, Rows, Space, tiles
 _SMALL = 1_500
 #: Up to this many sparse columns, the empty ones are not worth removing.
 _NARROW = 500
-
-
-@dataclass(frozen=True, eq=False)
-class Box:
-    """Each row's edges lo ≤ f ≤ hi, and the range lower ≤ u ≤ upper of its coefficient."""
-
-    lo: Floats
-    hi: Floats
-    lower: Floats
-    upper: Floats
-
-    def __getitem__(self, rows: Rows) -> Box:
-        return Box(self.lo[rows], self.hi[rows], self.lower[rows], self.upper[rows])
-
-    def pulls(self, u: Floats, g: Floats) -> tuple[Floats, Floats]:
-        """The intercepts below which each u_i should rise, and above which it should fall.
-
-        u is optimal when some b is at least all of the first and at most all of the second.
-        """
-        return compiled.pulls(self.lo, self.hi, self.lower, self.upper, u, g)
-
-    def free(self, u: Floats) -> Mask:
-        return np.asarray((u != 0) & (u > self.lower) & (u < self.upper))
-
-    def narrowed(self, margin: Floats | float) -> Box:
-        margin = np.minimum(margin, (self.hi - self.lo) / 2)
-        return replace(self, lo=self.lo + margin, hi=self.hi - margin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,25 +42,54 @@ class Iterate:
 class Problem:
     """min ½‖w‖² + Σ cost_i miss_i^power, with max lo = 1 and min hi = −1.
 
-    In these units (R) is (R″), whatever ε is, so no tolerance in the solver depends on scale.
+    In these units (R) is (R″), whatever ε is, so no tolerance in the solver depends on scale. A ν
+    form's margin is not known beforehand: see `margin`. Each of its edges is a row of its own.
     """
 
     def __init__(self, band: Band, space: Space) -> None:
         self._band, self._space = band, space
-        self._kept = np.flatnonzero(band.weight > 0)
-        lo, hi = ((edge[self._kept] - band.centre) / band.unit for edge in (band.lo, band.hi))
+        self._kept, lo, hi = _edges(band)
+        self._unit, self._offset, totals = band.unit, None, [0.0]
+        if isinstance(band, NuBand):
+            self._unit = band.unit if band.tube else _likely_margin(band, space)
+            totals = [band.total / self._unit, -band.total / self._unit][: 2 - band.one_sided]
+        lo, hi = ((edge - band.centre) / self._unit for edge in (lo, hi))
         first, self._group = equal_rows(space.points, self._kept, lo, hi)
         self._rows = self._kept[first]
 
         weight = np.bincount(self._group, band.weight[self._kept])
         self._share = band.weight[self._kept] / weight[self._group]
         self.hard, self.power, self.size = band.hard, band.power, len(first)
-        self.cost: Floats = band.C * band.unit ** (band.power - 2) * weight.astype(np.float64)
-        lo, hi, cap = lo[first], hi[first], self.cost if band.power == 1 else np.inf
-        self.box = Box(lo, hi, np.where(hi < np.inf, -cap, 0.0), np.where(lo > -np.inf, cap, 0.0))
+        self.cost: Floats = band.C * self._unit ** (band.power - 2) * weight.astype(np.float64)
         #: Squared slack is a hard margin with this added to the diagonal of K.
         self.ridge: Floats = 1 / (2 * self.cost) if band.power == 2 else np.zeros(self.size)
         self.diagonal: Floats = space.diagonal[self._rows]
+
+        lo, hi, cap = lo[first], hi[first], self.cost if band.power == 1 else np.inf
+        #: The size of f below which rounding is not worth chasing.
+        self.floor = 1.0
+        if isinstance(band, NuBand) and not band.tube:
+            if band.one_sided and isinstance(space, Coordinates):
+                # Σu is not 0, so w holds a multiple of the origin. That part goes into the edges.
+                self._offset = band.total * space.origin
+                lo = lo - (space.points @ self._offset)[self._rows] / self._unit
+            term = float(np.minimum(self.cost, totals[0]) @ self.diagonal) / self.size
+            self.floor = max(1e-4 * term, float(np.abs(lo[lo > -np.inf]).max())) or 1.0
+        lower, upper = np.where(hi < np.inf, -cap, 0.0), np.where(lo > -np.inf, cap, 0.0)
+        cut = int(np.isfinite(lo).sum()) if len(totals) == 2 else 0
+        self.box = Box(lo, hi, lower, upper, tuple(totals), cut)
+
+    def margin(self, u: Floats, g: Floats) -> float:
+        """The size of f that tolerances are shares of: 1, or for a ν form its present margin."""
+        band, box = self._band, self.box
+        if not isinstance(band, NuBand):
+            return 1.0
+        b = box.intercepts(*box.pulls(u, g), box.free(u))
+        if band.one_sided:
+            return max(min(abs(b[0]), float(np.ptp(g))), abs(b[0]) / 100, self.floor)
+        # At the optimum, the margin is at least ‖w‖²/Σ|u|.
+        least = max(float(u @ g) / (2 * box.totals[0]), 1e-6 * self.floor)
+        return max(band.unit / self._unit - (b[0] - b[1]) / 2, least)
 
     @cached_property
     def features(self) -> Matrix | None:
@@ -93,7 +97,8 @@ class Problem:
         if not isinstance(self._space, Coordinates):
             return None
         points = self._space.points
-        points = points if self.size == points.shape[0] else points[self._rows]
+        every = np.arange(points.shape[0])
+        points = points if np.array_equal(self._rows, every) else points[self._rows]
         return points if isinstance(self._columns, slice) else points[:, self._columns]
 
     @cached_property
@@ -149,7 +154,7 @@ class Problem:
             w = self.features.T @ u
             total += (self.features @ w)[rows]
             noise = np.sqrt(self.diagonal[rows] * (self.diagonal @ u**2 + w @ w) / len(w))
-        return total, EPS * (noise + np.abs(total) + 1)
+        return total, EPS * (noise + np.abs(total) + self.floor)
 
     def product_on_block(self, u: Floats, rows: Indices, block: Floats) -> tuple[Floats, Floats]:
         """As `product`, where `block(rows)` is at hand."""
@@ -191,17 +196,6 @@ class Problem:
         twin.design = design_of(twin.features)
         return twin
 
-    def balanced(self, u: Floats) -> Floats:
-        """u inside the box, with Σu = 0 restored by the free rows first."""
-        u = np.clip(u, self.box.lower, self.box.upper)
-        excess = compiled.compensated_sum(u)
-        if abs(excess) > EPS * np.linalg.norm(u):
-            heavy = np.flatnonzero(u * excess > 0)
-            heavy = heavy[np.lexsort((-np.abs(u[heavy]), ~self.box.free(u)[heavy]))]
-            size = np.abs(u[heavy])
-            u[heavy] -= np.sign(excess) * np.clip(abs(excess) - (np.cumsum(size) - size), 0, size)
-        return u
-
     def contradiction(self) -> Floats | None:
         """A ray from one point that is asked to lie in two bands with nothing in common."""
         _, point = equal_rows(self._space.points, self._rows, *np.zeros((2, self.size)))
@@ -216,33 +210,43 @@ class Problem:
 
     def merged(self, u: Floats) -> Floats:
         """Coefficients of the band's rows, in this problem's terms."""
-        total = np.bincount(self._group, u[self._kept]) / self._band.unit
+        total = np.bincount(self._group, u[self._kept]) / self._unit
         if self.power == 1 and not self.hard:
             total = np.where(
                 np.abs(total) > (1 - 1e-12) * self.cost, np.copysign(np.inf, total), total
             )
-        return self.balanced(total)
+        return self.box.balanced(total)
 
     def coefficients(self, u: Floats) -> Floats:
         """This problem's u, shared among the band's rows. One at its bound stays exactly so."""
-        result = np.zeros(len(self._band.weight))
-        result[self._kept] = self._band.unit * self._share * u[self._group]
+        shares = self._unit * self._share * u[self._group]
         if self.power == 1:
-            bound = self._kept[(np.abs(u) == self.cost)[self._group]]
-            result[bound] = np.sign(result[bound]) * self._band.cost[bound]
-        return result
+            bound = (np.abs(u) == self.cost)[self._group]
+            shares[bound] = np.sign(shares[bound]) * self._band.cost[self._kept[bound]]
+        return np.bincount(self._kept, shares, len(self._band.weight)).astype(np.float64)
 
     def weights(self, w: Floats) -> Floats:
         """This problem's w, in the band's units and the space's columns."""
         result = np.zeros(self._space.points.shape[1])
-        result[self._columns] = self._band.unit * w
-        return result
+        result[self._columns] = self._unit * w
+        return result if self._offset is None else result + self._offset
 
 
-def intercept(free: Mask, rising: Floats, falling: Floats) -> float:
-    """The b that the free rows ask for, or with none, the b that violates least."""
-    asked = np.sort(rising[free])
-    return float(asked[len(asked) // 2] if len(asked) else (rising.max() + falling.min()) / 2)
+def _edges(band: Band) -> tuple[Indices, Floats, Floats]:
+    """The rows that take part, with their edges."""
+    if not isinstance(band, NuBand):
+        rows = np.flatnonzero(band.weight > 0)
+        return rows, band.lo[rows], band.hi[rows]
+    low, high = (np.flatnonzero(np.isfinite(edge)) for edge in (band.lo, band.hi))
+    lo = np.append(band.lo[low], np.full(len(high), -np.inf))
+    return np.append(low, high), lo, np.append(np.full(len(low), np.inf), band.hi[high])
+
+
+def _likely_margin(band: NuBand, space: Space) -> float:
+    """A guess at ρ, on the high side."""
+    radius = math.sqrt(np.average(space.diagonal, weights=band.weight))
+    far = band.one_sided and isinstance(space, Coordinates) and np.linalg.norm(space.origin)
+    return band.total * radius * (radius + float(far)) / 10 or 1.0
 
 
 def least(values: Floats | Indices, count: int) -> Indices:

@@ -16,7 +16,7 @@ MAX_BLOCK = 2048
 _F, _I = np.float32, np.int32
 _POSITION = _I(MAX_BLOCK - 1)
 _TILE = 256
-_NEVER = _F(1e15)
+_NEVER, _FLAT = _F(1e15), _F(1e-6)
 _LOG_2 = math.log(2)
 _C = tuple(_F(_LOG_2**k / math.factorial(k)) for k in range(7))
 #: Adding this rounds to a whole number k, and leaves k + 127 in the lowest bits.
@@ -76,51 +76,71 @@ def smo(
     u: Floats,
     lower: Floats,
     upper: Floats,
+    cut: int,
     tolerance: float,
     max_steps: int,
 ) -> int:
     """Second-order SMO on the block `scale` × K. Updates u in place, and returns the steps taken.
 
     `lo` and `hi` are the edges less the present f, so that single precision is spent on what is
-    left to correct.
+    left to correct. The rows before `cut` are one group and the rest another, and they take turns.
     """
     size = len(u)
     diagonal, g = np.empty(size, _F), np.zeros(size, _F)
     # The edge that pulls on a row if its u rises, and if it falls.
     rising, falling = np.empty(size, _F), np.empty(size, _F)
-    best = _I(-(2**31))
     for k in range(size):
         diagonal[k] = K[k, k]
         rising[k] = (lo[k] if u[k] >= 0 else hi[k]) if u[k] < upper[k] else -_NEVER
         falling[k] = (hi[k] if u[k] <= 0 else lo[k]) if u[k] > lower[k] else _NEVER
-        best = max(best, _key(rising[k], k))
-    flat = _F(1e-6)
-    for step in range(max_steps):
-        i = best & _POSITION
+    groups, idle, steps, turn = 1 + (0 < cut < size), 0, 0, 0
+    while steps < max_steps and idle < groups:
+        turn += 1
+        first, end = (0, size) if groups == 1 else (0, cut) if turn % 2 else (cut, size)
+        i = first + _hardest(rising[first:end], g[first:end])
         pull, row, own = rising[i] - g[i], K[i], diagonal[i]
-        best, worst = _I(0), _I(0)
-        for k in range(size):
-            slope = pull - (falling[k] - g[k])
-            slope = slope if slope > _F(0) else _F(0)
-            curvature = own + diagonal[k] - _F(2) * row[k]
-            gain = slope * slope / (curvature if curvature > flat else flat)
-            best = max(best, _I(_I(_F(gain).view(_I) & _I(~_POSITION)) | _I(k)))
-            worst = max(worst, _F(slope).view(_I))
-        j = best & _POSITION
+        j, worst = _partner(
+            pull, own, falling[first:end], g[first:end], diagonal[first:end], row[first:end]
+        )
+        j += first
         slope = pull - (falling[j] - g[j])
-        if _I(worst).view(_F) <= tolerance or not slope > 0:
-            return step
+        if worst <= tolerance or not slope > 0:
+            idle += 1
+            continue
+        idle, steps = 0, steps + 1
         top = upper[i] if u[i] >= 0 else 0.0
         bottom = lower[j] if u[j] <= 0 else 0.0
-        full = slope / (scale * max(own + diagonal[j] - _F(2) * row[j], flat))
+        full = slope / (scale * max(own + diagonal[j] - _F(2) * row[j], _FLAT))
         move = min(full, top - u[i], u[j] - bottom)
         u[i] = top if move == top - u[i] else u[i] + move
         u[j] = bottom if move == u[j] - bottom else u[j] - move
         for m in (i, j):
             rising[m] = (lo[m] if u[m] >= 0 else hi[m]) if u[m] < upper[m] else -_NEVER
             falling[m] = (hi[m] if u[m] <= 0 else lo[m]) if u[m] > lower[m] else _NEVER
-        other, amount, best = K[j], _F(move * scale), _I(-(2**31))
+        other, amount = K[j], _F(move * scale)
         for k in range(size):
             g[k] += amount * (row[k] - other[k])
-            best = max(best, _key(rising[k] - g[k], k))
-    return max_steps
+    return steps
+
+
+@njit(fastmath={"contract", "nsz"})
+def _hardest(rising: Any, g: Any) -> Any:
+    """The row that pulls hardest to rise."""
+    best = _I(-(2**31))
+    for k in range(len(g)):
+        best = max(best, _key(rising[k] - g[k], k))
+    return best & _POSITION
+
+
+@njit(fastmath={"contract", "nsz"}, error_model="numpy")
+def _partner(pull: Any, own: Any, falling: Any, g: Any, diagonal: Any, row: Any) -> Any:
+    """The row whose fall gains most with that one's rise, and the worst violation."""
+    best, worst = _I(0), _I(0)
+    for k in range(len(g)):
+        slope = pull - (falling[k] - g[k])
+        slope = slope if slope > _F(0) else _F(0)
+        curvature = own + diagonal[k] - _F(2) * row[k]
+        gain = slope * slope / (curvature if curvature > _FLAT else _FLAT)
+        best = max(best, _I(_I(_F(gain).view(_I) & _I(~_POSITION)) | _I(k)))
+        worst = max(worst, _F(slope).view(_I))
+    return best & _POSITION, _I(worst).view(_F)

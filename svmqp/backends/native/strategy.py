@@ -14,7 +14,7 @@ from svmqp.backends.native.finish import finish
 from svmqp.backends.native.interior import interior_point
 from svmqp.backends.native.lowrank import low_rank_features
 from svmqp.backends.native.newton import newton
-from svmqp.backends.native.problem import Iterate, Problem, intercept
+from svmqp.backends.native.problem import Iterate, Problem
 from svmqp.core.arrays import Floats, Matrix
 
 #: Up to this many features, the normal equations are cheap whatever the number of rows.
@@ -73,13 +73,13 @@ class Strategy:
         else:
             x = None
             if start is not None:
-                x = problem.design.transposed(u)
+                box, x = problem.box, problem.design.transposed(u)
                 warm = finish(problem, Iterate(u, x[:-1].copy()), budget, patience=_WARM_STEPS)
                 if warm.converged or budget.overrun:
                     yield warm
-                pulls = problem.box.pulls(u, problem.design.times(x) - x[-1])
-                x[-1] = intercept(problem.box.free(u), *pulls)
-            yield finish(problem, interior_point(problem, Phi, problem.design, budget, x), budget)
+                b = box.intercepts(*box.pulls(u, problem.design.times(x) - x[-1]), box.free(u))
+                x = np.append(x[:-1], b if len(b) == 1 else [(b[0] - b[1]) / 2, sum(b) / 2])
+            yield finish(problem, interior_point(problem, Phi, budget, x), budget)
 
     def _many_features(self, start: Floats | None) -> Iterator[Iterate]:
         problem, budget = self.problem, self.budget
@@ -91,7 +91,7 @@ class Strategy:
                 break
             Phi = low_rank_features(problem, budget, affordable)
             if Phi is not None and not budget.overrun:
-                guess = Iterate(problem.balanced(self._on_features(Phi).u))
+                guess = Iterate(problem.box.balanced(self._on_features(Phi).u))
                 break
         for tolerance in (1e-6, 1e-9, 1e-12):
             if self._can_finish(guess):
@@ -106,7 +106,7 @@ class Strategy:
 
     def _on_features(self, Phi: Matrix) -> Iterate:
         if self.problem.power == 1:
-            return interior_point(self.problem, Phi, design_of(Phi), self.budget)
+            return interior_point(self.problem, Phi, self.budget)
         return newton(self.problem, design_of(Phi), self.budget, np.zeros(self.problem.size))
 
     def _can_finish(self, guess: Iterate) -> bool:

@@ -1,0 +1,96 @@
+"""(νC), the classifier whose margin ρ is a variable, and its dual."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmqp.core.band import NuBand, Symbols
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError
+from svmqp.core.formulation import Program
+from svmqp.formulations._base import Dual, Nu, hyperplane, scalar
+from svmqp.formulations.nu_regression import NuRegression
+
+
+@dataclass(frozen=True)
+class NuClassification(Nu):
+    """(νC): the ν classifier, in LIBSVM's scaling. scikit-learn's ``NuSVC`` returns f/ρ.
+
+    ::
+
+        minimise    ½‖w‖² − νSρ + Σ s_i ξ_i
+        subject to  y_i (w·φ_i + b) ≥ ρ − ξ_i    [α_i]
+                    ξ_i ≥ 0
+
+    Parameters
+    ----------
+    nu : float
+        At most this share of the weight is inside the margin, and at least this share is support.
+        It cannot exceed twice the smaller class's share.
+    """
+
+    nu: float = 0.5
+
+    _label = "nuC"
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, s = self._terms(data, 1.0)
+        w, b = hyperplane(Phi)
+        rho, xi = scalar("rho"), s.slack("xi")
+        return Program(
+            cp.Minimize(cp.sum_squares(w) / 2 - s.total(self.nu) * rho + s.penalty(xi)),
+            alpha=cp.multiply(y, Phi @ w + b) >= rho - xi,
+        )
+
+    def band(self, data: Dataset) -> NuBand:
+        positive = data.signs > 0
+        lo, hi = np.where(positive, 0, -np.inf), np.where(positive, np.inf, 0)
+        band = NuBand(lo, hi, 1.0, data.sample_weight, 1, self.nu)
+        if self.nu > band.most_nu * (1 + 1e-12):
+            raise InputError(
+                f"nu is {self.nu:g}, but it must be at most {band.most_nu:.12g}, twice the smaller "
+                f"class's share of the weight; give 0 < nu ≤ {band.most_nu:.12g}."
+            )
+        return band
+
+    def symbols(self, data: Dataset) -> Symbols:
+        return Symbols(("xi",), ("alpha",), data.signs, widening=("rho", -1))
+
+    def dual(self) -> NuClassificationDual:
+        return NuClassificationDual(self)
+
+    def as_regression(self, C: float) -> NuRegression:
+        """The ν theorem's partner, which has this solution times C for every C up to C*."""
+        return NuRegression(self.nu, C)
+
+
+class NuClassificationDual(Dual[NuClassification]):
+    """(νCD): the dual of the ν classifier.
+
+    ::
+
+        maximise    −½‖Σ y_i α_i φ_i‖²
+        subject to  Σ y_i α_i = 0    [b]
+                    Σ α_i = νS       [ρ]
+                    α_i ≤ s_i        [ξ_i]
+                    α_i ≥ 0
+    """
+
+    _label = "nuCD"
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, s = self.primal._terms(data, 1.0)
+        alpha = s.multiplier("alpha")
+        w = Phi.T @ cp.multiply(y, alpha)
+        return Program(
+            cp.Maximize(-cp.sum_squares(w) / 2),
+            b=y @ alpha == 0,
+            rho=s.total(self.primal.nu) == cp.sum(alpha),
+            xi=s.box(alpha),
+        )

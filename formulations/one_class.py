@@ -1,0 +1,83 @@
+"""The one-class machine, which parts the data from the origin, and its dual."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmqp.core.arrays import Floats
+from svmqp.core.band import NuBand, Symbols
+from svmqp.core.dataset import Dataset
+from svmqp.core.formulation import Program
+from svmqp.formulations._base import Dual, Nu, hyperplane, scalar
+
+
+@dataclass(frozen=True)
+class OneClass(Nu):
+    """The one-class machine. It makes no use of y, and f = w·φ − ρ is negative on outliers.
+
+    ::
+
+        minimise    ½‖w‖² − νSρ + Σ s_i ξ_i
+        subject to  w·φ_i ≥ ρ − ξ_i    [α_i]
+                    ξ_i ≥ 0
+
+    Parameters
+    ----------
+    nu : float
+        At most this share of the weight is outliers, and at least this share is support.
+    """
+
+    nu: float = 0.5
+
+    _label = "O"
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, _, s = self._terms(data, 1.0)
+        w, _ = hyperplane(Phi)
+        rho, xi = scalar("rho"), s.slack("xi")
+        return Program(
+            cp.Minimize(cp.sum_squares(w) / 2 - s.total(self.nu) * rho + s.penalty(xi)),
+            alpha=Phi @ w >= rho - xi,
+        )
+
+    def band(self, data: Dataset) -> NuBand:
+        lo = np.zeros(len(data))
+        return NuBand(lo, lo + np.inf, 1.0, data.sample_weight, 1, self.nu)
+
+    def targets(self, data: Dataset) -> Floats:
+        return np.ones(len(data))
+
+    def symbols(self, data: Dataset) -> Symbols:
+        return Symbols(("xi",), ("alpha",), self.targets(data), widening=("rho", -1))
+
+    def dual(self) -> OneClassDual:
+        return OneClassDual(self)
+
+
+class OneClassDual(Dual[OneClass]):
+    """The dual of the one-class machine.
+
+    ::
+
+        maximise    −½‖Σ α_i φ_i‖²
+        subject to  Σ α_i = νS    [ρ]
+                    α_i ≤ s_i     [ξ_i]
+                    α_i ≥ 0
+    """
+
+    _label = "OD"
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, _, s = self.primal._terms(data, 1.0)
+        alpha = s.multiplier("alpha")
+        return Program(
+            cp.Maximize(-cp.sum_squares(Phi.T @ alpha) / 2),
+            rho=s.total(self.primal.nu) == cp.sum(alpha),
+            xi=s.box(alpha),
+        )

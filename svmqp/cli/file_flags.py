@@ -10,13 +10,14 @@ from typer import Argument
 import svmqp
 from svmqp.cli.flags import flag
 from svmqp.core.kernels import Kernel
+from svmqp.files.dialect import Dialect
 from svmqp.files.load import to_dataset
 from svmqp.files.read import read_like, read_training
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Missing, Table
 
-_FILE = "File"
-FILE_HELP = "A CSV or LIBSVM file, compressed or not; - for standard input; or a built-in name."
+_FILE, _FORMAT = "File", "File format (detected by default)"
+FILE_HELP = "A CSV, LIBSVM, xlsx or Parquet file; - for standard input; or a built-in name."
 
 File = Annotated[str, Argument(help=FILE_HELP)]
 
@@ -25,13 +26,37 @@ File = Annotated[str, Argument(help=FILE_HELP)]
 class FormatFlags:
     """How a file is written. All that a command needs if it has a recipe already."""
 
+    header: Annotated[
+        Literal["yes", "no"] | None, flag(_FORMAT, "Whether the table begins with names.")
+    ] = None
+    delimiter: Annotated[
+        str | None, flag(_FORMAT, "The mark between cells, or tab or space.", metavar="<mark>")
+    ] = None
+    decimal: Annotated[Literal[".", ","] | None, flag(_FORMAT, "The decimal mark.")] = None
+    encoding: Annotated[
+        str | None, flag(_FORMAT, "The text's encoding, such as cp1252.", metavar="<name>")
+    ] = None
+    sheet: Annotated[
+        str | None, flag(_FORMAT, "A workbook's sheet, by name or position.", metavar="<name>")
+    ] = None
+    index_base: Annotated[
+        int | None, flag(_FORMAT, "The first feature's index in LIBSVM text.", metavar="<0|1>")
+    ] = None
+
+    @property
+    def dialect(self) -> Dialect:
+        header = None if self.header is None else self.header == "yes"
+        return Dialect(
+            header, self.delimiter, self.decimal, self.encoding, self.sheet, self.index_base
+        )
+
     def read_like(self, source: str, recipe: Recipe, missing: Missing | None = None) -> Table:
         """A file to predict: every row is kept, and labels are optional."""
-        return read_like(source, recipe, missing=missing)
+        return read_like(source, recipe, missing=missing, dialect=self.dialect)
 
     def read_held_out(self, source: str, recipe: Recipe) -> Table:
         """A file to score on: it has labels, and loses incomplete rows if training did."""
-        return read_like(source, recipe, held_out=True)
+        return read_like(source, recipe, held_out=True, dialect=self.dialect)
 
 
 @dataclass(frozen=True)
@@ -46,6 +71,9 @@ class FileFlags(FormatFlags):
         str | None, flag(_FILE, "The class that is +1, against all the others.")
     ] = None
     drop: Annotated[list[str] | None, flag(_FILE, "A column to leave out; may be repeated.")] = None
+    categorical: Annotated[
+        list[str] | None, flag(_FILE, "A column of numbers to one-hot code; may be repeated.")
+    ] = None
     missing: Annotated[
         Literal["error", "drop", "mean"], flag(_FILE, "What to do with missing cells.")
     ] = "error"
@@ -65,4 +93,6 @@ class FileFlags(FormatFlags):
             drop=self.drop or (),
             missing=self.missing,
             scale=self.scale,
+            categorical=self.categorical or (),
+            dialect=self.dialect,
         )

@@ -2,6 +2,9 @@
 
 #: Bytes in a data file, after decompression.
 MAX_BYTES = 2**32
+#: Past `FREE_BYTES`, how many times its own size a compressed file may grow to.
+MAX_EXPANSION = 200
+FREE_BYTES = 2**28
 #: Bytes in one line of a text file.
 MAX_LINE_BYTES = 2**26
 #: Columns of a table.
@@ -10,9 +13,10 @@ MAX_COLUMNS = 1_000_000
 MAX_INDEX = 100_000_000
 #: Classes in a label column.
 MAX_CLASSES = 1_000
-#: Categories in a feature column.
+#: Categories in a feature column, and in one that looks like an id, a date or free text.
 MAX_CATEGORIES = 10_000
-#: Entries of a dense table, after one-hot coding or scaling: 4 GB.
+MAX_SUSPECT_CATEGORIES = 1_000
+#: Entries of a dense table, as read and after one-hot coding or scaling: 4 GB.
 MAX_DENSE_CELLS = 500_000_000
 #: Rows for which an n × n kernel matrix is formed: 5 GB, before the copy that a factor needs.
 MAX_KERNEL_ROWS = 25_000

@@ -2,24 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from typing import Any
 
-from svmqp.files.layout import Grid
+import numpy as np
+
+from svmqp.files.column import Column
+from svmqp.files.grid import Grid
+
+
+def _grid(names: list[str], X: Any, y: Any, classes: list[str] | None = None) -> Grid:
+    rows = np.arange(1, len(y) + 1)
+    cells = [
+        *((x, None) for x in np.array(X, float).T),
+        (np.array(y, int if classes else float), classes),
+    ]
+    columns = [Column(j, names[j], *cells[j], rows, unit="row") for j in range(len(names))]
+
+    def read(positions: Sequence[int], spelled: Collection[int]) -> list[Column]:
+        return [columns[j] for j in positions]
+
+    return Grid(names, rows, read)
 
 
 def _line(x: list[int], signs: str) -> Grid:
-    columns = [tuple(map(str, x)), tuple("1" if sign == "+" else "-1" for sign in signs)]
-    return Grid(["x", "y"], columns, list(range(1, len(x) + 1)))
+    return _grid(["x", "y"], np.c_[x], [1 if sign == "+" else -1 for sign in signs])
 
 
 def _bundled(name: str) -> Grid:
     from sklearn import datasets
 
     bunch = getattr(datasets, f"load_{name}")()
-    y = bunch.target_names[bunch.target] if "target_names" in bunch else bunch.target
-    columns = [tuple(map(str, column)) for column in (*bunch.data.T, y)]
-    return Grid([*map(str, bunch.feature_names), "target"], columns, list(range(1, len(y) + 1)))
+    classes = [*map(str, bunch.get("target_names", ()))] or None
+    return _grid([*map(str, bunch.feature_names), "target"], bunch.data, bunch.target, classes)
 
 
 BUILT_IN: dict[str, Callable[[], Grid]] = {

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.core.arrays import Floats, Mask
+from svmqp.core.arrays import Floats, Indices, Mask
 from svmqp.core.errors import InputError
-from svmqp.files.numerals import MISSING, Mark, is_number, squeezed, to_number
-from svmqp.files.wording import listed, quoted
+from svmqp.files.numerals import MISSING, Mark, is_number, key, spelt, squeezed, to_number
+from svmqp.files.wording import column_title, listed, quoted
 
 # Measurements with a currency or a unit, which would otherwise pass for categories.
 _QUANTITY = re.compile(
@@ -28,107 +27,130 @@ _QUANTITY = re.compile(
 
 @dataclass(frozen=True)
 class Column:
-    """Cells as written, with what a message needs to point at one of them."""
+    """Cells as written, with what a message needs to point at one of them.
 
-    title: str
-    cells: Sequence[str]
-    lines: Sequence[int]
-    #: How to leave the column out, as the end of a message; empty if that is no remedy.
-    way_out: str = ""
+    Attributes
+    ----------
+    position
+        From 0. None for the labels of LIBSVM text.
+    cells
+        Indices into `spellings` or, without those, the numbers themselves, with NaN for a gap.
+    remedy
+        What else to do about a bad cell, as the end of a message.
+    """
+
+    position: int | None
+    name: str | None
+    cells: NDArray[Any]
+    spellings: list[str] | None
+    lines: Indices
+    mark: Mark = "."
+    unit: str = "line"
+    remedy: str = ""
+
+    @property
+    def title(self) -> str:
+        return "label" if self.position is None else column_title(self.position, self.name)
+
+    @cached_property
+    def missing(self) -> Mask:
+        if self.spellings is None:
+            return np.asarray(np.isnan(self.cells))
+        return np.take([cell.strip() in MISSING for cell in self.spellings], self.cells)
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each cell's number, or NaN if it is not one."""
+        if self.spellings is None:
+            return self.cells
+        return np.take([to_number(squeezed(c), self.mark) for c in self.spellings], self.cells)
+
+    @property
+    def words(self) -> Mask:
+        """Which cells are neither numbers nor missing."""
+        return np.asarray(np.isnan(self.values) & ~self.missing)
+
+    def text(self, row: int) -> str:
+        cell = self.cells[row]
+        if self.spellings is None:
+            return "" if np.isnan(cell) else spelt(cell, self.mark)
+        return squeezed(self.spellings[int(cell)])
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
 
     def error(self, row: int, fault: str) -> InputError:
-        cell = self.cells[row].strip()
-        value = quoted(cell) if cell else "the value"
-        return InputError(f"line {self.lines[row]}, {self.title}: {value} {fault}")
+        value = quoted(self.text(row)) if self.text(row) else "the value"
+        return InputError(f"{self.place(row)}, {self.title}: {value} {fault}")
+
+    def select(self, rows: Mask) -> Column:
+        return replace(self, cells=self.cells[rows], lines=self.lines[rows])
+
+    def distinct(self) -> tuple[Indices, list[str]]:
+        """An index for each cell, into the different spellings that occur."""
+        used, codes = np.unique(self.cells, return_inverse=True)
+        if self.spellings is None:
+            return codes, [spelt(number, self.mark) for number in used.tolist()]
+        return codes, [self.spellings[i] for i in used.tolist()]
+
+    def numbers(self) -> Floats:
+        """The values, with NaN for a gap. Anything else that is not finite is an error."""
+        if self.spellings is not None and (words := self.words).any():
+            row = int(words.argmax())
+            if not is_number(self.text(row)):
+                raise self.error(row, f"is not a number; correct it{self.remedy}")
+            fault = "does not have the decimal mark of the other numbers; correct it"
+            if self.mark is None:
+                fault = "may have a decimal mark or a thousands separator; give --decimal , or ."
+            raise self.error(row, fault + self.remedy)
+        if (infinite := np.isinf(self.values)).any():
+            raise self.error(int(infinite.argmax()), f"is not finite; correct it{self.remedy}")
+        return self.values
 
 
 @dataclass(frozen=True)
-class Values:
-    """A column's numbers, or its indices into `categories`. Missing cells are NaN."""
+class Categories:
+    """The groups of cells that mean the same, and each cell's group: −1 if it is missing."""
 
-    numbers: Floats
-    categories: tuple[str, ...] | None = None
-
-    @property
-    def missing(self) -> Mask:
-        return np.isnan(self.numbers)
+    names: tuple[str, ...]
+    codes: Indices
 
 
-def parse(column: Column, mark: Mark, notices: list[str]) -> Values:
-    """Read a column. A word among numbers is an error, not a reason to see categories."""
-    numbers, words = _numbers(column.cells, mark)
-    if words.any():
-        _refuse_misspelt_numbers(column, numbers, words)
-        return _categories(column, notices)
-    if (infinite := np.isinf(numbers)).any():
-        raise column.error(int(infinite.argmax()), f"is not finite; correct it{column.way_out}")
-    return Values(numbers)
-
-
-def labels(column: Column, values: Values, notices: list[str]) -> NDArray[Any]:
-    """The labels in a column that has no missing cells."""
-    if values.categories is not None:
-        return np.array(values.categories)[values.numbers.astype(np.intp)]
-    spellings = dict(zip(column.cells, values.numbers.tolist(), strict=True))
-    groups = defaultdict(list)
-    for spelling, number in spellings.items():
-        groups[number].append(spelling)
-    _note_spellings(column, list(groups.values()), notices)
-    return values.numbers
-
-
-def _numbers(cells: Sequence[str], mark: Mark) -> tuple[Floats, Mask]:
-    """The cells' values, and which cells are neither numbers nor missing."""
-    # float() alone settles most columns, but it would take the code 1_2 for twelve.
-    if mark != "," and "_" not in "".join(cells):
-        with suppress(ValueError):
-            return np.fromiter(map(float, cells), np.float64), np.zeros(len(cells), np.bool_)
-    tidy = {cell: squeezed(cell) for cell in set(cells)}
-    value = {cell: to_number(text, mark) for cell, text in tidy.items()}
-    numbers = np.array([value[cell] for cell in cells])
-    present = np.array([tidy[cell] not in MISSING for cell in cells])
-    return numbers, np.isnan(numbers) & present
-
-
-def _refuse_misspelt_numbers(column: Column, numbers: Floats, words: Mask) -> None:
-    """Raise unless the words in a column are categories."""
-    rows = np.flatnonzero(words).tolist()
-    first_row = {column.cells[row]: row for row in reversed(rows)}
-    for cell, row in sorted(first_row.items(), key=lambda item: item[1]):
-        if is_number(squeezed(cell)):
-            raise column.error(
-                row,
-                "has no decimal mark that the rest of the file confirms; "
-                f"write numbers with a point and no thousands separator{column.way_out}",
-            )
-    numbers = numbers[~np.isnan(numbers)]
+def holds_categories(column: Column) -> bool:
+    """A stray word among numbers is a slip, and no reason to see categories."""
+    if column.spellings is None or not (words := column.words).any():
+        return False
+    texts = [squeezed(column.spellings[i]) for i in np.unique(column.cells[words]).tolist()]
+    if any(map(is_number, texts)) or all(map(_QUANTITY.fullmatch, texts)):
+        return False
+    numbers, count = column.values[~np.isnan(column.values)], int(words.sum())
     codes = np.unique(numbers)
     # Categories may include a few whole numbers, as in 2, 3, 4, 5more, if words are common too.
     few_codes = len(codes) <= 10 and np.array_equal(codes, codes.round())
-    many_words = len(rows) > len(numbers) or len(rows) >= max(3, len(numbers) / 10)
-    quantities = all(_QUANTITY.fullmatch(squeezed(cell)) for cell in first_row)
-    if quantities or not (few_codes and many_words):
-        raise column.error(rows[0], f"is not a number; correct it{column.way_out}")
+    return few_codes and (count > len(numbers) or count >= max(3, len(numbers) / 10))
 
 
-def _categories(column: Column, notices: list[str]) -> Values:
-    """Index the cells by category, each named by its commonest spelling."""
-    by_meaning = defaultdict(list)
-    for cell, _ in Counter(column.cells).most_common():
-        if squeezed(cell) not in MISSING:
-            by_meaning[_canonical(cell).casefold()].append(cell)
-    groups = sorted(by_meaning.values(), key=lambda group: _canonical(group[0]))
-    _note_spellings(column, groups, notices)
-    index = {cell: float(i) for i, group in enumerate(groups) for cell in group}
-    numbers = np.array([index.get(cell, np.nan) for cell in column.cells])
-    return Values(numbers, tuple(_canonical(group[0]) for group in groups))
+def meaning(cell: str, mark: Mark) -> float | str:
+    """What the spellings of one category or class have in common."""
+    number = to_number(squeezed(cell), mark)
+    return number if abs(number) < np.inf else key(cell)
 
 
-def _canonical(cell: str) -> str:
-    return unicodedata.normalize("NFC", squeezed(cell))
-
-
-def _note_spellings(column: Column, groups: list[list[str]], notices: list[str]) -> None:
-    merged = [" = ".join(map(quoted, group[:3])) for group in groups if len(group) > 1]
+def categories(column: Column, notices: list[str]) -> Categories:
+    """Group the cells by meaning, in sort order, and name each group by its commonest spelling."""
+    codes, spellings = column.distinct()
+    groups = defaultdict(list)
+    for i in np.argsort(-np.bincount(codes), kind="stable").tolist():
+        if spellings[i].strip() not in MISSING:
+            groups[meaning(spellings[i], column.mark)].append(i)
+    names = {m: unicodedata.normalize("NFC", squeezed(spellings[g[0]])) for m, g in groups.items()}
+    numeric = all(isinstance(m, float) for m in groups)
+    order = sorted(groups) if numeric else sorted(groups, key=names.__getitem__)
+    index = np.full(len(spellings), -1)
+    for position, m in enumerate(order):
+        index[groups[m]] = position
+    merged = [[spellings[i] for i in groups[m][:3]] for m in order if len(groups[m]) > 1]
     if merged:
-        notices.append(f"{column.title}: spellings of one value were merged: {listed(merged, 3)}")
+        shown = listed([" = ".join(map(quoted, group)) for group in merged], 3)
+        notices.append(f"{column.title}: spellings of one value were merged: {shown}")
+    return Categories(tuple(names[m] for m in order), index[codes])

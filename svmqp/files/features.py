@@ -1,81 +1,83 @@
-"""From columns to a matrix: one-hot coding, filling gaps, and columns that are not features."""
+"""From columns to a matrix: missing cells and one-hot coding."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from svmqp.core.arrays import Floats
+from svmqp.core import limits
+from svmqp.core.arrays import Floats, Mask
 from svmqp.core.errors import InputError
-from svmqp.files.column import Column, Values
-from svmqp.files.wording import listed, quoted
+from svmqp.files.column import Column
+from svmqp.files.recipe import Field
+from svmqp.files.table import Missing
+from svmqp.files.wording import counted, quoted
 
-MAX_CATEGORIES = 1_000
-MAX_ENTRIES = 500_000_000
-
-# With fewer rows, an ordinary feature may count up or be all different by chance.
-_ENOUGH_ROWS = 20
-_UNNAMED = re.compile(r"|Unnamed: 0|\.\.\.1")
-_INDEX_NAME = re.compile(r"index|idx|id|row|row ?names?|no\.?|#", re.IGNORECASE)
-_ID_NAME = re.compile(r"(?i:(^|[ _.-])id($|[ _.-]))|[a-z](Id|ID)$")
-_DATE = re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}([ T].*)?|\d\d?:\d\d.*")
+#: In place of the index of a category.
+MISSING_CODE, UNSEEN_CODE = -1, -2
 
 
-def is_row_index(name: str | None, column: Column) -> bool:
-    """Whether a file's first column, with this name if there is a header, only names the rows."""
-    cells = [cell.strip() for cell in column.cells]
-    if name is not None and _UNNAMED.fullmatch(name):
-        # The index of a filtered or shuffled data frame does not count up, but has no fractions.
-        return len(set(cells)) == len(cells) and not any(re.search(r"\d[.,]\d", c) for c in cells)
-    if not (len(cells) >= _ENOUGH_ROWS if name is None else _INDEX_NAME.fullmatch(name)):
-        return False
-    return any(all(cell == str(i) for i, cell in enumerate(cells, start)) for start in (0, 1))
+def complete(
+    columns: list[Column], missing: Missing, remedy: str, notices: list[str]
+) -> list[Column]:
+    """The columns under a policy for missing cells. Under "mean" their gaps remain to be filled."""
+    gappy = [column for column in columns if column.missing.any()]
+    if not gappy:
+        return columns
+    incomplete: Mask = np.zeros(len(gappy[0].cells), np.bool_)
+    for column in gappy:
+        incomplete |= column.missing
+    row, counts = int(incomplete.argmax()), [int(column.missing.sum()) for column in gappy]
+    first = next(column for column in gappy if column.missing[row])
+    extent = f"{counted(sum(counts), 'missing cell')} in {counted(int(incomplete.sum()), 'row')}"
+    if missing == "error":
+        raise first.error(row, f"is missing ({extent}); use {remedy}")
+    if missing == "mean":
+        notices.append(f"filled {extent} with training's means, the first on {first.place(row)}")
+        return columns
+    if incomplete.all():
+        worst = gappy[int(np.argmax(counts))]
+        raise InputError(
+            f"every row has a missing cell, most often in {worst.title}; "
+            f"use --missing mean{worst.remedy}"
+        )
+    notices.append(
+        f"dropped {incomplete.sum():,} of {len(incomplete):,} rows for missing cells, "
+        f"the first on {first.place(row)}"
+    )
+    return [column.select(~incomplete) for column in columns]
 
 
-def suspicion(name: str | None, values: Values, *, first: bool) -> str | None:
-    """What a column looks like, if that is not a feature."""
-    if name and _ID_NAME.search(name):
-        return "an id"
-    rows = len(values.numbers)
-    if values.categories is None:
-        if not first or rows < _ENOUGH_ROWS:
-            return None
-        serials = values.numbers[values.numbers == values.numbers.round()]
-        long_or_counting = np.all(serials >= 10_000) or np.all(np.diff(serials) == 1)
-        return "an id" if long_or_counting and len(np.unique(serials)) > 0.9 * rows else None
-    if all(map(_DATE.fullmatch, values.categories)):
-        return "a date or a time"
-    if np.mean([category.count(" ") for category in values.categories]) >= 4:
-        return "free text"
-    if rows >= _ENOUGH_ROWS and len(values.categories) > rows / 2:
-        return "an id or free text"
-    return None
+def require_labels(column: Column) -> None:
+    if column.missing.any():
+        fault = "is a missing label, which no mean can replace; use --missing drop"
+        raise column.error(int(column.missing.argmax()), fault)
 
 
-def encode(columns: list[Column], values: list[Values], notices: list[str]) -> Floats:
-    """The columns side by side, with categories one-hot coded and gaps filled by the mean."""
-    widths = [len(v.categories) if v.categories else 1 for v in values]
-    rows = len(values[0].numbers)
-    if max(widths) > MAX_CATEGORIES or rows * sum(widths) > MAX_ENTRIES:
+def encode(columns: list[Column], fields: list[Field], values: Sequence[NDArray[Any]]) -> Floats:
+    """Numbers and the indices of categories side by side, with the gaps filled."""
+    widths = [len(field.means) for field in fields]
+    rows = len(values[0])
+    if rows * sum(widths) > limits.MAX_DENSE_CELLS:
         widest = columns[int(np.argmax(widths))]
         raise InputError(
-            f"{widest.title} has {max(widths):,} different values such as "
-            f"{quoted(widest.cells[0])}, too many to one-hot code; group them{widest.way_out}"
+            f"one-hot coding would make {rows:,} × {sum(widths):,} cells (the limit is "
+            f"{limits.MAX_DENSE_CELLS:,}), most for {widest.title} with values such as "
+            f"{quoted(widest.text(0))}; use fewer rows or categories{widest.remedy}"
         )
-    X = np.empty((rows, sum(widths)))
-    for block, v in zip(np.split(X, np.cumsum(widths)[:-1], axis=1), values, strict=True):
-        numbers = v.numbers[:, None]
-        block[:] = numbers == np.arange(len(v.categories)) if v.categories else numbers
-        if v.missing.any():
-            # Dividing first keeps the sum of very large values finite.
-            present = block[~v.missing]
-            block[v.missing] = (present / len(present)).sum(axis=0)
-    coded = [
-        f"{column.title} into {width}"
-        for column, v, width in zip(columns, values, widths, strict=True)
-        if v.categories
-    ]
-    if coded:
-        notices.append(f"categories were one-hot coded: {listed(coded)}")
+    X = np.zeros((rows, sum(widths)))
+    starts = np.cumsum([0, *widths[:-1]]).tolist()
+    # A band of rows at a time stays in the cache while every column is written.
+    for band in (slice(top, top + 4096) for top in range(0, rows, 4096)):
+        for start, field, column in zip(starts, fields, values, strict=True):
+            block, cells = X[band, start : start + len(field.means)], column[band]
+            if field.categories:
+                known = np.flatnonzero(cells >= 0)
+                block[known, cells[known]] = 1
+                block[cells == MISSING_CODE] = field.means
+            else:
+                block[:, 0] = np.where(np.isnan(cells), field.means[0], cells)
     return X

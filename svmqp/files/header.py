@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.files.numerals import MISSING, is_number, squeezed, to_number
+from svmqp.files.numerals import MISSING, is_number, key, squeezed, to_number
+
+
+class Expected(NamedTuple):
+    """What training showed: its features' names, and its categories and classes, as keys."""
+
+    names: frozenset[str]
+    values: frozenset[str]
 
 
 class _Evidence(NamedTuple):
@@ -23,7 +30,9 @@ class _Evidence(NamedTuple):
 class Profile:
     """What the columns hold in a sample of rows that all have the table's width."""
 
-    def __init__(self, rows: list[list[str]]) -> None:
+    def __init__(self, rows: list[list[str]], expected: Expected | None) -> None:
+        self.expected = expected
+        self.width = len(rows[0])
         self.rows = [[squeezed(cell) for cell in row] for row in rows]
         self.counts = [Counter(column) for column in zip(*self.rows, strict=True)]
         # Whatever stands above the data is in the first half.
@@ -36,7 +45,12 @@ class Profile:
             names = ["", *names]  # R writes no name above its row names.
         if len(names) != len(self.counts):
             return False
+        if self._has_expected_names(names):
+            return True
         numbers, words, novel, familiar = self._evidence(names)
+        # A row to predict must not be lost to a guess.
+        if self.expected and (numbers or self.is_expected_data(names)):
+            return False
         if not numbers:
             return words > familiar if any(self.numeric) else not familiar
         if familiar:
@@ -52,7 +66,47 @@ class Profile:
         if len(names) != len(self.counts):
             return False
         numbers, words, _, familiar = self._evidence(names)
-        return words > 1 and not numbers and not familiar
+        if self._has_expected_names(names):
+            return True
+        return words > 1 and not numbers and not familiar and not self.is_expected_data(names)
+
+    def is_expected_data(self, cells: list[str]) -> bool:
+        return bool(self.expected and not self.expected.values.isdisjoint(map(key, cells)))
+
+    def merit(self, names: list[str]) -> tuple[bool, int]:
+        """Which of several rows of a header has the names."""
+        return self._has_expected_names(names), len(set(names) - {""})
+
+    def is_doubtful(self, names: list[str]) -> bool:
+        """Whether a row that was taken for the header might be data after all."""
+        if any(map(is_number, names)):
+            return True
+        unsure = len(names) < self.width or not any(self.numeric)
+        return unsure and not self._has_expected_names(names)
+
+    def may_be_names(self, cells: list[str]) -> bool:
+        """Whether a row that was taken for data might be the header after all."""
+        names = [squeezed(cell) for cell in cells[: self.width]]
+        if len(names) < self.width or len(self.rows) < 10 or self.is_expected_data(names):
+            return False
+        # Its words occur once each, in columns whose other words all recur.
+        return (
+            any(
+                name not in MISSING
+                and not is_number(name)
+                and not numeric
+                and [cell for cell, count in counts.items() if count == 1] == [name]
+                for name, numeric, counts in zip(names, self.numeric, self.counts, strict=True)
+            )
+            and not self._evidence(names).familiar
+        )
+
+    def _has_expected_names(self, names: list[str]) -> bool:
+        if not self.expected or not (wanted := self.expected.names):
+            return False
+        found = wanted.intersection(map(key, names))
+        words = [name for name in found - self.expected.values if not is_number(name)]
+        return found == wanted or 2 * len(words) >= len(wanted)
 
     def _evidence(self, names: list[str]) -> _Evidence:
         # Files that were joined repeat their header, which must not make it look like data.

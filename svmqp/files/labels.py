@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -11,49 +10,96 @@ from numpy.typing import NDArray
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
-from svmqp.files.column import Column, Values, labels, parse
-from svmqp.files.numerals import Mark, squeezed, to_number
+from svmqp.files.column import Column, categories, holds_categories, meaning
+from svmqp.files.numerals import key, spelt
 from svmqp.files.recipe import Labels
 from svmqp.files.wording import listed, quoted
 
+#: With more numeric labels than this, a new one is likelier a new target than a new class.
+_FEW_CLASSES = 20
+
 
 def learn_labels(
-    column: Column, values: Values, positive: str | float | None, notices: list[str]
+    column: Column, categorical: bool, positive: str | float | None, notices: list[str]
 ) -> tuple[NDArray[Any], Labels]:
-    y = labels(column, values, notices)
-    if values.categories is not None:
-        known = Labels(False, values.categories)
+    """The labels in a training column that has no missing cells."""
+    y: NDArray[Any]
+    if categorical or holds_categories(column):
+        classes = categories(column, notices)
+        _require_few(column, len(classes.names))
+        y, known = np.array(classes.names)[classes.codes], Labels(False, classes.names)
     else:
-        distinct = np.unique(y)
-        whole = np.array_equal(distinct, distinct.round())
-        known = Labels(True)
-        if len(distinct) <= (limits.MAX_CLASSES if whole or positive is not None else 2):
-            pairs = Counter(zip(y.tolist(), column.cells, strict=True)).most_common()
-            spelling = {value: squeezed(cell) for (value, cell), _ in reversed(pairs)}
-            known = Labels(True, tuple(spelling[v] for v in distinct), tuple(distinct.tolist()))
+        y, known = column.numbers(), Labels(True)
+        values = np.unique(y)
+        if positive is not None:
+            _require_few(column, len(values))
+        whole = positive is not None or np.array_equal(values, values.round())
+        if len(values) <= (limits.MAX_CLASSES if whole else _FEW_CLASSES):
+            known = Labels(True, categories(column, notices).names, tuple(values.tolist()))
     if positive is not None:
-        wanted = squeezed(str(positive))
-        keys: list[Any] = [*known.values] or [name.casefold() for name in known.classes]
-        key = to_number(wanted, ".") if known.numeric else wanted.casefold()
-        if key not in keys:
-            shown = listed(known.classes, 12)
-            raise InputError(f"--positive is {wanted!r}, which no row has; choose from {shown}")
-        if len(keys) == 1:
-            raise InputError(f"every row has the class {wanted!r}; a classifier needs rows of two")
-        known = replace(known, positive=known.classes[keys.index(key)])
+        known = replace(known, positive=_positive(str(positive), known))
     return _coded(y, known), known
 
 
-def match_labels(column: Column, known: Labels, mark: Mark, notices: list[str]) -> NDArray[Any]:
+def match_labels(
+    column: Column, known: Labels, required: bool, notices: list[str]
+) -> NDArray[Any] | None:
+    """Another file's labels, as training spelt them. None if some are absent and may be."""
+    absent = column.missing
+    if known.numeric and not required and np.isnan(column.values).all():
+        return None
+    if absent.any():
+        row = int(absent.argmax())
+        if required:
+            raise column.error(row, "is a missing label; fill it in or delete the row")
+        if not absent.all():
+            notices.append(f"{column.place(row)} has no label, so all labels were ignored")
+        return None
+    y: NDArray[Any]
     if known.numeric:
-        return _coded(parse(column, mark, notices).numbers, known)
-    spelling = {name.casefold().rstrip("."): name for name in known.classes}
-    spelling |= {name.casefold(): name for name in known.classes}
-    cells = [squeezed(cell) for cell in column.cells]
-    y = [spelling.get(c.casefold()) or spelling.get(c.casefold().rstrip("."), c) for c in cells]
-    if new := sorted(set(y) - set(known.classes)):
-        notices.append(f"labels that training did not have: {listed([*map(quoted, new)])}")
-    return _coded(np.array(y), known)
+        y = column.numbers()
+        few = known.positive is not None or 0 < len(known.values) <= _FEW_CLASSES
+        new = [spelt(value) for value in np.setdiff1d(y, known.values).tolist()] if few else []
+    else:
+        found = categories(column, notices)
+        # The test files of C4.5, and so of the Adult data, end each row with a full stop.
+        spelling: dict[float | str, str] = {key(name).rstrip("."): name for name in known.classes}
+        spelling |= {meaning(name, column.mark): name for name in known.classes}
+        names = [
+            spelling.get(meaning(name, column.mark)) or spelling.get(key(name).rstrip("."), name)
+            for name in found.names
+        ]
+        y, new = np.array(names)[found.codes], sorted(set(names) - set(known.classes))
+    if new:
+        notices.append(
+            f"some labels are not among those of training: {listed([*map(quoted, new)])}"
+        )
+    return _coded(y, known)
+
+
+def _require_few(column: Column, count: int) -> None:
+    if count > limits.MAX_CLASSES:
+        raise InputError(
+            f"{column.title} has {count:,} different labels such as {quoted(column.text(0))}, and "
+            f"the limit is {limits.MAX_CLASSES:,} classes; group them, or choose another --label"
+        )
+
+
+def _positive(wanted: str, known: Labels) -> str:
+    meanings: list[Any] = [*known.values] or [meaning(name, ".") for name in known.classes]
+    matches = [
+        name
+        for name, value in zip(known.classes, meanings, strict=True)
+        if key(name) == key(wanted) or value == meaning(wanted, ".")
+    ]
+    if not matches:
+        shown = listed([name[:40] for name in known.classes], 12)
+        raise InputError(f"--positive is {quoted(wanted)}, which no row has; choose from {shown}")
+    if len(known.classes) == 1:
+        raise InputError(
+            f"every row has the class {quoted(wanted)}; a classifier needs rows of two"
+        )
+    return matches[0]
 
 
 def _coded(y: NDArray[Any], known: Labels) -> NDArray[Any]:

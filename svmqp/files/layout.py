@@ -1,81 +1,127 @@
-"""Find the table among a file's rows: its width, its header and its first row of data."""
+"""Find the table among a file's rows: its width, its header and its rows of data."""
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
+from svmqp.core.arrays import Indices
 from svmqp.core.errors import InputError
-from svmqp.files.header import Profile
-from svmqp.files.numerals import is_number, squeezed
-from svmqp.files.records import Record
+from svmqp.files.header import Expected, Profile
+from svmqp.files.numerals import MISSING, is_number, squeezed
+from svmqp.files.records import Records
 from svmqp.files.wording import counted, listed, quoted
 
 _MAX_PREAMBLE = 100
-_SAMPLE_ROWS = 500
+_SAMPLE_CELLS = 10_000
 
 
 @dataclass(frozen=True)
-class Grid:
-    """A rectangle of cells, column by column, and the line on which each row began."""
+class Layout:
+    """The columns' names, the records that are data, and the cells of some of those.
 
-    names: list[str] | None
-    columns: list[tuple[str, ...]]
-    lines: list[int]
+    Most records have `length` cells. Those beyond the last name look empty.
+    """
+
+    names: list[str | None]
+    body: Indices
+    length: int
+    sample: list[list[str]]
 
 
-def find_grid(records: list[Record], notices: list[str]) -> Grid:
+def find_layout(
+    records: Records, header: bool | None, expected: Expected | None, notices: list[str]
+) -> Layout:
     """Set titles and the header apart, and check that the remaining rows are a rectangle."""
-    if all(cells[0].startswith("#") for _, cells in records):
+    remarks = np.frombuffer(records.data, np.uint8)[records.starts] == ord("#")
+    if remarks.all():
         raise InputError("there are no rows; check that the file was saved in full")
-    width = _width(records)
-    if width < 2:
+    counts = np.bincount(records.lengths[~remarks])
+    length = max(np.flatnonzero(counts).tolist(), key=lambda n: (n > 1, counts[n], n))
+    sample = {row: records.cells(row) for row in _sampled(records, length)}
+    width = _width([cells for cells in sample.values() if len(cells) == length])
+    if width < 2 and expected is None:
         raise InputError(
-            f"line {records[0].line}: {quoted(' '.join(records[0].cells))} begins a table of one "
-            "column; separate the features and the label with commas, semicolons, tabs or spaces"
+            f"line {records.lines[0]}: {_excerpt(records, 0)} begins a table of one column; "
+            "put the features and the label on each line, or give the --delimiter between them"
         )
-    header, start = _preamble(records, width, notices)
-    body = records[start:]
-    if not body:
-        raise InputError("there is a header but no rows; check that the file was saved in full")
-    for line, cells in body:
-        if len(cells) != width and not _fits(cells, width):
-            raise InputError(
-                f"line {line}: {quoted(','.join(cells))} has {counted(len(cells), 'cell')} where "
-                f"the table has {width}; correct or delete the line"
-            )
-        if header and cells == header.cells:
-            raise InputError(f"line {line} repeats the header of line {header.line}; delete it")
-    columns = list(zip(*(cells for _, cells in body), strict=False))[:width]
-    names = _names(header.cells, width) if header else None
-    if names and len(names) < width:
-        names.insert(0, "")
-    return Grid(names, columns, [line for line, _ in body])
+    sample = {row: cells[:width] for row, cells in sample.items() if _fits(cells, width)}
+    profile = Profile([*sample.values()], expected)
+    top, start = _preamble(records, profile, header, notices)
+    comments = remarks & (records.lengths != length) & (np.arange(len(records)) >= start)
+    _note_skipped("as comments", records, np.flatnonzero(comments).tolist(), notices)
+    body = start + np.flatnonzero(~comments[start:])
+    if not len(body):
+        raise InputError(
+            "there is a header but no rows; check that the file was saved in full, "
+            "or say --header no"
+        )
+    _check_rows(records, body, top, length, width)
+    names: list[str | None] = [None] * width
+    if top is not None:
+        given = _names(records.cells(top), width)
+        names = [*[""] * (width - len(given)), *given]
+    return Layout(names, body, length, [cells for row, cells in sample.items() if row >= start])
 
 
-def _blank(cell: str) -> bool:
+def blank(cell: str) -> bool:
     # A file that has been through two spreadsheets ends its rows with the other one's separators.
     return not cell.strip().strip(",;")
 
 
+def misfit(records: Records, row: int, width: int) -> InputError:
+    cells = records.cells(row)
+    return InputError(
+        f"line {records.lines[row]}: {quoted(records.separator.join(cells))} has "
+        f"{counted(len(cells), 'cell')} where the table has {width}; correct or delete the line, "
+        "or give the right --delimiter"
+    )
+
+
+def _sampled(records: Records, length: int) -> list[int]:
+    """Some records from the top, and as many of the usual length from all through the file."""
+    count = min(max(_SAMPLE_CELLS // length // 2, 5), _MAX_PREAMBLE)
+    usual = np.flatnonzero(records.lengths == length)
+    spread = usual[np.linspace(0, len(usual) - 1, 2 * count).astype(np.intp)]
+    return sorted({*range(min(count, len(records))), *usual[:2].tolist(), *spread.tolist()})
+
+
 def _fits(cells: list[str], width: int) -> bool:
-    return len(cells) >= width and all(map(_blank, cells[width:]))
+    return len(cells) >= width and all(map(blank, cells[width:]))
 
 
-def _width(records: list[Record]) -> int:
-    """The commonest length of a row, less the columns at the end that are empty throughout."""
-    lengths = Counter(len(cells) for _, cells in records)
-    length = max(lengths, key=lambda n: (n > 1, lengths[n], n))
-    rows = [cells for _, cells in records if len(cells) == length]
-    while length > 1 and all(_blank(cells[length - 1]) for cells in rows):
-        length -= 1
-    return length
+def _width(rows: list[list[str]]) -> int:
+    """The length of the rows, less the columns at the end that are empty throughout."""
+    width = len(rows[0])
+    while width > 1 and all(blank(cells[width - 1]) for cells in rows):
+        width -= 1
+    return width
+
+
+def _check_rows(records: Records, body: Indices, top: int | None, length: int, width: int) -> None:
+    faults = {}
+    for row in body[records.lengths[body] != length]:
+        if not _fits(records.cells(row), width):
+            faults[row] = misfit(records, row, width)
+            break
+    if top is not None:
+        again = records.data.find(b"\n" + records.raw(top), records.starts[body[0]]) + 1
+        row = np.searchsorted(records.starts, again)
+        if again and row < len(records) and records.starts[row] == again:
+            lines = records.lines
+            faults[row] = InputError(
+                f"line {lines[row]} repeats the header of line {lines[top]}; "
+                "delete it, or say --header no"
+            )
+    if faults:
+        raise faults[min(faults)]
 
 
 def _names(cells: list[str], width: int) -> list[str]:
     """A row read as a header, which need not then have `width` names."""
     names = [squeezed(cell) for cell in cells]
-    while len(names) > width and _blank(names[-1]):
+    while len(names) > width and blank(names[-1]):
         names.pop()
     if names[0] == "#" and len(names) > width:  # NumPy writes its header as a comment.
         del names[0]
@@ -83,48 +129,63 @@ def _names(cells: list[str], width: int) -> list[str]:
     return names
 
 
-def _preamble(records: list[Record], width: int, notices: list[str]) -> tuple[Record | None, int]:
-    """The header, if there is one, and the position of the first row of data."""
-    step = max(1, len(records) // _SAMPLE_ROWS)
-    sample = records[:_MAX_PREAMBLE] + records[_MAX_PREAMBLE::step]
-    profile = Profile([cells[:width] for _, cells in sample if _fits(cells, width)])
-    headers: list[Record] = []
+def _preamble(
+    records: Records, profile: Profile, header: bool | None, notices: list[str]
+) -> tuple[int | None, int]:
+    """The record that is the header, if any is, and the first that is data."""
+    width = profile.width
+    headers: dict[int, list[str]] = {}
     end = 0
-    for record in records[:_MAX_PREAMBLE]:
-        names = _names(record.cells, width)
+    for row in range(min(len(records), _MAX_PREAMBLE)):
+        names = _names(records.cells(row), width)
         is_header = profile.continues_header if headers else profile.is_header
-        if any(names[1:]) and is_header(names):
-            headers.append(record)
-        elif headers or not _may_be_title(names, width):
+        if header is not False and (width == 1 or any(names[1:])) and is_header(names):
+            headers[row] = names
+        elif headers or not _may_be_title(names, width) or profile.is_expected_data(names):
             break
         end += 1
+    top = None
     if headers:
         # Group names above the header and units below it have gaps and repeats.
-        header = max(headers, key=lambda record: len(set(_names(record.cells, width)) - {""}))
-        names = _names(header.cells, width)
-        if len(names) < width or not any(profile.numeric) or any(map(is_number, names)):
-            notices.append(f"line {header.line} was taken for the header: {_excerpt(header)}")
+        top = max(headers, key=lambda row: profile.merit(headers[row]))
+        if header is None and profile.is_doubtful(headers[top]):
+            notices.append(
+                f"line {records.lines[top]} was taken for the header: {_excerpt(records, top)}; "
+                "--header no reads it as data"
+            )
+    elif header and end < len(records):
+        top, end = end, end + 1
+        if len(_names(records.cells(top), width)) not in (width, width - 1):
+            raise misfit(records, top, width)
     else:
         # With no header below it, anything but a lone phrase or a comment may be a damaged row.
-        header = None
-        end = next((i for i in range(end) if not _is_remark(records[i].cells)), end)
-    skipped = [f"line {r.line} ({_excerpt(r)})" for r in records[:end] if r is not header]
-    if skipped:
-        notices.append(f"skipped above the data: {listed(skipped, 3)}")
-    return header, end
+        end = next((row for row in range(end) if not _is_remark(records.cells(row))), end)
+        if header is None and end < len(records) and profile.may_be_names(records.cells(end)):
+            notices.append(
+                f"line {records.lines[end]} was taken for data: {_excerpt(records, end)}; "
+                "--header yes reads it as the header"
+            )
+    _note_skipped("above the data", records, [row for row in range(end) if row != top], notices)
+    return top, end
 
 
-def _excerpt(record: Record) -> str:
-    return quoted(", ".join(filter(None, map(squeezed, record.cells))))
+def _note_skipped(why: str, records: Records, rows: list[int], notices: list[str]) -> None:
+    if rows:
+        shown = [f"line {records.lines[row]} ({_excerpt(records, row)})" for row in rows[:3]]
+        notices.append(f"skipped {why}: {listed(shown + [''] * (len(rows) - 3), 3)}")
+
+
+def _excerpt(records: Records, row: int) -> str:
+    return quoted(", ".join(filter(None, map(squeezed, records.cells(row)[:50]))))
 
 
 def _is_remark(cells: list[str]) -> bool:
-    return cells[0].startswith("#") or all(map(_blank, cells[1:]))
+    return cells[0].startswith("#") or all(map(blank, cells[1:]))
 
 
 def _may_be_title(cells: list[str], width: int) -> bool:
     """Whether a row could be a title, or a detail of the export such as ``Rows:,150``."""
     filled = [cell for cell in cells if cell]
-    if not filled or is_number(filled[0]):
+    if not filled or is_number(filled[0]) or filled[0] in MISSING:
         return False
     return len(cells) != width or (len(filled) < width and not any(cells[2:]))

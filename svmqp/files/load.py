@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from typing import Literal
 
 from svmqp.core.dataset import Dataset
 from svmqp.core.kernels import Kernel, Precomputed
+from svmqp.files.dialect import Dialect
 from svmqp.files.read import read_training
 from svmqp.files.recipe import Recipe
 from svmqp.files.scaling import Scale
@@ -24,8 +26,15 @@ def load(
     drop: Sequence[str | int] = (),
     missing: Missing = "error",
     scale: Scale = "none",
+    categorical: Sequence[str | int] = (),
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    index_base: int | None = None,
 ) -> Dataset:
-    """Read a delimited or LIBSVM file, compressed or not, or a built-in data set.
+    """Read a delimited, LIBSVM, xlsx or Parquet file, compressed or not, or a built-in data set.
 
     Two classes are coded as ±1, and their names kept in `class_names`. Anything else that is done
     to the data is reported as a `Notice`.
@@ -47,6 +56,20 @@ def load(
         Whether a missing cell is an error, drops its row, or takes its column's mean.
     scale : {"none", "standard", "range"}
         Bring each column to mean 0 and variance 1, or to [−1, 1].
+    categorical : sequence of str or int
+        Columns to one-hot code even though they hold numbers.
+    header : bool, optional
+        Whether the table begins with the columns' names. This and the rest are detected by default.
+    delimiter : str, optional
+        The mark between cells, or "tab" or "space".
+    decimal : {".", ","}, optional
+        The decimal mark. The other then separates thousands.
+    encoding : str, optional
+        The text's encoding, such as "cp1252".
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 1. The default is the first with data.
+    index_base : {0, 1}, optional
+        The index of the first feature in LIBSVM text. The default is 1 unless index 0 occurs.
     """
     table, recipe = read_training(
         source,
@@ -56,6 +79,8 @@ def load(
         drop=drop,
         missing=missing,
         scale=scale,
+        categorical=categorical,
+        dialect=Dialect(header, delimiter, decimal, encoding, sheet, index_base),
     )
     return to_dataset(table, recipe, kernel)
 

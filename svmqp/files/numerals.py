@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
@@ -12,6 +13,7 @@ Mark: TypeAlias = Literal[".", ","] | None
 
 MISSING = frozenset(
     {"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null"}
+    | {"#NA", "-NaN", "NaT", "Null", r"\N"}
 )
 
 
@@ -39,6 +41,16 @@ def squeezed(cell: str) -> str:
     return " ".join(cell.split())
 
 
+def key(text: str) -> str:
+    """What the spellings of one name or word have in common."""
+    return unicodedata.normalize("NFC", squeezed(text)).casefold()
+
+
+def spelt(number: float, mark: Mark = ".") -> str:
+    """The shortest spelling of a number."""
+    return repr(float(number)).removesuffix(".0").replace(".", mark or ".")
+
+
 def to_number(cell: str, mark: Mark) -> float:
     """The value of a squeezed cell, or NaN if it is not a number with this decimal mark."""
     if not _GRAMMAR[mark].fullmatch(cell):
@@ -57,7 +69,7 @@ def is_number(cell: str) -> bool:
 def decimal_mark(cells: Iterable[str]) -> Mark:
     """The decimal mark that the cells vote for. ``1,234`` and ``1.234`` fit both."""
     points = commas = dotted = 0
-    for cell in map(squeezed, cells):
+    for cell in (squeezed(cell) for cell in cells if "." in cell or "," in cell):
         fits_point, fits_comma = (bool(_GRAMMAR[mark].fullmatch(cell)) for mark in (".", ","))
         points += fits_point and not fits_comma
         commas += fits_comma and not fits_point

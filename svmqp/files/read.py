@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
 from scipy import sparse
 
 from svmqp.core import validation
 from svmqp.core.errors import InputError, Notice
-from svmqp.files.builtin import BUILT_IN
-from svmqp.files.delimited import learn_table, table_like
-from svmqp.files.layout import Grid, find_grid
-from svmqp.files.libsvm import is_libsvm, learn_libsvm, libsvm_like
+from svmqp.files.content import open_source
+from svmqp.files.dialect import Dialect
+from svmqp.files.grid import Grid, frame_grid
+from svmqp.files.learn import Choices, learn_table
+from svmqp.files.libsvm import learn_libsvm, libsvm_like, sparse_like
+from svmqp.files.like import table_like
+from svmqp.files.numerals import squeezed
 from svmqp.files.recipe import Recipe
-from svmqp.files.records import split_records
 from svmqp.files.scaling import Scale, fit_scaling
 from svmqp.files.table import Missing, Table
-from svmqp.files.text import read_lines
+
+_DETECT = Dialect()
 
 
 def read_training(
@@ -32,33 +35,30 @@ def read_training(
     label: str | int | None = None,
     positive: str | float | None = None,
     drop: Sequence[str | int] = (),
+    categorical: Sequence[str | int] = (),
     missing: Missing = "error",
     scale: Scale = "none",
+    dialect: Dialect = _DETECT,
 ) -> tuple[Table, Recipe]:
     """The table in a file, and how it was made. The arguments are those of `load`."""
     validation.choice("scale", scale, get_args(Scale))
     validation.choice("missing", missing, get_args(Missing))
     if precomputed and scale != "none":
         raise InputError(f"scale is {scale!r}, but a kernel matrix has no features; leave it out.")
-    drop = [drop] if isinstance(drop, str | int) else drop
+    choices = Choices(label, positive, _several(drop), _several(categorical), missing, precomputed)
     with _reading(source) as notices:
-        content = _open(source, notices)
+        content = open_source(os.fspath(source), dialect, None, notices)
         if isinstance(content, Grid):
-            table, recipe = learn_table(
-                content,
-                notices,
-                label=label,
-                positive=positive,
-                drop=drop,
-                missing=missing,
-                precomputed=precomputed,
+            table, recipe = learn_table(content, choices, notices)
+        elif label is not None or choices.drop or choices.categorical:
+            raise InputError(
+                "LIBSVM text has no columns to choose; leave out --label, --drop and --categorical"
             )
-        elif label is not None or drop:
-            raise InputError("LIBSVM text has no columns to choose; leave out --label and --drop")
         else:
             table, recipe = learn_libsvm(
-                content, notices, positive=positive, precomputed=precomputed
+                content, dialect.index_base, positive, precomputed, notices
             )
+        del content
         recipe = replace(recipe, scaling=fit_scaling(table.X, scale))
         return _scaled(table, recipe), recipe
 
@@ -69,6 +69,7 @@ def read_like(
     *,
     held_out: bool = False,
     missing: Missing | None = None,
+    dialect: Dialect = _DETECT,
 ) -> Table:
     """Read a file as the training file was read.
 
@@ -80,50 +81,76 @@ def read_like(
     missing
         By default as in training, except that rows to predict are filled and never dropped.
     """
+    policy = _policy(missing, recipe, held_out)
     with _reading(source) as notices:
-        content = _open(source, notices)
+        content = open_source(os.fspath(source), dialect, recipe, notices)
         if isinstance(content, Grid):
-            table = table_like(content, recipe, missing or recipe.missing, held_out, notices)
+            table = table_like(content, recipe, policy, held_out, notices)
         else:
-            table = libsvm_like(content, recipe, notices)
-        if held_out and table.y is None:
-            raise InputError("there are no labels to score against; add the label's column")
+            table = libsvm_like(content, recipe, dialect.index_base, held_out, notices)
         return _scaled(table, recipe)
 
 
 def code_like(data: Any, recipe: Recipe, *, missing: Missing | None = None) -> Table:
-    """Treat a DataFrame, array or sparse matrix of raw columns as `read_like` treats a file."""
-    if recipe.format == "libsvm" or sparse.issparse(data):
-        return _scaled(Table(validation.matrix("X", data), None), recipe)
+    """Treat a DataFrame, array or sparse matrix of raw columns as `read_like` treats a file.
+
+    A vector is one feature, as in `Dataset`. A sparse matrix may be of any width.
+    """
+    policy = _policy(missing, recipe, held_out=False)
+    with _reading("X") as notices:
+        if sparse.issparse(data):
+            table = sparse_like(validation.matrix("X", data).copy(), recipe, notices)
+        else:
+            grid = _grid(data, recipe)
+            if recipe.format == "libsvm" and grid.width != recipe.width:
+                raise InputError(f"there are {grid.width:,} columns; give {recipe.width:,}")
+            table = table_like(grid, recipe, policy, False, notices)
+        return _scaled(table, recipe)
+
+
+def _grid(data: Any, recipe: Recipe) -> Grid:
     import pandas as pd
 
-    frame = pd.DataFrame(data)
-    names = [*map(str, frame.columns)] if hasattr(data, "columns") else None
-    columns = [tuple(map(str, column)) for _, column in frame.items()]
-    grid = Grid(names, columns, list(range(1, len(frame) + 1)))
-    with _reading("X") as notices:
-        return _scaled(table_like(grid, recipe, missing or recipe.missing, False, notices), recipe)
+    try:
+        if not isinstance(data, pd.DataFrame | pd.Series | np.ndarray | dict):
+            names = getattr(data, "columns", None)
+            data = pd.DataFrame(np.array(data, dtype=object), columns=names)
+        frame = pd.DataFrame(data).infer_objects()
+    except (TypeError, ValueError):
+        raise InputError("this is not a table; give rows of equal length") from None
+    if isinstance(frame.columns, pd.RangeIndex):
+        return frame_grid(frame, [None] * frame.shape[1], recipe.decimal)
+    return frame_grid(frame, [squeezed(str(name)) for name in frame.columns], recipe.decimal)
+
+
+def _several(columns: Any) -> list[str | int]:
+    if columns is None:
+        return []
+    return (
+        [*columns] if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+    )
+
+
+def _policy(missing: Missing | None, recipe: Recipe, held_out: bool) -> Missing:
+    if missing is None:
+        return "mean" if recipe.missing == "drop" and not held_out else recipe.missing
+    validation.choice("missing", missing, get_args(Missing))
+    if missing == "drop" and not held_out:
+        raise InputError("--missing drop would leave rows with no prediction; use --missing mean.")
+    return missing
 
 
 def _scaled(table: Table, recipe: Recipe) -> Table:
+    # A feature that training never used was constant there, and so becomes 0 like any such.
     return Table(recipe.scaling.apply(table.X), table.y) if recipe.scaling else table
-
-
-def _open(source: str | os.PathLike[str], notices: list[str]) -> Grid | list[str]:
-    path = os.fspath(source)
-    built_in = BUILT_IN.get(path.replace("_", "-"))
-    if built_in and not Path(path).is_file():
-        return built_in()
-    lines = read_lines(path, notices)
-    return lines if is_libsvm(lines) else find_grid(split_records(lines), notices)
 
 
 @contextmanager
 def _reading(source: str | os.PathLike[str]) -> Iterator[list[str]]:
     """Put the file's name on any error, and give the notices once it has been read."""
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"source is {type(source).__name__}; give a path, or use svmqp.Dataset.")
-    path = os.fspath(source)
+    path = os.fspath(source) if isinstance(source, os.PathLike) else source
+    if not isinstance(path, str):
+        raise InputError(f"source is {type(path).__name__}; give a path, or use svmqp.Dataset.")
     name = "standard input" if path == "-" else path if path.isprintable() and path else repr(path)
     notices: list[str] = []
     try:

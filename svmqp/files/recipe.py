@@ -9,6 +9,7 @@ from typing import Any, Literal, NoReturn, TypeAlias, get_args
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
+from svmqp.files.numerals import spelt
 from svmqp.files.scaling import Scaling
 from svmqp.files.table import Missing
 
@@ -42,6 +43,8 @@ class Labels:
         Whether they were all numbers.
     classes
         Each class as the file spells it, in sort order. Empty for a real-valued target.
+    values
+        The number that each class is, if they are numeric.
     positive
         The class that was coded +1, with all others −1, if one was chosen.
     """
@@ -110,9 +113,7 @@ class Recipe:
             others = [name for name in labels.classes if name != labels.positive]
             spellings = {1.0: labels.positive, -1.0: others[0] if len(others) == 1 else "the rest"}
         return [
-            str(label)
-            if isinstance(label, str)
-            else spellings.get(label, repr(float(label)).removesuffix(".0"))
+            str(label) if isinstance(label, str) else spellings.get(label) or spelt(label)
             for label in y
         ]
 

@@ -1,112 +1,145 @@
-"""Split delimited text into cells, finding its separator and its quotes.
+"""Where each row of delimited text lies, and how many cells it has.
 
-The csv module does the splitting. Unlike pandas, it tells a short row from one that ends in empty
-cells, and it knows the line on which each row began.
+pandas converts the cells. But it pads a short row without a word, lets an unmatched quote swallow
+rows, and does not say on which line a row began, so the text is measured here first.
 """
 
 from __future__ import annotations
 
-import csv
+import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
 
+import numpy as np
+
+from svmqp.core import limits
+from svmqp.core.arrays import Indices
 from svmqp.core.errors import InputError
-from svmqp.files.numerals import is_number, squeezed
+from svmqp.files.separators import sniff
+from svmqp.files.text import blocks
 from svmqp.files.wording import quoted
 
-# In order of preference: commas and spaces also occur inside numbers and names.
-_SEPARATORS = "\t;|, "
-_DECLARATION = re.compile(r'"?sep=([\t;|,: ])"?[\s;,]*', re.IGNORECASE)
-_UNSPLIT = re.compile(r"[\t;|,]|^[-+\d.]+ +[-+\d.]+( |$)")
+_DECLARATION = re.compile(rb'"?sep=([\t;|,: ])"?[\t ;,]*+(?=\n)', re.IGNORECASE)
+_NEWLINE = ord("\n")
 
 
-class Record(NamedTuple):
-    line: int
-    cells: list[str]
+@dataclass(frozen=True)
+class Records:
+    """The rows that hold anything: where each starts and ends, its line, and its count of cells."""
+
+    data: bytes
+    separator: str
+    quote: str
+    starts: Indices
+    ends: Indices
+    lines: Indices
+    lengths: Indices
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def raw(self, row: int) -> bytes:
+        return self.data[self.starts[row] : self.ends[row]]
+
+    def cells(self, row: int) -> list[str]:
+        """One row, split as pandas would split it."""
+        text, q, s = self.raw(row)[:-1].decode(), self.quote, re.escape(self.separator)
+        if q not in text:
+            return text.split(self.separator)
+        cell = rf"(?: *+{q}((?:[^{q}]++|{q}{q})*+){q})?([^{s}]*+){s}"
+        parts = re.findall(cell, text + self.separator)
+        return [inside.replace(q + q, q) + outside for inside, outside in parts]
+
+    def stream(self, rows: Indices, length: int) -> io.BytesIO:
+        """The text of some rows, each cut or padded to `length` cells, and perhaps more after."""
+        odd = self.lengths[rows] != length
+        breaks = (self.starts[rows[1:]] != self.ends[rows[:-1]]) | odd[1:] | odd[:-1]
+        if not (breaks.any() or odd.any()):
+            whole = io.BytesIO(self.data)
+            whole.seek(self.starts[rows[0]])
+            return whole
+        text, view = io.BytesIO(), memoryview(self.data)
+        cuts = np.flatnonzero(breaks)
+        for first, last in zip(rows[np.r_[0, cuts + 1]], rows[np.r_[cuts, -1]], strict=True):
+            if self.lengths[first] == length:
+                text.write(view[self.starts[first] : self.ends[last]])
+            else:
+                q, cells = self.quote, (self.cells(first) + [""] * length)[:length]
+                line = self.separator.join(q + cell.replace(q, q + q) + q for cell in cells)
+                text.write(line.encode() + b"\n")
+        text.seek(0)
+        return text
 
 
-def split_records(lines: list[str]) -> list[Record]:
-    """The rows that hold anything, each with the number of its first line."""
-    declared = _DECLARATION.fullmatch(lines[0])
-    if declared:
-        lines = ["", *lines[1:]]
-    sample = _sample(lines)
-    separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _merit(sample, s))
-    reader = csv.reader(
-        _trimmed(lines, separator),
-        delimiter=separator,
-        quotechar=_quote(sample, separator),
-        skipinitialspace=True,
-        strict=True,  # Otherwise an unclosed quote swallows the rest of the file.
-    )
-    records, line = [], 1
-    try:
-        for cells in reader:
-            if "".join(cells).strip():
-                records.append(Record(line, cells))
-            line = reader.line_num + 1
-    except csv.Error:
+def find_records(data: bytes, separator: str | None, candidates: str) -> Records:
+    """Measure normalised text. Without a `separator`, it is declared or one of `candidates`."""
+    if declared := _DECLARATION.match(data):
+        data, candidates = data[declared.end() :], declared[1].decode()
+    separator, quote = sniff(data, separator or candidates)
+    if separator == " ":
+        data = _single_spaced(data)
+    masked: bytes | bytearray = data
+    if quote.encode() in data:
+        for start, end in _quoted_marks(data, separator, quote):
+            masked = bytearray(data) if isinstance(masked, bytes) else masked
+            masked[start:end] = b"x" * (end - start)
+    parts, line = [], 1
+    for block in blocks(masked):
+        starts, ends, lengths = _measure(masked[block], separator, quote)
+        newlines = np.flatnonzero(np.frombuffer(data[block], np.uint8) == _NEWLINE)
+        lines = line + np.searchsorted(newlines, starts)
+        parts.append((starts + block.start, ends + block.start, lines, lengths))
+        line += len(newlines)
+    records = Records(data, separator, quote, *map(np.concatenate, zip(*parts, strict=True)))
+    if records.lengths.max(initial=0) > limits.MAX_COLUMNS:
         raise InputError(
-            f"line {line}: {quoted(lines[line - 1])} has an unmatched quote or a cell of over "
-            f"{csv.field_size_limit():,} characters; correct that cell"
-        ) from None
+            f"line {records.lines[records.lengths.argmax()]} has more than {limits.MAX_COLUMNS:,} "
+            "cells; save wide data as LIBSVM text, or pass arrays to svmqp.Dataset"
+        )
     return records
 
 
-def _sample(lines: list[str]) -> list[str]:
-    """The first hundred lines that hold anything, or as few as ten if they are very long."""
-    sample: list[str] = []
-    size = 0
-    for line in lines:
-        if len(sample) == 100 or (len(sample) >= 10 and size > 100_000):
-            break
-        if line.strip(_SEPARATORS):
-            sample.append(line)
-            size += len(line)
-    return sample
+def _measure(text: bytes | bytearray, separator: str, quote: str) -> tuple[Indices, ...]:
+    """The start, the end and the length of each line that is not empty."""
+    codes = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero(codes == _NEWLINE) + 1
+    lengths = np.diff(np.searchsorted(np.flatnonzero(codes == ord(separator)), ends), prepend=0) + 1
+    solid = np.frombuffer(text.translate(None, f" \t{separator}{quote}".encode()), np.uint8)
+    filled = np.diff(np.flatnonzero(solid == _NEWLINE), prepend=-1) > 1
+    return np.r_[0, ends[:-1]][filled], ends[filled], lengths[filled]
 
 
-def _trimmed(lines: Iterable[str], separator: str) -> Iterator[str]:
-    """The lines without the padding that the csv module would trip over."""
-    after_quote = re.compile(rf"""(?<=["']) ++(?={re.escape(separator)}|$)""")
-    for line in lines:
-        if separator == " ":
-            yield squeezed(line) + "\n"
-        elif '" ' in line or "' " in line:
-            yield after_quote.sub("", line) + "\n"
-        else:
-            yield line + "\n"
+def _single_spaced(data: bytes) -> bytes:
+    """Aligned columns with one space between cells, and none at either end of a line."""
+    text = io.BytesIO()
+    for block in blocks(data):
+        lines = data[block].replace(b"\t", b" ").replace("\xa0".encode(), b" ")
+        while b"  " in lines:
+            lines = lines.replace(b"  ", b" ")
+        text.write(lines.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" "))
+    return text.getvalue()
 
 
-def _quote(sample: list[str], separator: str) -> str:
-    """The quote that encloses more whole cells. An apostrophe encloses none."""
-    text, edge = "\n".join(sample), re.escape(separator) + r"\n"
-
-    def enclosed(q: str) -> int:
-        return len(re.findall(rf"(?<![^{edge} ]){q}[^{q}\n]*+{q} *(?![^{edge}])", text))
-
-    return max("\"'", key=enclosed)
-
-
-def _merit(sample: list[str], separator: str) -> float:
-    """How well a separator gives rows of one length, with cells that need no more splitting."""
-    reader = csv.reader(
-        _trimmed(sample, separator),
-        delimiter=separator,
-        quotechar=_quote(sample, separator),
-        skipinitialspace=True,
+def _quoted_marks(data: bytes, separator: str, quote: str) -> Iterator[tuple[int, int]]:
+    """The quoted cells that hold a separator or a newline."""
+    q, s = quote, re.escape(separator)
+    harmless = re.compile(rf"(?:[^{q}]++|{q}[^{q}{s}\n]*+{q})*+".encode())
+    padding = "" if separator == " " else " *+"
+    cell = re.compile(
+        rf"{padding}(?:({q}(?:[^{q}]++|{q}{q})*+{q}){padding}|(?!{q})[^{s}\n]*+)[{s}\n]".encode()
     )
-    try:
-        rows = list(reader)
-    except csv.Error:
-        return 0.0
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    if not widths:
-        return 0.0
-    cells = [cell.strip() for row in rows for cell in row[:100]]
-    unsplit = sum(bool(_UNSPLIT.search(cell)) and not is_number(squeezed(cell)) for cell in cells)
-    merit = max(widths.values()) / len(rows) + 1 - unsplit / len(cells)
-    # Splitting at white space fits most tab-separated files too, so it has to fit clearly better.
-    return merit - 0.15 if separator == " " else merit
+    at = 0
+    while (run := harmless.match(data, at)) and run.end() < len(data):
+        start = max(
+            at, *(data.rfind(mark.encode(), at, run.end()) + 1 for mark in (separator, "\n"))
+        )
+        match = cell.match(data, start)
+        if match is None:
+            line, text = data.count(b"\n", 0, start) + 1, data[start : data.index(b"\n", start)]
+            raise InputError(
+                f"line {line}: {quoted(text.decode())} has an unmatched quote; correct that cell"
+            )
+        if match[1]:
+            yield match.span(1)
+        at = match.end()

@@ -16,3 +16,7 @@ def listed(items: Sequence[str], limit: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def column_title(position: int, name: str | None) -> str:
+    return f"column {position + 1}" + (f" ({quoted(name)})" if name else "")

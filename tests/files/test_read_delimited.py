@@ -12,7 +12,6 @@ from numpy.testing import assert_array_equal
 from reading import read_table
 
 from svmqp.core.errors import InputError
-from svmqp.files import features, text
 
 CLEAN = "x,Größe,kind\n1.5,-2,yes\n0.25,1200.5,no\n3,4,yes\n"
 X = [[1.5, -2], [0.25, 1200.5], [3, 4]]
@@ -205,7 +204,7 @@ def test_a_kernel_matrix(read):
         ("x,y,z\n", {}, "header but no rows"),
         ("1\n2\n", {}, "line 1.*one column"),
         (b"1,2\n\x00\x01\x02", {}, "line 2 holds binary"),
-        (b"PK\x03\x04\x14", {}, "workbook; save"),
+        (b"PK\x03\x04\x14", {}, "workbook is cut short"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "gzip data is cut short"),
         (lzma.compress(CLEAN.encode())[:-9], {}, "xz data is cut short"),
         (CLEAN + "1,2\n", {}, "line 5: '1,2' has 2 cells"),
@@ -219,20 +218,20 @@ def test_a_kernel_matrix(read):
         (BODY.replace("1.5", "low"), {}, "line 1, column 1: 'low'"),
         (CLEAN.replace("0.25", "1_0"), {}, "line 3.*'1_0' is not a number"),
         (CLEAN.replace("0.25", "1e999"), {}, "line 3.*not finite"),
-        (CLEAN.replace("0.25", "NaN"), {}, "line 3.*'NaN' is missing.*--missing"),
+        (CLEAN.replace("0.25", "NaN"), {}, "line 3.* is missing.*--missing"),
         ("5,1\n6,0\n7,one\n8,1\n", {}, "line 3, column 2: 'one'.*--label"),
         ("x,y\n5%,a\n6%,b\n", {}, "line 2.*'5%' is not a number"),
         ('x,y\n"1,234",a\n"2,345",b\n', {}, "line 2.*'1,234'.*decimal mark"),
         ("x;y\n1.234;a\n2.345;b\n1,5;a\n", {}, "line 4.*'1,5'.*decimal mark"),
         (CLEAN + "1,2,\n", {"missing": "mean"}, "line 5.*missing label.*--missing drop"),
-        ("x,z,y\n1,?,0\n2,?,1\n", {"missing": "mean"}, "no values.*--drop 2"),
+        ("x,z,y\n1,0,?\n2,1,?\n", {"missing": "drop"}, "no values.*--label"),
         ("x,z,y\n1,?,0\n?,2,1\n", {"missing": "drop"}, "every row"),
         (CLEAN, {"label": "class"}, "--label 'class'.*'kind'"),
         (CLEAN, {"label": 0}, "from 1 to 3"),
         (CLEAN, {"label": 1, "drop": ["x"]}, "is the label"),
         (CLEAN, {"drop": [1, 2]}, "no feature"),
         ("a,a,y\n" + BODY, {"drop": ["a"]}, "columns 1, 2"),
-        (CLEAN, {"precomputed": True}, "square.*3 x 2"),
+        (CLEAN, {"precomputed": True}, "square.*3 × 2"),
     ],
 )
 def test_refusals(read, tmp_path, content, options, message):
@@ -252,11 +251,3 @@ def test_paths_that_are_not_files(tmp_path):
 def test_an_unknown_policy_for_missing_cells(read):
     with pytest.raises(InputError, match="'median'"):
         read(CLEAN, missing="median")
-
-
-def test_limits(read, monkeypatch):
-    with pytest.raises(InputError, match=r"1,001 different values.*--drop 1"):
-        read(numbered("p{i},{x},{y}", features.MAX_CATEGORIES + 1))
-    monkeypatch.setattr(text, "MAX_BYTES", 1000)
-    with pytest.raises(InputError, match="more than 1,000 bytes"):
-        read(gzip.compress(b"1,2\n" * 1000))

@@ -1,0 +1,108 @@
+"""A table whose cells have been found but not yet understood."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmqp.core import limits
+from svmqp.core.arrays import Indices
+from svmqp.core.errors import InputError
+from svmqp.files.column import Column
+from svmqp.files.numerals import Mark, key, spelt, squeezed
+from svmqp.files.wording import column_title, listed, quoted
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows and columns.
+
+    Attributes
+    ----------
+    names
+        The name of each column, or None for each if there is no header.
+    lines
+        The line on which each row began.
+    read
+        Gives the columns at some positions. Those in its second argument keep their spellings.
+    """
+
+    names: Sequence[str | None]
+    lines: Indices
+    read: Callable[[Sequence[int], Collection[int]], list[Column]]
+
+    def __post_init__(self) -> None:
+        require_cells(len(self.lines), self.width)
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    @property
+    def has_header(self) -> bool:
+        return self.names[0] is not None
+
+    def title(self, j: int) -> str:
+        return column_title(j, self.names[j])
+
+    def find(self, given: str | int, flag: str, notices: list[str]) -> int:
+        """The column that a name or a position stands for. A position wins over a numeric name."""
+        text, names = squeezed(str(given)), [name or "" for name in self.names]
+        named = [j for j, name in enumerate(names) if text and name == text]
+        named = named or [j for j, name in enumerate(names) if text and key(name) == key(text)]
+        if text in map(str, range(1, self.width + 1)):
+            if named and int(text) - 1 not in named:
+                notices.append(
+                    f"{flag} {text} was taken as a position, not as {self.title(named[0])}"
+                )
+            return int(text) - 1
+        if len(named) == 1:
+            return named[0]
+        if named:
+            positions = listed([str(j + 1) for j in named])
+            raise InputError(f"{flag} {quoted(text)} names columns {positions}; give one position")
+        known = f"or one of {listed([*map(quoted, names)], 12)}"
+        raise InputError(
+            f"{flag} {quoted(text)} is not a column; give a position from 1 to {self.width}, "
+            + (known if self.has_header else "as no header was found, or say --header yes")
+        )
+
+
+def require_cells(rows: int, columns: int) -> None:
+    if rows * columns > limits.MAX_DENSE_CELLS or columns > limits.MAX_COLUMNS:
+        raise InputError(
+            f"the table has {rows:,} × {columns:,} cells (the limits are {limits.MAX_DENSE_CELLS:,}"
+            f" cells and {limits.MAX_COLUMNS:,} columns); use fewer, or save it as LIBSVM text"
+        )
+
+
+def frame_grid(frame: Any, names: Sequence[str | None], mark: Mark = None) -> Grid:
+    """The grid of a DataFrame. `mark` is for numbers that it holds as text."""
+    if 0 in frame.shape:
+        raise InputError(f"the table has shape {frame.shape}; give at least one row and column")
+    rows = np.arange(1, len(frame) + 1)
+
+    def read(positions: Sequence[int], spelled: Collection[int]) -> list[Column]:
+        chosen = zip(positions, frame.iloc[:, list(positions)].items(), strict=True)
+        return [
+            Column(j, names[j], *_cells(series, column_title(j, names[j]), mark), rows, mark, "row")
+            for j, (_, series) in chosen
+        ]
+
+    return Grid(names, rows, read)
+
+
+def _cells(series: Any, title: str, mark: Mark) -> tuple[Any, list[str] | None]:
+    if series.dtype.kind in "iuf":
+        return series.to_numpy(np.float64, na_value=np.nan), None
+    try:
+        codes, distinct = series.factorize()
+    except TypeError:
+        raise InputError(
+            f"{title} holds lists or records; give each value a column, or use --drop"
+        ) from None
+    spellings = [spelt(v, mark) if isinstance(v, float) else str(v) for v in distinct]
+    return codes % (len(spellings) + 1), [*spellings, ""]

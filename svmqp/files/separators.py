@@ -1,0 +1,66 @@
+"""Find the separator and the quote of delimited text, from its first lines."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from itertools import islice
+
+from svmqp.files.numerals import is_number, squeezed
+
+#: In order of preference: commas and spaces also occur inside numbers and names.
+SEPARATORS = "\t;|, "
+
+_UNSPLIT = re.compile(r"[\t;|,]|^[-+\d.]++ ++[-+\d.]++( |$)")
+_LINE = re.compile(rb"[^\n]++")
+
+
+def sniff(data: bytes, candidates: str) -> tuple[str, str]:
+    """The candidate that best splits the text, and the quote that goes with it."""
+    sample = _sample(data)
+    separator = max(candidates, key=lambda candidate: _merit(sample, candidate))
+    return separator, _quote(sample, separator)
+
+
+def _sample(data: bytes) -> list[str]:
+    """The first hundred lines that hold anything, or as few as ten if they are very long."""
+    sample: list[str] = []
+    size = 0
+    for match in islice(_LINE.finditer(data), 10_000):
+        if len(sample) == 100 or (len(sample) >= 10 and size > 50_000):
+            break
+        if (line := match[0].decode()).strip(SEPARATORS):
+            sample.append(line)
+            size += len(line)
+    return sample
+
+
+def _quote(sample: list[str], separator: str) -> str:
+    """The quote that encloses more whole cells. An apostrophe encloses none."""
+    text, edge = "\n".join(sample), re.escape(separator) + r"\n"
+
+    def enclosed(q: str) -> int:
+        # In "5, 'a b', 7" padding comes before the quote, but in "5,he said 'no',7" a word does.
+        cell = r"(?<!\S)" if separator == " " else rf"(?<![^{edge}]) *+"
+        return q in text and len(re.findall(rf"{cell}{q}[^{q}\n]*+{q} *(?![^{edge}])", text))
+
+    return max("\"'", key=enclosed)
+
+
+def _merit(sample: list[str], separator: str) -> float:
+    """How well a separator gives rows of one length, with cells that need no more splitting."""
+    lines = [squeezed(line) for line in sample] if separator == " " else sample
+    quote = _quote(lines, separator)
+    try:
+        rows = list(csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True))
+    except csv.Error:  # a cell so long that this is not the separator
+        return 0.0
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0.0
+    cells = [cell.strip() for row in rows for cell in row[:30]]
+    unsplit = sum(bool(_UNSPLIT.search(cell)) and not is_number(squeezed(cell)) for cell in cells)
+    merit = max(widths.values()) / len(rows) + 1 - unsplit / len(cells)
+    # Splitting at white space fits most tab-separated files too, so it has to fit clearly better.
+    return merit - 0.15 if separator == " " else merit

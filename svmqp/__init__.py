@@ -13,6 +13,8 @@ from svmqp.core.formulation import Formulation, Program
 from svmqp.core.kernels import RBF, Linear, Polynomial, Precomputed
 from svmqp.core.solution import Solution
 from svmqp.files.load import load
+from svmqp.paths import cost_path, epsilon_path
+from svmqp.proofs import audit, certify, solve_exact
 from svmqp.runner import solve
 from svmqp.studies.result import Study
 from svmqp.studies.run import study
@@ -34,11 +36,16 @@ __all__ = [
     "Solution",
     "Study",
     "Threshold",
+    "audit",
     "backends",
+    "certify",
     "compare",
+    "cost_path",
+    "epsilon_path",
     "formulations",
     "load",
     "solve",
+    "solve_exact",
     "study",
     "sweep",
     "threshold",
@@ -47,6 +54,6 @@ __all__ = [
 
 def __getattr__(name: str) -> _ModuleType:
     """Import the heavy subpackages only when they are used."""
-    if name in {"plots", "scorecard", "testing"}:
+    if name in {"estimators", "models", "plots", "scorecard", "testing"}:
         return _import_module(f"svmqp.{name}")
     raise AttributeError(f"module 'svmqp' has no attribute {name!r}")

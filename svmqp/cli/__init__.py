@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 import svmqp
-from svmqp.cli import compare, groups, scorecard, solve, terminal
+from svmqp.cli import compare, groups, predict, scorecard, solve, terminal, train
 
 app = typer.Typer(
     help="Support vector machines as convex programs, with every answer checked.",
@@ -21,7 +21,14 @@ app = typer.Typer(
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (compare.compare, solve.solve, solve.show, scorecard.scorecard):
+for command in (
+    compare.compare,
+    solve.solve,
+    solve.show,
+    train.train,
+    predict.predict,
+    scorecard.scorecard,
+):
     app.command()(groups.flattened(command))
 
 

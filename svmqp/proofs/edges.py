@@ -16,6 +16,8 @@ from svmqp.core.formulation import Formulation
 from svmqp.formulations._base import Dual
 from svmqp.proofs.rationals import ONE, ZERO, Rationals, rational, rationals, total, zeros
 
+#: A float multiplier this close to a bound, relatively, is guessed to be on it.
+_SNAP = 1e-11
 _POWERS: dict[object, int] = {"linear": 1, "squared": 2, 1: 1, 2: 2}
 _Covered = (
     fm.Classification
@@ -76,8 +78,9 @@ class Edges:
         boxed = (alpha >= 0).all() and (not self.capped or (alpha <= self.cost).all())
         return bool(boxed and total(self.sign * alpha) == 0)
 
-    def repaired(self, u: Floats, snap: float = 0.0) -> Rationals:
-        """A feasible α near the coefficients u. Within `snap` of a bound counts as on it."""
+    def repaired(self, u: Floats, *, tidy: bool = False) -> Rationals:
+        """A feasible α near the coefficients u. If `tidy`, near a bound counts as on it."""
+        snap = _SNAP if tidy else 0.0
         rough = np.maximum(self.sign * u[self.row], 0.0)
         alpha = rationals(np.where(rough > snap * rough.max(), rough, 0.0))
         full = np.zeros(len(alpha), dtype=bool)

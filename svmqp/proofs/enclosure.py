@@ -19,8 +19,9 @@ from svmqp.core.arrays import Floats, Indices
 from svmqp.core.space import Space
 from svmqp.proofs import feasible
 from svmqp.proofs.edges import Edges
-from svmqp.proofs.kernels import GaussianGram, Gram, LinearGram, Vector
+from svmqp.proofs.kernels import Gram, LinearGram
 from svmqp.proofs.rationals import ONE, Rationals, objects, rationals, root_above, total, zeros
+from svmqp.proofs.vector import Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +125,7 @@ def enclose(
     values = [feasible.primal_value(edges, point) for point in points]
     upper = min((value for value in values if value is not None), default=None)
     if upper is None:
-        upper = feasible.primal_value(edges, feasible.projected(edges, gram, space, starts[-1]))
-    if upper is None and isinstance(gram, GaussianGram):
-        upper = feasible.interpolated_value(edges, gram, v)
+        upper = feasible.hard_value(edges, gram, space, starts[-1], u)
     if upper is None:
         return lower
     squared = 2 * (upper - lower)

@@ -30,8 +30,6 @@ if TYPE_CHECKING:
 
 Fractions: TypeAlias = NDArray[Any]
 
-#: A float multiplier this close to a bound, relatively, is guessed to be on it.
-_SNAP = 1e-11
 _LONGEST_SHOWN = 10**12
 
 
@@ -156,7 +154,7 @@ def solve_exact(
     edges, gram = edges_of(formulation, data), _rational_gram(data)
     rough = solve(formulation, data, tol=1e-13, time_limit=seconds / 2)
     guess = rough.witness if rough.dual_coef is None else rough.dual_coef
-    start = edges.repaired(np.zeros(len(data)) if guess is None else guess, _SNAP)
+    start = edges.repaired(np.zeros(len(data)) if guess is None else guess, tidy=True)
     return accepted(formulation, data, edges, gram, pivot(edges, gram, start, deadline))
 
 

@@ -8,8 +8,10 @@ from scipy import linalg
 
 from svmqp.core.arrays import EPS, Floats, Indices
 from svmqp.core.space import Space
+from svmqp.proofs import definite
 from svmqp.proofs.edges import Edges
-from svmqp.proofs.kernels import GaussianGram, Gram, Vector
+from svmqp.proofs.kernels import Gram, RationalGram
+from svmqp.proofs.pivoting import pivot
 from svmqp.proofs.rationals import (
     Rationals,
     floats,
@@ -19,9 +21,11 @@ from svmqp.proofs.rationals import (
     total,
     zeros,
 )
+from svmqp.proofs.vector import Vector
 
 _ROUNDS = 12
 _EDGES_ADDED = 512
+_PIVOTS = 30
 #: How far inside each edge a step aims, as a share of the worst miss. A thin band takes the second.
 _INSETS = 1 / 16, 1e-7
 
@@ -49,7 +53,15 @@ def stretched(edges: Edges, w: Vector, alpha: Rationals) -> Vector:
     return w.scaled((needed[near] / reached).max())
 
 
-def projected(edges: Edges, gram: Gram, space: Space, w: Vector) -> Vector:
+def hard_value(edges: Edges, gram: Gram, space: Space, w: Vector, u: Floats) -> fmpq | None:
+    """An upper bound on the optimum of a hard band that w misses. None if no way finds one."""
+    value = primal_value(edges, _projected(edges, gram, space, w))
+    if value is None:
+        value = _by_pivoting(edges, gram, u)
+    return _by_interpolation(edges, gram, w) if value is None else value
+
+
+def _projected(edges: Edges, gram: Gram, space: Space, w: Vector) -> Vector:
     """w moved by a short step to just inside a hard band, if such a step can be found."""
     chosen = np.empty(0, dtype=np.intp)
     for _ in range(_ROUNDS):
@@ -68,17 +80,25 @@ def projected(edges: Edges, gram: Gram, space: Space, w: Vector) -> Vector:
     return w
 
 
-def interpolated_value(edges: Edges, gram: GaussianGram, w: Vector) -> fmpq | None:
-    """An upper bound on the optimum of a hard band that may have no inside, as at ε = 0.
+def _by_pivoting(edges: Edges, gram: Gram, u: Floats) -> fmpq | None:
+    """A band with no inside can only be met exactly, which is cheap if few edges are in use."""
+    alpha = edges.repaired(u, tidy=True)
+    if not isinstance(gram, RationalGram) or gram.shift or np.count_nonzero(alpha) > _PIVOTS:
+        return None
+    outcome = pivot(edges, gram, alpha, most_steps=_PIVOTS)
+    return primal_value(edges, gram.vector(edges.by_row(outcome.alpha)))
 
-    Where K has no eigenvalue below λ > 0, a step no longer than ‖d‖/√λ moves f by any d.
-    """
-    miss = np.maximum(_worst_miss(edges, w), 0)
+
+def _by_interpolation(edges: Edges, gram: Gram, w: Vector) -> fmpq | None:
+    """Where K has no eigenvalue below λ > 0, a step no longer than ‖d‖/√λ moves f by any d."""
     levels = {row: tuple(edges.level[edges.row == row]) for row in np.unique(edges.row)}
-    distinct = {(gram.points.spelling(row), own): row for row, own in levels.items()}
-    least = gram.least_eigenvalue(np.fromiter(distinct.values(), np.intp))
+    distinct = {(gram.spelling(row), own): row for row, own in levels.items()}
+    if gram.shift or len(distinct) > gram.dimension:
+        return None
+    least = definite.least_eigenvalue(gram.rounded(np.fromiter(distinct.values(), np.intp)))
     if least <= 0:
         return None
+    miss = np.maximum(_worst_miss(edges, w), 0)
     step = root_above(total(miss * miss) / rational(least))
     return (root_above(w.square + w.doubt) + step) ** 2 / 2
 

@@ -51,6 +51,8 @@ def read(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Dataset, l
         data = Dataset(points, labels, kernel, weight)
         return data, [_regressor(estimator, data, support)]
     codes = _codes(estimator, y)
+    for label in np.delete(estimator.classes_, codes[weight * estimator.class_weight_[codes] > 0]):
+        raise InputError(f"the class {label} has no positive weight; drop its rows and fit again.")
     if not np.array_equal(codes[support], np.repeat(np.unique(codes), estimator.n_support_)):
         raise mismatch("y gives some support vectors another class")
     return Dataset(points, codes, kernel, weight), [*_pairs(estimator, codes, weight, support)]
@@ -121,8 +123,6 @@ def _codes(estimator: Any, y: Any) -> Indices:
     labels = np.ravel(y).tolist()
     if set(labels) != set(positions):
         raise mismatch(f"y does not hold exactly its {len(positions)} classes")
-    if len(estimator.n_support_) != len(positions) or not estimator.n_support_.all():
-        raise InputError("some class has no positive weight; drop its rows and fit again.")
     return np.array([positions[label] for label in labels])
 
 

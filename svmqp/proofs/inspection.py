@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 
-from svmqp.core.arrays import Floats
+from svmqp.core.arrays import EPS, Floats, squared_norms
 from svmqp.core.dataset import Dataset
-from svmqp.core.kernels import Precomputed
+from svmqp.core.kernels import RBF, Precomputed, gamma_of
 from svmqp.proofs.enclosure import Enclosure, enclose
 from svmqp.proofs.fitted import Fit, mismatch
-from svmqp.proofs.kernels import Gram, Vector, is_table
+from svmqp.proofs.kernels import Gram, is_table
 from svmqp.proofs.rationals import (
     ZERO,
     floats,
@@ -22,10 +23,8 @@ from svmqp.proofs.rationals import (
     root_above,
     root_below,
 )
+from svmqp.proofs.vector import Vector
 from svmqp.runner import solve
-
-#: LIBSVM keeps K in float32, whose rounding is 6e-8.
-_LIBSVM_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ def inspect(estimator: Any, fit: Fit, data: Dataset, gram: Gram, seconds: float)
     assert isinstance(optimum, Enclosure)
     step = gram.vector(u - optimum.u)
     own = optimum.v.plus(u - optimum.u, step)
-    _require_same_problem(estimator, fit, gram, own)
+    _require_same_problem(estimator, fit, data, gram, own)
 
     miss = edges.miss(own.g + rational(fit.b))
     least, most = (
@@ -71,7 +70,7 @@ def _better(fit: Fit, data: Dataset, seconds: float) -> tuple[Floats, Floats | N
     return u, solution.w
 
 
-def _require_same_problem(estimator: Any, fit: Fit, gram: Gram, own: Vector) -> None:
+def _require_same_problem(estimator: Any, fit: Fit, data: Dataset, gram: Gram, own: Vector) -> None:
     """LIBSVM keeps to its box, and if it converged, it met the KKT conditions as it saw them."""
     edges = fit.edges
     alpha, cost = np.maximum(edges.sign * fit.u[edges.row], 0), floats(edges.cost)
@@ -80,7 +79,8 @@ def _require_same_problem(estimator: Any, fit: Fit, gram: Gram, own: Vector) -> 
     if estimator.fit_status_ != 0:
         return
     miss, lengths = floats(edges.miss(own.g + rational(fit.b))), np.sqrt(abs(floats(gram.diagonal)))
-    rounding = _LIBSVM_ROUNDING * (lengths[edges.row] * (lengths @ abs(fit.u)) + abs(fit.b) + 1)
+    sizes = lengths[edges.row] * (lengths @ abs(fit.u)) + abs(fit.b) + 1
+    rounding = _kernel_error(data) * sizes
     broken = np.maximum(miss * (alpha < cost * (1 - 1e-9)), -miss * (alpha > 0))
     worst = (broken - rounding).argmax()
     if broken[worst] > 2 * estimator.tol + rounding[worst]:
@@ -88,3 +88,14 @@ def _require_same_problem(estimator: Any, fit: Fit, gram: Gram, own: Vector) -> 
             f"row {edges.row[worst]} misses its optimality condition by {broken[worst]:.2g}, "
             f"which its tol of {estimator.tol:g} cannot explain"
         )
+
+
+def _kernel_error(data: Dataset) -> float:
+    """The most that LIBSVM's K may be off, relatively.
+
+    It keeps K in float32. Its RBF takes ‖x‖² + ‖x′‖² − 2x·x′, which cancels far from the origin.
+    """
+    exponent = 0.0
+    if isinstance(data.kernel, RBF):
+        exponent = gamma_of(data.kernel) * float(squared_norms(data.X).max())
+    return 1e-6 + math.expm1(min(4 * EPS * (data.X.shape[1] + 2) * exponent, 100))

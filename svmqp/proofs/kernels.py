@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -35,33 +36,10 @@ from svmqp.proofs.rationals import (
     upper_end,
     zeros,
 )
+from svmqp.proofs.vector import Vector
 
 _TILE = 256
 _BITS = 128
-
-
-@dataclass(frozen=True, eq=False)
-class Vector:
-    """A point w of feature space: each w·φ_i to within `blur`, and ‖w‖² to within `doubt`."""
-
-    g: Rationals
-    blur: fmpq
-    square: fmpq
-    doubt: fmpq
-
-    def scaled(self, factor: fmpq) -> Vector:
-        """For a factor above 0."""
-        area = factor * factor
-        return Vector(self.g * factor, self.blur * factor, self.square * area, self.doubt * area)
-
-    def plus(self, u: Rationals, other: Vector) -> Vector:
-        """This vector plus `other`, which is Σ u_i φ_i."""
-        return Vector(
-            self.g + other.g,
-            self.blur + other.blur,
-            self.square + 2 * total(u * self.g) + other.square,
-            self.doubt + 2 * total(abs(u)) * self.blur + other.doubt,
-        )
 
 
 class Gram(ABC):
@@ -71,10 +49,20 @@ class Gram(ABC):
     diagonal: Rationals
     #: What was added to the diagonal, so that K is proven positive semidefinite.
     shift = 0.0
+    #: The rank of K is no more than this.
+    dimension: float = math.inf
 
     @abstractmethod
     def times(self, u: Rationals) -> tuple[Rationals, fmpq]:
         """Ku, and a bound on the error in any entry."""
+
+    @abstractmethod
+    def rounded(self, rows: Indices) -> Floats:
+        """K[rows, rows], with no shift, to the nearest floats."""
+
+    @abstractmethod
+    def spelling(self, row: int) -> Hashable:
+        """The same for two rows only if they are the same point."""
 
     def vector(self, u: Rationals) -> Vector:
         """Σ u_i φ_i, where the points are the training rows."""
@@ -99,9 +87,14 @@ class RationalGram(Gram):
         g = g * (self.unit / denominator)
         return g + rational(self.shift) * u if self.shift else g, ZERO
 
-    def make_semidefinite(self, rounded: Floats, distinct: Indices) -> None:
-        """`rounded` is K to the nearest floats, and every row repeats one of the `distinct`."""
-        self.shift = definite.shift(rounded, distinct, self.block)
+    def rounded(self, rows: Indices) -> Floats:
+        blocks = [floats(self.block(cut, rows).ravel() * self.unit) for cut in _cut(rows)]
+        return np.concatenate(blocks).reshape(len(rows), len(rows))
+
+    def make_semidefinite(self) -> None:
+        rows = np.arange(len(self.diagonal))
+        distinct = np.fromiter({self.spelling(row): row for row in rows.tolist()}.values(), np.intp)
+        self.shift = definite.shift(self.rounded(rows), distinct, self.block)
         self.diagonal = self.diagonal + rational(self.shift)
 
 
@@ -110,11 +103,15 @@ class PolynomialGram(RationalGram):
         self.points, self.training, self._degree = points, training, kernel.degree
         slope = rational(gamma_of(kernel)) * points.unit**2
         (self._slope, self._offset), denominator = cleared(objects([slope, rational(kernel.coef0)]))
+        self.dimension = math.comb(points.places.shape[1] + kernel.degree, kernel.degree)
         self.unit = ONE / denominator**kernel.degree
         self.diagonal = self._of_products(points.squared_norms) * self.unit
 
     def block(self, rows: Indices, columns: Indices) -> Integers:
         return self._of_products(array(self.points.products(rows, self.training, columns)))
+
+    def spelling(self, row: int) -> Hashable:
+        return self.points.spelling(row)
 
     def _of_products(self, products: Integers) -> Integers:
         return np.asarray((products * self._slope + self._offset) ** self._degree)
@@ -150,6 +147,12 @@ class TableGram(RationalGram):
     def block(self, rows: Indices, columns: Indices) -> Integers:
         return integers(self._K[np.ix_(rows, columns)], self._exponent)
 
+    def rounded(self, rows: Indices) -> Floats:
+        return self._K[np.ix_(rows, rows)]
+
+    def spelling(self, row: int) -> Hashable:
+        return bytes(self._K[row].tobytes())
+
 
 class GaussianGram(Gram):
     """The squared distances are exact, and only exp is enclosed."""
@@ -174,11 +177,12 @@ class GaussianGram(Gram):
             blur = max(upper_end(abs(error) + 1) for error in sums - whole)
         return whole * grid, blur * grid
 
-    def least_eigenvalue(self, rows: Indices) -> float:
-        """A lower bound for K[rows, rows]. Each ball is far narrower than a float's rounding."""
+    def rounded(self, rows: Indices) -> Floats:
         with ctx.workprec(_BITS):
-            K = [array(self._balls(cut, rows)).astype(float) for cut in _cut(rows)]
-        return definite.least_eigenvalue(np.vstack(K))
+            return np.vstack([array(self._balls(cut, rows)).astype(float) for cut in _cut(rows)])
+
+    def spelling(self, row: int) -> Hashable:
+        return self.points.spelling(row)
 
     def _balls(self, rows: Indices, columns: Indices) -> arb_mat:
         left = np.column_stack([self.points.squared_norms[rows], np.ones(len(rows), object)])
@@ -190,23 +194,19 @@ class GaussianGram(Gram):
 
 def gram_of(data: Dataset) -> Gram:
     """K on the training rows, proven positive semidefinite."""
-    kernel, everything = data.kernel, np.arange(len(data))
-    if is_table(data):
-        K = data.space.matrix if isinstance(data.space, InnerProducts) else None
-        if K is None:
-            raise InputError(
-                f"no proof covers the kernel {type(kernel).__name__}; "
-                "give a built-in kernel and not a subclass, or give a plain function."
-            )
-        table = TableGram(K, K.diagonal())
-        distinct = {row.tobytes(): i for i, row in enumerate(K)}.values()
-        table.make_semidefinite(K, np.fromiter(distinct, np.intp))
-        return table
-    gram = _by_formula(data, *2 * points_of(data.X))
-    if isinstance(kernel, Polynomial) and kernel.coef0 < 0:
-        assert isinstance(gram, PolynomialGram)
-        rows = [floats(gram.block(cut, everything).ravel() * gram.unit) for cut in _cut(everything)]
-        gram.make_semidefinite(np.concatenate(rows).reshape(len(data), -1), everything)
+    kernel, K = data.kernel, data.space.matrix if isinstance(data.space, InnerProducts) else None
+    if not is_table(data):
+        gram = _by_formula(data, *2 * points_of(data.X))
+    elif K is not None:
+        gram = TableGram(K, K.diagonal())
+    else:
+        raise InputError(
+            f"no proof covers the kernel {type(kernel).__name__}; "
+            "give a built-in kernel and not a subclass, or give a plain function."
+        )
+    if is_table(data) or (isinstance(kernel, Polynomial) and kernel.coef0 < 0):
+        assert isinstance(gram, RationalGram)
+        gram.make_semidefinite()
     return gram
 
 

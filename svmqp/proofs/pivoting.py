@@ -9,6 +9,7 @@ visited twice, and the method ends, however degenerate the data.
 
 from __future__ import annotations
 
+import math
 import time
 from dataclasses import dataclass
 from typing import Literal
@@ -24,19 +25,25 @@ from svmqp.proofs.rationals import ONE, ZERO, Rationals, array, total, zeros
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`alpha` is the optimum, a ray along which the dual has no end, or where time ran out."""
+    """`alpha` is the optimum, a ray along which the dual has no end, or the last point reached."""
 
     kind: Literal["optimum", "ray", "limit"]
     alpha: Rationals
     steps: int
 
 
-def pivot(edges: Edges, gram: RationalGram, alpha: Rationals, deadline: float) -> Outcome:
+def pivot(
+    edges: Edges,
+    gram: RationalGram,
+    alpha: Rationals,
+    deadline: float = math.inf,
+    most_steps: float = math.inf,
+) -> Outcome:
     """Maximise the dual from any feasible α. The deadline is on the `time.perf_counter` clock."""
     alpha, steps = alpha.copy(), 0
     g = gram.times(edges.by_row(alpha))[0]
     moving = _free(edges, alpha)
-    while time.perf_counter() < deadline:
+    while time.perf_counter() < deadline and steps < most_steps:
         if len(moving) > 1:
             steps += 1
             direction, longest = _direction(edges, gram, moving, _slopes(edges, alpha, g)[moving])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import math
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -39,8 +39,8 @@ def fit(
 ) -> tuple[tuple[Solution, ...], Machine]:
     """`split`, `solve_each` and `assemble`. `multiclass` is None for a regression or one class.
 
-    A solution that misses `tol` is used all the same, so look at each one's status. One with no
-    point at all, such as an infeasible hard margin, raises `InputError`.
+    A solution that misses `tol` is used all the same, so look at each one's status. One that gives
+    no model, such as an infeasible hard margin or a ν at which w = 0, raises `InputError`.
     """
     parts = split(data, multiclass)
     solutions = solve_each(
@@ -73,12 +73,13 @@ def solve_each(
             f"start has {len(start)} solutions for {len(subproblems)} subproblems; "
             "give solutions for the same classes and scheme."
         )
-    deadline = time.perf_counter() + validation.time_limit(time_limit)
+    validation.positive("tol", tol)  # here, so that no subproblem gets the blame
+    deadline = perf_counter() + validation.time_limit(time_limit)
     solved: dict[int, Solution] = {}
     cut_short: set[int] = set()
 
     def one(position: int, seconds: float) -> None:
-        subproblem, last, began = subproblems[position], solved.get(position), time.perf_counter()
+        subproblem, last, began = subproblems[position], solved.get(position), perf_counter()
         seconds = max(min(seconds, deadline - began), 1e-9)
         first = None if start is None else start[position]
         with naming(parts, subproblem):
@@ -93,7 +94,7 @@ def solve_each(
             )
         subproblem.release()
         solved[position] = last if last and last.gap < solution.gap else solution
-        if solution.status == "limit" and time.perf_counter() - began >= seconds:
+        if solution.status == "limit" and perf_counter() - began >= seconds:
             cut_short.add(position)
 
     # Each gets an equal share of the time, so that none is left with nothing. What the quick
@@ -101,10 +102,10 @@ def solve_each(
     waiting = {position: len(part.rows) ** 2 for position, part in enumerate(subproblems)}
     with threads.limited(n_jobs):
         while waiting:
-            share = (deadline - time.perf_counter()) / len(waiting)
+            share = (deadline - perf_counter()) / len(waiting)
             # CVXPY is not safe to call from several threads.
             _in_parallel(partial(one, seconds=share), waiting, is_native(backend))
-            again = time.perf_counter() < deadline
+            again = perf_counter() < deadline
             waiting = {position: waiting[position] for position in cut_short if again}
             cut_short.clear()
     return tuple(solved[position] for position in range(len(subproblems)))
@@ -129,8 +130,11 @@ def assemble(parts: Split, solutions: Sequence[Solution]) -> Machine:
     data, models, terms = parts.data, [], []
     for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
         with naming(parts, subproblem):
-            models.append(model_of(solution))
-        assert solution.dual_coef is not None
+            if solution.witness is not None:  # of a hard margin that cannot be met, or of w = 0
+                raise InputError(f"{solution.reason}.")
+            if solution.dual_coef is None:
+                raise InputError(f"there is no model, as {solution.reason}.")
+        models.append(model_of(solution))
         terms.append((subproblem.rows[solution.support], solution.dual_coef[solution.support]))
     support = np.unique(np.concatenate([rows for rows, _ in terms]))
     support = support[np.argsort(parts.codes[support], kind="stable")]

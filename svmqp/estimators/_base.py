@@ -1,0 +1,234 @@
+"""What the five estimators share: their parameters, fitting, and the fitted attributes."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from svmqp import machines
+from svmqp.core import threads, validation
+from svmqp.core.arrays import Floats, Matrix, frozen
+from svmqp.core.backend import Backend
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError, Notice
+from svmqp.core.formulation import Formulation
+from svmqp.core.kernels import Linear, Precomputed
+from svmqp.core.solution import Solution
+from svmqp.estimators._kernels import kernel_of
+from svmqp.machines import Machine, Split
+
+_PARAMETERS = """\
+kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
+    It must be positive semidefinite on the training rows, which "sigmoid" seldom is.
+degree, gamma, coef0 : int; float, "scale" or "auto"; float
+    As in scikit-learn, except that "scale" takes the variance with the rows' weights.
+tol : float
+    The relative duality gap to reach. A fit that misses it warns.
+max_iter : int
+    The most steps of the native solver for each subproblem; -1 leaves that to the solver.
+cache_size : float
+    Megabytes for rows of K in each native solve, if more than the solver's own 1,000.
+shrinking, verbose
+    Accepted, and without effect.
+backend : str or Backend
+    As for `svmqp.solve`.
+warm_start : bool
+    Start from the last fit, if it had the same number of rows and the same classes.
+n_jobs : int, optional
+    Threads for fitting and prediction; by default as many as BLAS is allowed.
+time_limit : float, optional
+    Seconds for the whole fit, after which the best model so far is kept, with a warning."""
+
+_ATTRIBUTES = """\
+support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
+    As in scikit-learn; `coef_` is for the linear kernel only.
+n_iter_, fit_status_, shape_fit_, n_features_in_, feature_names_in_
+    As in scikit-learn. `fit_status_` is 0 only if `gap_` is within `tol`.
+gap_ : float
+    The recomputed relative duality gap; the largest, if there are several subproblems.
+solution_ : Solution or tuple of Solution
+    The checked solution, or one for each subproblem."""
+
+_NATIVE_CACHE = 1_000.0
+
+_Class = TypeVar("_Class", bound=type)
+
+
+class MissedTolerance(Notice, ConvergenceWarning):  # type: ignore[misc]
+    """A fit that is not shown to be optimal. Filters for either parent catch it."""
+
+
+def documented(parameters: str = "", attributes: str = "") -> Callable[[_Class], _Class]:
+    """Fill these parameters and attributes, then the shared ones, into an estimator's docstring."""
+
+    def fill(cls: _Class) -> _Class:
+        cls.__doc__ = (
+            inspect.cleandoc(cls.__doc__ or "")
+            .replace("{parameters}", f"{parameters}\n{_PARAMETERS}".lstrip())
+            .replace("{attributes}", f"{attributes}\n{_ATTRIBUTES}".lstrip())
+        )
+        return cls
+
+    return fill
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
+    """A formulation behind scikit-learn's interface. The fields are the constructor's arguments."""
+
+    kernel: str | Callable[[Any, Any], Any] = "rbf"
+    degree: int = 3
+    gamma: float | str = "scale"
+    coef0: float = 0.0
+    tol: float = 1e-8
+    shrinking: bool = True
+    cache_size: float = 200
+    verbose: bool | int = False
+    max_iter: int = -1
+    backend: str | Backend = "auto"
+    warm_start: bool = False
+    n_jobs: int | None = None
+    time_limit: float | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_machine")
+
+    @property
+    def coef_(self) -> Matrix:
+        """The weights of the linear kernel, in one row for each subproblem."""
+        check_is_fitted(self)
+        if self._machine.weights is None or not isinstance(self._machine.kernel, Linear):
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        return self._like_input(frozen(self._machine.weights.view()))
+
+    @abstractmethod
+    def _formulation(self) -> Formulation: ...
+
+    def _assemble(self, parts: Split, solutions: Sequence[Solution]) -> Machine:
+        return machines.assemble(parts, solutions)
+
+    def _validated(self, *arrays: Any, **settings: Any) -> Any:
+        """X, or X and y, by scikit-learn's rules and with its record of the features' names."""
+        try:
+            return validate_data(self, *arrays, accept_sparse="csr", dtype=np.float64, **settings)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    def _begin(self, *arrays: Any) -> Any:
+        """Validate training data. Until `_fit` succeeds, there is no model to predict with."""
+        if hasattr(self, "_machine"):
+            del self._machine
+        checked = self._validated(*arrays)
+        X = checked if len(arrays) == 1 else checked[0]
+        self._sparse_type = type(X) if sparse.issparse(X) else None
+        return checked
+
+    def _dataset(self, X: Matrix, y: Any, weight: Floats) -> Dataset:
+        kernel = kernel_of(self.kernel, self.degree, self.gamma, self.coef0, X, weight)
+        columns = getattr(self, "feature_names_in_", None)
+        return Dataset(X, y, kernel, weight, feature_names=columns)
+
+    def _solve(
+        self, parts: Split, start: Sequence[Solution] | None, time_limit: float | None
+    ) -> tuple[Solution, ...]:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* w = 0 ", Notice)  # here it becomes an error
+            return machines.solve_each(
+                self._formulation(),
+                parts,
+                backend=self.backend,
+                tol=self.tol,
+                time_limit=time_limit,
+                n_jobs=self.n_jobs,
+                start=start,
+                options=self._options(),
+            )
+
+    def _fit(self, parts: Split) -> None:
+        solutions = self._solve(parts, self._start(parts), self.time_limit)
+        machine = self._assemble(parts, solutions)
+        self._machine, self._parts, self._solutions = machine, parts, solutions
+        self.solution_ = solutions[0] if len(solutions) == 1 else solutions
+        self.gap_ = max(solution.gap for solution in solutions)
+        self.fit_status_ = int(any(solution.status != "optimal" for solution in solutions))
+        # scikit-learn's contract counts an answer that needed no step as one iteration.
+        steps = np.array([max(solution.iterations, 1) for solution in solutions])
+        self.n_iter_ = int(steps[0]) if parts.scheme is None else steps
+        self.shape_fit_ = parts.data.X.shape
+        self.support_ = machine.support.astype(np.int32)
+        self.n_support_ = machine.support_counts.astype(np.int32)
+        precomputed = isinstance(machine.kernel, Precomputed)
+        vectors = np.empty((0, 0)) if precomputed else machine.support_vectors
+        self.support_vectors_ = self._like_input(vectors)
+        self.dual_coef_ = self._like_input(machine.coefficients)
+        self.intercept_ = machine.b
+        if self.fit_status_:
+            warnings.warn(self._complaint(), MissedTolerance, stacklevel=3)
+
+    def _decisions(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = self._validated(X, reset=False)
+        with threads.limited(self.n_jobs):
+            return self._machine.decisions(X)
+
+    def _like_input(self, matrix: Matrix) -> Matrix:
+        return matrix if self._sparse_type is None else self._sparse_type(matrix)
+
+    def _options(self) -> dict[str, float] | None:
+        options = {}
+        if validation.positive("cache_size", self.cache_size) > _NATIVE_CACHE:
+            options["cache_mb"] = self.cache_size
+        if self.max_iter != -1:
+            options["max_iter"] = validation.positive("max_iter", self.max_iter)
+        if machines.is_native(self.backend):
+            return options
+        if "max_iter" in options:
+            raise InputError(
+                f"max_iter is {self.max_iter}, and counts the native solver's steps only; "
+                "with another backend, give time_limit instead."
+            )
+        return None
+
+    def _start(self, parts: Split) -> Sequence[Solution] | None:
+        if not (self.warm_start and hasattr(self, "_parts")):
+            return None
+        same = self._parts.scheme == parts.scheme and np.array_equal(self._parts.codes, parts.codes)
+        return self._solutions if same else None
+
+    def _complaint(self) -> str:
+        missed = [solution for solution in self._solutions if solution.status != "optimal"]
+        worst = max(missed, key=lambda solution: solution.gap)
+        where = f" in {len(missed)} of {len(self._solutions)} subproblems"
+        head = f"{type(self).__name__} is not optimal" + where * (len(self._solutions) > 1)
+        if worst.status != "limit":
+            return f"{head}: {worst.reason.replace('--scale standard', 'StandardScaler')}."
+        limits = {"time_limit": self.time_limit is not None, "max_iter": self.max_iter != -1}
+        given = " or ".join(name for name, is_set in limits.items() if is_set)
+        remedy = f"raise {given}, or " * bool(given) + "scale the features (StandardScaler)"
+        return f"{head}: it stopped with a gap of {worst.gap:.1e}, above {worst.tol:g}; {remedy}."
+
+
+def weights(sample_weight: Any, rows: int) -> Floats:
+    """One weight for each row, from an array, a number or None."""
+    if sample_weight is None:
+        return np.ones(rows)
+    given = np.full(rows, sample_weight) if np.isscalar(sample_weight) else np.array(sample_weight)
+    if (given == 0).all():  # in the words that scikit-learn's checks look for
+        raise InputError("every sample_weight is zero; give some rows a positive weight.")
+    return validation.weights(given, rows)

@@ -1,0 +1,211 @@
+"""SVC and NuSVC."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+
+from svmqp import formulations as fm
+from svmqp import machines
+from svmqp.comparator.nu import margin
+from svmqp.core import validation
+from svmqp.core.arrays import Floats
+from svmqp.core.errors import InputError
+from svmqp.core.formulation import Formulation
+from svmqp.core.solution import Solution
+from svmqp.estimators import _labels, _probability
+from svmqp.estimators._base import Estimator, MissedTolerance, documented, weights
+from svmqp.formulations._base import Slack
+from svmqp.machines import Machine, Scheme, Split, voting
+
+_PARAMETERS = """\
+multiclass : {"ovo", "ovr"}
+    One subproblem for each pair of classes, or for each class against the rest.
+class_weight : dict or "balanced", optional
+    Multiplies the weight of each class's rows.
+decision_function_shape : {"ovr", "ovo"}
+    Whether `decision_function` has a column for each class or for each pair.
+probability : bool
+    Also fit `predict_proba`, by Platt's method on five folds.
+random_state : int or RandomState, optional
+    Deals those folds. With None they are the same every time.
+break_ties : bool
+    Accepted, and without effect: a tied vote always goes to the larger summed margin."""
+
+_ATTRIBUTES = """\
+classes_, class_weight_
+    The labels that have some weight, in sort order, and the multiplier of each."""
+
+
+def _has_probabilities(classifier: Classifier) -> bool:
+    if not classifier._wants_probabilities:
+        raise AttributeError("predict_proba needs probability=True, or CalibratedClassifierCV")
+    return True
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    multiclass: Scheme = "ovo"
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    decision_function_shape: Literal["ovr", "ovo"] = "ovr"
+    probability: bool = False
+    random_state: Any = None
+    break_ties: bool = False
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve for the rows of X and the labels y. A weight of 2 is two copies of the row."""
+        X, y = self._begin(X, y)
+        deadline = time.perf_counter() + validation.time_limit(self.time_limit)
+        validation.choice("multiclass", self.multiclass, machines.SCHEMES)
+        self._by_pair()
+        weight = weights(sample_weight, len(y))
+        labels, codes = _labels.encoded(y)
+        totals = np.bincount(codes, weight).astype(float)
+        factors = _labels.class_factors(self.class_weight, labels, totals)
+        kept = _labels.weighted(labels, totals * factors)
+        data = self._dataset(X, codes, weight * factors[codes])
+        parts = machines.split(data, self.multiclass, names=list(map(str, labels[kept])))
+        self.classes_, self.class_weight_, self._sigmoids = labels[kept], factors[kept], None
+        self._fit(parts)
+        if self._wants_probabilities:
+            self._sigmoids = self._calibrate(weight, deadline)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Scores for the rows of X.
+
+        Returns
+        -------
+        ndarray
+            For two classes f(x), positive for the later one. For more, a column for each class,
+            of which `predict` takes the largest. With ``decision_function_shape="ovo"``, a column
+            for each pair (0, 1), (0, 2), …, positive for the later class of the pair.
+        """
+        decisions = self._decisions(X)
+        if len(self.classes_) == 2:
+            return decisions[:, 0]
+        return decisions if self._by_pair() else voting.scores(decisions, self._machine.sides)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each row of X. With a precomputed kernel, X is K(new, training)."""
+        winners = voting.winners(self._decisions(X), self._machine.sides)
+        return self.classes_[winners]
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """For each row of X, the probability of each of `classes_`."""
+        decisions = self._decisions(X)
+        if self._sigmoids is None:
+            raise InputError("this model was fitted with probability=False; fit it again.")
+        return _probability.of_classes(decisions, self._sigmoids, self._machine.sides)
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba`."""
+        return np.asarray(np.log(self.predict_proba(X)))
+
+    @property
+    def _wants_probabilities(self) -> bool:
+        # scikit-learn's own default is the word "deprecated", which get_params() may bring here.
+        return bool(self.probability) and not isinstance(self.probability, str)
+
+    def _by_pair(self) -> bool:
+        shape = self.decision_function_shape
+        by_pair = validation.choice("decision_function_shape", shape, machines.SCHEMES) == "ovo"
+        if by_pair and self.multiclass == "ovr":
+            raise InputError(
+                "decision_function_shape is 'ovo', but multiclass='ovr' solves no pairs; "
+                "set both to the same."
+            )
+        return by_pair
+
+    def _calibrate(self, weight: Floats, deadline: float) -> Floats:
+        stopped: list[bool] = []
+
+        def refit(fold: Split) -> Machine:
+            solutions = self._solve(fold, None, max(deadline - time.perf_counter(), 1e-9))
+            stopped.extend(solution.status == "limit" for solution in solutions)
+            return self._assemble(fold, solutions)
+
+        rng = check_random_state(0 if self.random_state is None else self.random_state)
+        sigmoids = _probability.sigmoids(self._parts, self._machine, weight, refit, rng)
+        if any(stopped):
+            message = "the fits behind predict_proba were cut short; raise time_limit or max_iter."
+            warnings.warn(message, MissedTolerance, stacklevel=3)
+        return sigmoids
+
+
+@documented(_PARAMETERS, _ATTRIBUTES)
+@dataclass(kw_only=True, repr=False, eq=False)
+class SVC(Classifier):
+    """The support vector classifier: the formulation (C).
+
+    Parameters
+    ----------
+    C : float
+        The cost of slack. ``math.inf`` is the hard margin.
+    slack : {"linear", "squared"}
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+    """
+
+    C: float = 1.0
+    slack: Slack = "linear"
+
+    def _formulation(self) -> Formulation:
+        return fm.Classification(self.C, self.slack)
+
+
+@documented(_PARAMETERS, _ATTRIBUTES)
+@dataclass(kw_only=True, repr=False, eq=False)
+class NuSVC(Classifier):
+    """The classifier with ν in place of C. It predicts with f/ρ; `solution_` holds f itself.
+
+    Parameters
+    ----------
+    nu : float
+        At most this share of the weight falls short of the margin. A value that is too large for
+        the smaller class, or so small that w = 0, raises `InputError` with the valid range.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+    """
+
+    nu: float = 0.5
+
+    def _formulation(self) -> Formulation:
+        return fm.NuClassification(self.nu)
+
+    def _solve(
+        self, parts: Split, start: Sequence[Solution] | None, time_limit: float | None
+    ) -> tuple[Solution, ...]:
+        # The most lopsided subproblem has the least upper limit on ν, so it is the one to report.
+        formulation = self._formulation()
+        tightest = max(
+            parts.subproblems,
+            key=lambda part: abs(np.average(part.data.y, weights=part.data.sample_weight)),
+        )
+        with machines.naming(parts, tightest):
+            formulation.band(tightest.data)
+        return super()._solve(parts, start, time_limit)
+
+    def _assemble(self, parts: Split, solutions: Sequence[Solution]) -> Machine:
+        machine, margins = machines.assemble(parts, solutions), []
+        for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
+            with machines.naming(parts, subproblem):
+                margins.append(margin(solution))
+        return machine.scaled(1 / np.array(margins))

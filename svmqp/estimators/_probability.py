@@ -1,0 +1,104 @@
+"""Class probabilities: Platt's sigmoid for each subproblem, and Wu, Lin and Weng's coupling."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+
+import numpy as np
+from scipy import optimize, sparse, special
+
+from svmqp import machines
+from svmqp.core.arrays import Floats, Indices, Mask
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError
+from svmqp.core.space import blocks
+from svmqp.machines import Machine, Split
+from svmqp.machines.voting import Sides
+
+_FOLDS = 5
+#: No subproblem is surer than this, which keeps the coupling regular and the logarithms finite.
+_LEAST = 1e-7
+
+
+def sigmoids(
+    parts: Split,
+    machine: Machine,
+    weight: Floats,
+    refit: Callable[[Split], Machine],
+    rng: np.random.RandomState,
+) -> Floats:
+    """Each subproblem's slope and offset, fitted to decision values on rows that were held out.
+
+    A fold that cannot be held out keeps the values of `machine`. So does a class with fewer rows
+    than there are folds: held out, so few rows are misjudged as a rule.
+    """
+    data, f = parts.data, machine.decisions(parts.data.X)
+    folds = _deal(parts, rng)
+    for fold in np.unique(folds[folds >= 0]):
+        rest = Dataset(data.X, data.y, data.kernel, data.sample_weight * (folds != fold))
+        with contextlib.suppress(InputError):  # ν can leave its range when rows are taken away
+            held = np.flatnonzero(folds == fold)
+            f[held] = refit(machines.split(rest, parts.scheme)).decisions(data.X[held])
+    weight = weight * (data.sample_weight > 0)
+    return np.array(
+        [
+            _platt(f[part.rows, column], part.data.y > 0, weight[part.rows])
+            for column, part in enumerate(parts.subproblems)
+        ]
+    )
+
+
+def of_classes(decisions: Floats, sigmoids: Floats, sides: Sides) -> Floats:
+    positive = special.expit(decisions * sigmoids[:, 0] + sigmoids[:, 1]).clip(_LEAST, 1 - _LEAST)
+    if sides[0][0] is None:
+        return np.asarray(positive / positive.sum(axis=1, keepdims=True))
+    cuts = blocks(len(positive), 2 * len(sides))
+    return np.concatenate([_coupled(positive[rows], np.array(sides)) for rows in cuts])
+
+
+def _deal(parts: Split, rng: np.random.RandomState) -> Indices:
+    """Each row's fold, with every class spread evenly, or −1 for a row that is never held out.
+
+    The fold follows from the row's values, so that its copies stay together as a weight would.
+    """
+    data = parts.data
+    keys = sparse.csr_array(data.X) @ rng.standard_normal(data.X.shape[1])
+    folds = np.full(len(data), -1)
+    for code in range(parts.codes.max() + 1):
+        rows = np.flatnonzero((parts.codes == code) & (data.sample_weight > 0))
+        distinct, copy_of = np.unique(keys[rows], return_inverse=True)
+        if len(distinct) >= _FOLDS:
+            folds[rows] = rng.permutation(len(distinct))[copy_of] % _FOLDS
+    return folds
+
+
+def _platt(f: Floats, positive: Mask, weight: Floats) -> Floats:
+    """The likeliest slope and offset. The slope is kept from going negative, and reversing f."""
+    above, below = weight @ positive, weight @ ~positive
+    target = np.where(positive, (above + 1) / (above + 2), 1 / (below + 2))
+    share = weight / weight.sum()
+    middle = share @ f
+    spread = np.sqrt(share @ (f - middle) ** 2) or 1.0
+    design = np.column_stack([(f - middle) / spread, np.ones(len(f))])
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        z = design @ line
+        slope = (share * (special.expit(z) - target)) @ design
+        return share @ (np.logaddexp(0, z) - target * z), slope
+
+    bounds = (0, None), (None, None)
+    slope, offset = optimize.minimize(loss, [1.0, 0.0], jac=True, bounds=bounds, tol=1e-12).x
+    return np.array([slope / spread, offset - slope * middle / spread])
+
+
+def _coupled(later: Floats, pairs: Indices) -> Floats:
+    """The p with Σp = 1 that minimises Σ (r_ji p_i − r_ij p_j)², where r_ij is P(i | i or j)."""
+    (i, j), k = pairs.T, pairs.max() + 1
+    r = np.zeros((len(later), k, k))
+    r[:, j, i], r[:, i, j] = later, 1 - later
+    system = np.ones((len(later), k + 1, k + 1))
+    system[:, :k, :k], system[:, k, k] = -r * r.transpose(0, 2, 1), 0
+    system[:, range(k), range(k)] = (r**2).sum(axis=1)
+    p = np.linalg.solve(system, np.eye(k + 1)[k])[:, :k].clip(min=_LEAST**2)
+    return np.asarray(p / p.sum(axis=1, keepdims=True))

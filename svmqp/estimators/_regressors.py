@@ -1,0 +1,81 @@
+"""SVR and NuSVR."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sklearn.base import RegressorMixin
+
+from svmqp import formulations as fm
+from svmqp import machines
+from svmqp.core import validation
+from svmqp.core.arrays import Floats
+from svmqp.core.formulation import Formulation
+from svmqp.estimators._base import Estimator, documented, weights
+from svmqp.formulations._base import Slack
+
+
+class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve for the rows of X and the targets y. A weight of 2 is two copies of the row."""
+        X, y = self._begin(X, y)
+        y = validation.matrix("y", y)  # which reads numbers held as text or as objects
+        self._fit(machines.split(self._dataset(X, y, weights(sample_weight, len(y))), None))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """f(x) for each row of X. With a precomputed kernel, X is K(new, training)."""
+        return self._decisions(X)[:, 0]
+
+
+@documented()
+@dataclass(kw_only=True, repr=False, eq=False)
+class SVR(Regressor):
+    """Support vector regression: the formulation (R).
+
+    Parameters
+    ----------
+    C : float
+        The cost of slack. With ``math.inf``, every point must lie in the tube.
+    epsilon : float
+        The tube's half-width.
+    slack : {"linear", "squared"}
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+    """
+
+    C: float = 1.0
+    epsilon: float = 0.1
+    slack: Slack = "linear"
+
+    def _formulation(self) -> Formulation:
+        return fm.Regression(self.C, self.epsilon, self.slack)
+
+
+@documented()
+@dataclass(kw_only=True, repr=False, eq=False)
+class NuSVR(Regressor):
+    """Support vector regression that finds its own ε, in ``solution_.variables["epsilon"]``.
+
+    Parameters
+    ----------
+    nu : float
+        At most this share of the weight lies outside the tube. In (0, 1].
+    C : float
+        The cost of slack.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+    """
+
+    nu: float = 0.5
+    C: float = 1.0
+
+    def _formulation(self) -> Formulation:
+        return fm.NuRegression(self.nu, self.C)

@@ -1,0 +1,98 @@
+"""Data with two features and any number of classes: where each class is predicted."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from svmqp.core.arrays import Floats, Indices, Mask, dense
+from svmqp.core.errors import InputError
+from svmqp.core.kernels import Precomputed
+from svmqp.machines import Machine, Split, voting
+from svmqp.plots import _points, _style
+from svmqp.plots._reading import span
+
+if TYPE_CHECKING:
+    from svmqp.estimators import SVC, NuSVC
+
+#: Votes jump, so their edges cannot be interpolated and need a finer grid than f does.
+_STEPS = 500
+_HATCH = "////"
+
+
+def regions(classifier: SVC | NuSVC, *, ax: Axes | None = None) -> Axes:
+    """Data with two features, over the region in which each class is predicted.
+
+    With one subproblem for each pair of classes, the area where the vote is tied is hatched.
+    The summed margins decide there.
+
+    Parameters
+    ----------
+    classifier : svmqp.estimators.SVC or NuSVC
+        Fitted, with any kernel but a precomputed one.
+    ax : Axes, optional
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    Axes
+    """
+    machine, parts = _fitted(classifier)
+    data = parts.data
+    kept = data.sample_weight > 0
+    points, codes = dense(data.X[kept]), parts.codes[kept]
+    ax = _style.axes(ax, (_style.SIZE[0], 4.6))
+    across, up = np.meshgrid(*(np.linspace(*span(x, 0.12), _STEPS) for x in points.T))
+    winners, tied = _outcomes(machine, np.stack([across, up], axis=-1))
+
+    handles: list[Any] = []
+    for code, label in enumerate(classifier.classes_):
+        look = _style.series(code) | _points._style(len(points))
+        look["marker"] = _style.series(code + code // 8)["marker"]  # when the colours come round
+        ax.contourf(across, up, winners == code, [0.5, 1.5], colors=[look["color"]], alpha=0.2)
+        name = _style.literal(str(label))
+        handles.append(ax.scatter(*points[codes == code].T, linewidths=0, label=name, **look))
+    if tied.any():
+        area = ax.contourf(across, up, tied, [0.5, 1.5], colors="none", hatches=[_HATCH])
+        area.set(edgecolor=_style.ink(), linewidth=0.5, antialiased=True)
+        handles.append(Patch(fill=False, hatch=_HATCH, ec=_style.ink(), lw=0.5, label="tied vote"))
+    _style.legend(ax, handles, columns=6)
+    scheme = {"ovo": "one against one", "ovr": "one against the rest"}[str(machine.scheme)]
+    title = type(classifier).__name__ + f", {scheme}" * (len(classifier.classes_) > 2)
+    xlabel, ylabel = map(_style.literal, data.feature_names or ("x₁", "x₂"))
+    return _style.finish(ax, xlabel, ylabel, title)
+
+
+def _fitted(classifier: Any) -> tuple[Machine, Split]:
+    from svmqp.estimators import SVC, NuSVC
+
+    if not isinstance(classifier, SVC | NuSVC):
+        kind = type(classifier)
+        raise InputError(
+            f"classifier is {kind.__module__.partition('.')[0]}'s {kind.__name__}; "
+            "give a fitted SVC or NuSVC of svmqp.estimators."
+        )
+    if not classifier.__sklearn_is_fitted__():
+        raise InputError(f"the {type(classifier).__name__} is not fitted; call its fit first.")
+    if isinstance(classifier._machine.kernel, Precomputed):
+        raise InputError("regions needs coordinates and a precomputed kernel has none; fit on X.")
+    if (features := classifier.n_features_in_) != 2:
+        raise InputError(
+            f"the data has {features:,} feature{'s' * (features > 1)} and regions draws 2; "
+            "fit on two columns, or on two principal components."
+        )
+    return classifier._machine, classifier._parts
+
+
+def _outcomes(machine: Machine, grid: Floats) -> tuple[Indices, Mask]:
+    """The winner at each point of the grid, and whether a pairwise vote is tied there."""
+    sides, winners, tied = machine.sides, [], []
+    for strip in np.array_split(grid, 20):  # many classes make many decision values
+        decisions = machine.decisions(strip.reshape(-1, 2))
+        winners.append(voting.winners(decisions, sides))
+        tied.append(voting.tied(decisions, sides) & (machine.scheme == "ovo"))
+    shape = grid.shape[:2]
+    return np.concatenate(winners).reshape(shape), np.concatenate(tied).reshape(shape)

@@ -26,7 +26,7 @@ def _categories(path: Path) -> Any:
     return pd.get_dummies(frame.iloc[:, :-1]).to_numpy(float)
 
 
-#: Files with no header, so that copies of one can be joined, and how a peer gets their matrix.
+#: Each file, its peer, and how the peer gets the matrix.
 FILES: dict[str, tuple[str, Callable[[Path], Any]]] = {
     "spambase.csv.gz": ("pandas", _numbers),
     "skin.csv.gz": ("pandas", _numbers),
@@ -44,6 +44,7 @@ def reading(folder: Path) -> None:
         for name, (peer, read) in FILES.items():
             text = (folder / name).read_bytes()
             text = (gzip.decompress(text) if name.endswith(".gz") else text).rstrip() + b"\n"
+            text = text.partition(b"\n")[2]  # so that no copy begins with a header
             for copies in (1, 10):
                 path.write_bytes(text * copies)
                 title = f"{name.partition('.')[0]} × {copies}, {len(text) * copies / 1e6:.1f} MB"

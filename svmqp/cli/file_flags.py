@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal
 
 from typer import Argument
 
 import svmqp
 from svmqp.cli.flags import flag
 from svmqp.core.kernels import Kernel
-from svmqp.files.dialect import Dialect
 from svmqp.files.load import to_dataset
 from svmqp.files.read import read_like, read_training
 from svmqp.files.recipe import Recipe
@@ -44,19 +43,17 @@ class FormatFlags:
     ] = None
 
     @property
-    def dialect(self) -> Dialect:
-        header = None if self.header is None else self.header == "yes"
-        return Dialect(
-            header, self.delimiter, self.decimal, self.encoding, self.sheet, self.index_base
-        )
+    def _written(self) -> dict[str, Any]:
+        given = {field.name: getattr(self, field.name) for field in fields(FormatFlags)}
+        return given | {"header": None if self.header is None else self.header == "yes"}
 
     def read_like(self, source: str, recipe: Recipe, missing: Missing | None = None) -> Table:
         """A file to predict: every row is kept, and labels are optional."""
-        return read_like(source, recipe, missing=missing, dialect=self.dialect)
+        return read_like(source, recipe, missing=missing, **self._written)
 
     def read_held_out(self, source: str, recipe: Recipe) -> Table:
         """A file to score on: it has labels, and loses incomplete rows if training did."""
-        return read_like(source, recipe, held_out=True, dialect=self.dialect)
+        return read_like(source, recipe, held_out=True, **self._written)
 
 
 @dataclass(frozen=True)
@@ -94,5 +91,5 @@ class FileFlags(FormatFlags):
             missing=self.missing,
             scale=self.scale,
             categorical=self.categorical or (),
-            dialect=self.dialect,
+            **self._written,
         )

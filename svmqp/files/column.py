@@ -7,6 +7,7 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -88,10 +89,11 @@ class Column:
 
     def distinct(self) -> tuple[Indices, list[str]]:
         """An index for each cell, into the different spellings that occur."""
-        used, codes = np.unique(self.cells, return_inverse=True)
         if self.spellings is None:
-            return codes, [spelt(number, self.mark) for number in used.tolist()]
-        return codes, [self.spellings[i] for i in used.tolist()]
+            numbers, codes = np.unique(self.cells, return_inverse=True)
+            return codes, [spelt(number, self.mark) for number in numbers.tolist()]
+        used = np.bincount(self.cells, minlength=len(self.spellings)) > 0
+        return (np.cumsum(used) - 1)[self.cells], [*compress(self.spellings, used)]
 
     def numbers(self) -> Floats:
         """The values, with NaN for a gap. Anything else that is not finite is an error."""
@@ -120,7 +122,7 @@ def holds_categories(column: Column) -> bool:
     """A stray word among numbers is a slip, and no reason to see categories."""
     if column.spellings is None or not (words := column.words).any():
         return False
-    texts = [squeezed(column.spellings[i]) for i in np.unique(column.cells[words]).tolist()]
+    texts = [squeezed(cell) for cell in column.select(words).distinct()[1]]
     if any(map(is_number, texts)) or all(map(_QUANTITY.fullmatch, texts)):
         return False
     numbers, count = column.values[~np.isnan(column.values)], int(words.sum())

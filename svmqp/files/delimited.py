@@ -13,12 +13,15 @@ import numpy as np
 
 from svmqp.core.errors import InputError
 from svmqp.files.column import Column
-from svmqp.files.grid import Grid
+from svmqp.files.grid import Grid, cells_of
 from svmqp.files.layout import Layout, blank, misfit
 from svmqp.files.numerals import MISSING, Mark, decimal_mark
 from svmqp.files.records import Records
 from svmqp.files.wording import quoted
 
+#: A label with more different cells than this in the sample is a target, whose spelling is moot.
+_FEW_SPELLINGS = 100
+_PLAIN = {mark: re.compile(rf"[-+]?+[\d{mark}]++(?:[eE][-+]?+\d++)?+") for mark in ".,"}
 _EITHER_MARK = re.compile(r" *[-+]?[1-9]\d{0,2}[.,]\d{3} *")
 
 
@@ -30,17 +33,6 @@ def text_grid(
         usual = None  # The file was saved under other conventions than that one.
     reader = _Reader(records, layout, given, usual, notices)
     return Grid(layout.names, records.lines[layout.body], reader.read)
-
-
-def read_csv(text: Any, **options: Any) -> Any:
-    """pandas' reader, with every number correctly rounded."""
-    import pandas as pd
-
-    if np.lib.NumpyVersion(pd.__version__) < "3.1.0":
-        options["float_precision"] = "round_trip"
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        return pd.read_csv(text, header=None, keep_default_na=False, engine="c", **options)
 
 
 @dataclass(frozen=True)
@@ -69,42 +61,44 @@ class _Reader:
     ) -> list[Column]:
         """pandas converts the columns of plain numbers, and gives each other's distinct cells."""
         layout = self.layout
-        plain = re.compile(rf" *+[-+]?+[\d{mark or '.'}]++(?:[eE][-+]?+\d++)?+ *+")
         beyond = range(len(layout.names), layout.length)
-        as_text = {*beyond, *spelled} | {
-            j
-            for j in positions
-            if not all(
-                plain.fullmatch(row[j]) or row[j].strip() in MISSING for row in layout.sample
-            )
-        }
+        as_text = {*beyond, *(j for j in positions if self._is_text(j, j in spelled, mark))}
         series = self._series([*positions, *beyond], as_text, mark)
         if surprises := [
             j for j in positions if j not in as_text and series[j].dtype.kind not in "iuf"
         ]:
             series |= self._series(surprises, surprises, mark)
         for j in beyond:
-            codes, cells = series[j].factorize()
-            for row in np.flatnonzero(~np.array([*map(blank, cells)])[codes])[:1]:
+            codes, cells = cells_of(series[j], mark)
+            for row in np.flatnonzero(~np.take([*map(blank, cells or ())], codes))[:1]:
                 raise misfit(self.records, layout.body[row], len(layout.names))
         lines = self.records.lines[layout.body]
-        return [Column(j, layout.names[j], *_cells(series.pop(j)), lines, mark) for j in positions]
+        return [
+            Column(j, layout.names[j], *cells_of(series.pop(j), mark), lines, mark)
+            for j in positions
+        ]
+
+    def _is_text(self, j: int, spelled: bool, mark: Mark) -> bool:
+        cells = {row[j].strip() for row in self.layout.sample} - MISSING
+        if spelled and len(cells) <= _FEW_SPELLINGS:
+            return True
+        return not all(map(_PLAIN[mark or "."].fullmatch, cells))
 
     def _series(self, positions: list[int], as_text: Collection[int], mark: Mark) -> dict[int, Any]:
         records, layout = self.records, self.layout
         texts = {j: object for j in positions if j in as_text}
         try:
-            frame = read_csv(
+            frame = _read_csv(
                 records.stream(layout.body, layout.length),
                 sep=records.separator,
                 quotechar=records.quote,
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                decimal="," if mark == "," != records.separator else ".",
+                decimal="," if mark == "," else ".",
                 usecols=None if len(positions) == layout.length else positions,
                 nrows=len(layout.body),
                 dtype=texts or None,
-                na_values={j: MISSING for j in positions if j not in texts},
+                na_values=MISSING,
             )
         except (ValueError, OverflowError) as error:
             raise InputError(
@@ -125,8 +119,12 @@ class _Reader:
                 )
 
 
-def _cells(series: Any) -> tuple[Any, list[str] | None]:
-    if series.dtype.kind in "iuf":
-        return series.to_numpy(np.float64), None
-    codes, spellings = series.factorize()
-    return codes, spellings.tolist()
+def _read_csv(text: Any, **options: Any) -> Any:
+    """pandas' reader, with every number correctly rounded."""
+    import pandas as pd
+
+    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+        options["float_precision"] = "round_trip"
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        return pd.read_csv(text, header=None, keep_default_na=False, engine="c", **options)

@@ -87,22 +87,25 @@ def frame_grid(frame: Any, names: Sequence[str | None], mark: Mark = None) -> Gr
 
     def read(positions: Sequence[int], spelled: Collection[int]) -> list[Column]:
         chosen = zip(positions, frame.iloc[:, list(positions)].items(), strict=True)
-        return [
-            Column(j, names[j], *_cells(series, column_title(j, names[j]), mark), rows, mark, "row")
-            for j, (_, series) in chosen
-        ]
+        columns = []
+        for j, (_, series) in chosen:
+            try:
+                columns.append(Column(j, names[j], *cells_of(series, mark), rows, mark, "row"))
+            except TypeError:
+                raise InputError(
+                    f"{column_title(j, names[j])} holds lists or records; give each value a "
+                    f"column, or leave it out with --drop {j + 1}"
+                ) from None
+        return columns
 
     return Grid(names, rows, read)
 
 
-def _cells(series: Any, title: str, mark: Mark) -> tuple[Any, list[str] | None]:
+def cells_of(series: Any, mark: Mark) -> tuple[Any, list[str] | None]:
+    """The cells and the spellings of a `Column`."""
     if series.dtype.kind in "iuf":
-        return series.to_numpy(np.float64, na_value=np.nan), None
-    try:
-        codes, distinct = series.factorize()
-    except TypeError:
-        raise InputError(
-            f"{title} holds lists or records; give each value a column, or use --drop"
-        ) from None
-    spellings = [spelt(v, mark) if isinstance(v, float) else str(v) for v in distinct]
-    return codes % (len(spellings) + 1), [*spellings, ""]
+        plain = isinstance(series.dtype, np.dtype)
+        return np.asarray(series.values if plain else series.astype(float), np.float64), None
+    codes, distinct = series.factorize()
+    spellings = [spelt(v, mark) if isinstance(v, float) else str(v) for v in distinct.tolist()]
+    return (codes % (len(spellings) + 1)).astype(np.int32), [*spellings, ""]

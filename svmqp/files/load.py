@@ -8,7 +8,6 @@ from typing import Literal
 
 from svmqp.core.dataset import Dataset
 from svmqp.core.kernels import Kernel, Precomputed
-from svmqp.files.dialect import Dialect
 from svmqp.files.read import read_training
 from svmqp.files.recipe import Recipe
 from svmqp.files.scaling import Scale
@@ -80,7 +79,12 @@ def load(
         missing=missing,
         scale=scale,
         categorical=categorical,
-        dialect=Dialect(header, delimiter, decimal, encoding, sheet, index_base),
+        header=header,
+        delimiter=delimiter,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        index_base=index_base,
     )
     return to_dataset(table, recipe, kernel)
 

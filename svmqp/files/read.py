@@ -25,8 +25,6 @@ from svmqp.files.recipe import Recipe
 from svmqp.files.scaling import Scale, fit_scaling
 from svmqp.files.table import Missing, Table
 
-_DETECT = Dialect()
-
 
 def read_training(
     source: str | os.PathLike[str],
@@ -38,13 +36,14 @@ def read_training(
     categorical: Sequence[str | int] = (),
     missing: Missing = "error",
     scale: Scale = "none",
-    dialect: Dialect = _DETECT,
+    **written: Any,
 ) -> tuple[Table, Recipe]:
     """The table in a file, and how it was made. The arguments are those of `load`."""
     validation.choice("scale", scale, get_args(Scale))
     validation.choice("missing", missing, get_args(Missing))
     if precomputed and scale != "none":
         raise InputError(f"scale is {scale!r}, but a kernel matrix has no features; leave it out.")
+    dialect = Dialect(**written)
     choices = Choices(label, positive, _several(drop), _several(categorical), missing, precomputed)
     with _reading(source) as notices:
         content = open_source(os.fspath(source), dialect, None, notices)
@@ -69,7 +68,7 @@ def read_like(
     *,
     held_out: bool = False,
     missing: Missing | None = None,
-    dialect: Dialect = _DETECT,
+    **written: Any,
 ) -> Table:
     """Read a file as the training file was read.
 
@@ -80,8 +79,10 @@ def read_like(
         Otherwise labels are optional, and the table has one row for each row of the file.
     missing
         By default as in training, except that rows to predict are filled and never dropped.
+    **written
+        The arguments of `load` that say how this file is written, from `header` on.
     """
-    policy = _policy(missing, recipe, held_out)
+    dialect, policy = Dialect(**written), _policy(missing, recipe, held_out)
     with _reading(source) as notices:
         content = open_source(os.fspath(source), dialect, recipe, notices)
         if isinstance(content, Grid):

@@ -79,11 +79,7 @@ def find_records(data: bytes, separator: str | None, candidates: str) -> Records
     separator, quote = sniff(data, separator or candidates)
     if separator == " ":
         data = _single_spaced(data)
-    masked: bytes | bytearray = data
-    if quote.encode() in data:
-        for start, end in _quoted_marks(data, separator, quote):
-            masked = bytearray(data) if isinstance(masked, bytes) else masked
-            masked[start:end] = b"x" * (end - start)
+    masked = _masked(data, separator, quote) if quote.encode() in data else data
     parts, line = [], 1
     for block in blocks(masked):
         starts, ends, lengths = _measure(masked[block], separator, quote)
@@ -121,18 +117,31 @@ def _single_spaced(data: bytes) -> bytes:
     return text.getvalue()
 
 
-def _quoted_marks(data: bytes, separator: str, quote: str) -> Iterator[tuple[int, int]]:
-    """The quoted cells that hold a separator or a newline."""
-    q, s = quote, re.escape(separator)
-    harmless = re.compile(rf"(?:[^{q}]++|{q}[^{q}{s}\n]*+{q})*+".encode())
+def _masked(data: bytes, separator: str, quote: str) -> bytearray:
+    """A copy in which no separator or newline is left between quotes."""
+    masked, inside = bytearray(data), False
+    for start, end in _literal_quotes(data, separator, quote):
+        masked[start:end] = b"x" * (end - start)
+    codes = np.frombuffer(masked, np.uint8)
+    for block in (codes[span] for span in blocks(data)):
+        enclosed = np.logical_xor.accumulate(block == ord(quote)) ^ inside
+        block[enclosed & ((block == ord(separator)) | (block == _NEWLINE))] = ord("x")
+        inside = enclosed[-1]
+    return masked
+
+
+def _literal_quotes(data: bytes, separator: str, quote: str) -> Iterator[tuple[int, int]]:
+    """The cells with quotes that enclose nothing, such as ``5" pipe``. All others pair up."""
+    q, edge = quote, re.escape(separator) + r"\n"
     padding = "" if separator == " " else " *+"
-    cell = re.compile(
-        rf"{padding}(?:({q}(?:[^{q}]++|{q}{q})*+{q}){padding}|(?!{q})[^{s}\n]*+)[{s}\n]".encode()
-    )
+    enclosed = rf"{q}(?:[^{q}]++|{q}{q})*+{q}{padding}(?=[{edge}])"
+    usual = re.compile(rf"(?:[^{q}]++|(?:(?<![^{edge}])|(?<=[{edge}] )){enclosed})*+".encode())
+    literal = rf"(?:{q}[^{q}{edge}]*+{q}(?!{q})|(?!{q}))[^{edge}]*+"
+    cell = re.compile(rf"{padding}(?:{enclosed}|({literal}))".encode())
     at = 0
-    while (run := harmless.match(data, at)) and run.end() < len(data):
+    while (run := usual.match(data, at)) and run.end() < len(data):
         start = max(
-            at, *(data.rfind(mark.encode(), at, run.end()) + 1 for mark in (separator, "\n"))
+            at, *(data.rfind(mark, at, run.end()) + 1 for mark in (ord(separator), _NEWLINE))
         )
         match = cell.match(data, start)
         if match is None:

@@ -119,7 +119,7 @@ def cost_path(
     caps = np.array([[False], [False], [True]])
     line = Line(np.where(caps, 0, limits(band)), np.where(caps, limits(band), 0), C_max)
     tally = Tally(held, line, band) if held else None
-    tracer = Tracer(signed, Classification, budget, held and held.X)
+    tracer = Tracer(signed, Classification, budget, held)
     with tracer.guarded():
         walker = tracer.settle(budget.solve(Classification(_first_piece(signed)), signed))
         # On the first piece u is proportional to C, so the same states hold all the way to 0.

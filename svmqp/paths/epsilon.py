@@ -136,9 +136,7 @@ def epsilon_path(
     band, found = band_of(classifier, signed), None
     line = _line(band)
     tally = Tally(held, line, band) if held else None
-    tracer = Tracer(
-        signed, lambda s: classifier.as_regression(_epsilon(s)), budget, held and held.X
-    )
+    tracer = Tracer(signed, lambda s: classifier.as_regression(_epsilon(s)), budget, held)
     with tracer.guarded():
         walker = tracer.settle(start)
         f = walker.f[: len(data)] - walker.ridge * walker.u

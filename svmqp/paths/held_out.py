@@ -68,6 +68,8 @@ class HeldOut:
     positive: Mask
     #: Each row's share of the weight.
     share: Floats
+    #: Each row's squared length in features that the training rows lack, if it has any.
+    beyond: Floats | None = None
 
     def wrong(self, f: Floats) -> Mask:
         return np.asarray((f > _ZERO) != self.positive)
@@ -78,8 +80,8 @@ class HeldOut:
 
 def checked(held_out: Any, data: Dataset) -> HeldOut | None:
     """The held-out rows, with their labels read as the training data's."""
-    if held_out is None:
-        return None
+    if held_out is None or isinstance(held_out, HeldOut):
+        return held_out
     if isinstance(held_out, Dataset):
         X, y, weight = held_out.X, held_out.y, held_out.sample_weight
         names = {held_out.class_names, data.class_names} - {None, ("-1", "1")}
@@ -88,6 +90,8 @@ def checked(held_out: Any, data: Dataset) -> HeldOut | None:
                 f"held_out has the classes {held_out.class_names} and the training data "
                 f"{data.class_names}; give rows with the same labels."
             )
+        if held_out.class_names == data.class_names:  # even if only one of the two is coded as ±1
+            y, data = held_out.signs, data.signed()
     elif isinstance(held_out, tuple | list) and len(held_out) == 2:
         X = validation.matrix("held_out X", held_out[0])
         y, weight = validation.labels(held_out[1], X.shape[0]), np.ones(X.shape[0])
@@ -99,7 +103,37 @@ def checked(held_out: Any, data: Dataset) -> HeldOut | None:
             "give at least one row, with the same features in the same order."
         )
     kept = np.flatnonzero(weight)
-    return HeldOut(X[kept], _positive(y[kept], data), weight[kept] / weight.sum())
+    signs = signs_like(y[kept], data.y[data.sample_weight > 0], data.class_names)
+    return HeldOut(X[kept], signs > 0, weight[kept] / weight.sum())
+
+
+def signs_like(y: Any, training: Any, names: tuple[str, str] | None = None) -> Floats:
+    """Labels as ±1, given the training labels, and the `names` by which their classes also go."""
+    own = tuple(map(label_name, sorted_labels(training)))
+    labels, index = np.unique(y, return_inverse=True)
+    given = [label_name(label) for label in labels.tolist()]
+    for known in (own, names or own):
+        if set(given) <= set(known):
+            return np.array([1.0 if name == known[1] else -1.0 for name in given])[index]
+    strange = next(name for name in given if name not in own)
+    raise InputError(f"a held-out label is {strange!r}; give only {own[0]!r} and {own[1]!r}.")
+
+
+def split(data: Dataset, share: float, seed: int) -> tuple[Dataset, tuple[Matrix, Any]]:
+    """Hold out a share of each class. Those rows stay in the data with a weight of 0."""
+    if not 0 < share < 1:
+        raise InputError(f"the share to hold out is {share:g}; give a number between 0 and 1.")
+    if seed < 0:
+        raise InputError(f"the seed is {seed}; give a whole number of 0 or more.")
+    rng, held = np.random.default_rng(seed), np.zeros(len(data), bool)
+    for sign in (-1, 1):
+        rows = rng.permutation(np.flatnonzero((data.signs == sign) & (data.sample_weight > 0)))
+        held[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
+    if not held.any():
+        raise InputError(f"a share of {share:g} holds out none of {len(data)} rows; give more.")
+    weight = data.sample_weight * ~held
+    rest = Dataset(data.X, data.y, data.kernel, weight, class_names=data.class_names)
+    return rest, (data.X[np.flatnonzero(held)], data.y[held])
 
 
 class Tally:
@@ -165,14 +199,3 @@ def summarised(
 def _rounded(error: Any) -> Any:
     """So that equal errors compare equal, in whatever order their rows were added."""
     return np.round(error, 12) + 0.0
-
-
-def _positive(y: Any, data: Dataset) -> Mask:
-    own = tuple(map(label_name, sorted_labels(data.y[data.sample_weight > 0])))
-    labels, index = np.unique(y, return_inverse=True)
-    given = [label_name(label) for label in labels.tolist()]
-    for names in (own, data.class_names or own):
-        if set(given) <= set(names):
-            return np.asarray(np.array([name == names[1] for name in given])[index])
-    strange = next((name for name in given if name not in own), given[0])
-    raise InputError(f"held_out has the label {strange!r}; give only {own[0]!r} and {own[1]!r}.")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,17 +11,22 @@ from scipy import sparse
 
 from svmqp.core.arrays import Floats, Indices, Matrix, dense
 from svmqp.core.dataset import Dataset
+from svmqp.core.kernels import RBF, Precomputed, gamma_of
 from svmqp.core.space import Coordinates, blocks
+from svmqp.paths.held_out import HeldOut
 
 #: Sparse features with fewer cells than this are quicker to use dense.
 _SMALL = 100_000
 
 
 class Points:
-    def __init__(self, data: Dataset, held_out: Matrix | None = None) -> None:
-        self.space, self._held_out = data.space, held_out
+    def __init__(self, data: Dataset, held: HeldOut | None = None) -> None:
+        self.space, self._held = data.space, held
+        self._damping: Floats | float = 1.0
+        if held and held.beyond is not None and isinstance(data.kernel, RBF):
+            self._damping = np.exp(-gamma_of(data.kernel) * held.beyond)
         self.training = len(data)
-        self.count = len(data) + (0 if held_out is None else held_out.shape[0])
+        self.count = len(data) + (held.X.shape[0] if held else 0)
         lengths = self.space.diagonal[data.sample_weight > 0]
         #: The largest squared length, and a typical one, that are not 0.
         self.largest = float(lengths.max()) or 1.0
@@ -29,26 +36,22 @@ class Points:
 
     @cached_property
     def features(self) -> Matrix:
+        """The space's `points`, and the held-out rows as it would hold them."""
         Phi = self.space.points
-        if self._held_out is not None:
-            parts = [Phi, self.space.embed(self._held_out)]
+        if self._held:
+            parts = [Phi, self.space.embed(self._held.X)]
             if not any(map(sparse.issparse, parts)):
                 return np.vstack(parts)
             Phi = sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
-        return dense(Phi) if Phi.shape[0] * Phi.shape[1] <= _SMALL else Phi
+        small = self.width is not None and Phi.shape[0] * Phi.shape[1] <= _SMALL
+        return dense(Phi) if small else Phi
 
     def kernel(self, rows: Indices) -> Floats:
         """K between these training rows and every row."""
         K = np.empty((len(rows), self.count))
         for cut in blocks(len(rows), self.count) if len(rows) else ():
-            if self.width is not None:
-                K[cut] = dense(self.features @ self.features[rows[cut]].T).T
-            else:
-                K[cut, : self.training] = self.space.gram(slice(None), rows[cut]).T
-        if self.width is None and self._held_out is not None:
-            for position, row in enumerate(rows):
-                unit = (np.arange(self.training) == row).astype(float)
-                K[position, self.training :] = self.space.evaluate(unit, self._held_out)
+            K[cut] = self._block(rows[cut])
+        K[:, self.training :] *= self._damping
         return K
 
     def values(self, u: Floats) -> Floats:
@@ -56,8 +59,17 @@ class Points:
         if self.width is not None:
             return np.asarray(self.features @ (u @ self.space.points))
         support, total = np.flatnonzero(u), np.zeros(self.count)
-        for cut in blocks(len(support), self.training) if len(support) else ():
-            total[: self.training] += self.space.gram(slice(None), support[cut]) @ u[support[cut]]
-        if self._held_out is not None:
-            total[self.training :] = self.space.evaluate(u, self._held_out)
+        for cut in blocks(len(support), self.count):
+            total += u[support[cut]] @ self.kernel(support[cut])
         return total
+
+    @cached_property
+    def _block(self) -> Callable[[Indices], Floats]:
+        space, features = self.space, self.features
+        if isinstance(space, Coordinates):
+            return lambda rows: dense(features @ features[rows].T).T
+        if isinstance(space.kernel, Precomputed):
+            return lambda rows: dense(features[:, rows]).T
+        if self._held:
+            space = replace(space, points=features, matrix=None)
+        return space.against(np.arange(self.count))

@@ -182,9 +182,9 @@ class SolutionPath(Displayed):
             facts["Radius-margin"] = f"{', '.join(said)} (D = {self.diameter:.5g})"
         notes = [] if self.status == "complete" else [self.reason]
         if found := self.validation:
-            facts["Held out"] = self._held_out(found)
+            facts["Held out"] = f"on {found.rows:,} rows, {self._held_out(found)}"
             notes.append(
-                f"The least error was picked on the same {found.rows:,} rows that measure it, so "
+                f"The least error was picked on the same rows that measure it, so "
                 f"it is optimistic. Its standard error is {100 * found.standard_error:.1f} points."
             )
         recoveries = f"{self.recoveries} recover{'y' if self.recoveries == 1 else 'ies'}"

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from svmqp.checks.witness import witness
-from svmqp.core.arrays import Matrix
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, model_of
 from svmqp.paths.budget import Budget, LimitError
+from svmqp.paths.held_out import HeldOut
 from svmqp.paths.line import Line, Watcher, band_of, limits, ridge
 from svmqp.paths.points import Points
 from svmqp.paths.record import Record
@@ -35,10 +35,10 @@ class Tracer:
         data: Dataset,
         problem: Callable[[float], Formulation],
         budget: Budget,
-        held_out: Matrix | None,
+        held: HeldOut | None,
     ) -> None:
         self._data, self._problem, self._budget = data, problem, budget
-        self._points, self.record = Points(data, held_out), Record()
+        self._points, self.record = Points(data, held), Record()
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:

@@ -1,0 +1,120 @@
+"""``svmqp path``."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import svmqp
+from svmqp import paths
+from svmqp.cli import flags, terminal
+from svmqp.cli.file_flags import File, FileFlags
+from svmqp.cli.flags import flag
+from svmqp.core import atomic
+from svmqp.core.kernels import Kernel
+from svmqp.files.load import to_dataset
+from svmqp.paths.held_out import checked, signs_like, split
+
+_PATH = "Path"
+_FORMATS = "png", "svg", "pdf"
+
+CostMax = Annotated[
+    float | None, flag(_PATH, "Follow the classifier in C up to this value instead.", "--C-max")
+]
+HeldOut = Annotated[
+    str | None,
+    flag(_PATH, "Rows to measure the error on: a file, or a share such as 0.25.", metavar="<rows>"),
+]
+Seed = Annotated[int, flag(_PATH, "Chooses the share that is held out.")]
+TimeLimit = Annotated[float | None, flag("Solver", "Seconds for the whole path.")]
+Plot = Annotated[
+    str | None, Option(metavar="<path>", help="Draw the path to a .png, .svg or .pdf file.")
+]
+
+
+def path(
+    file: File,
+    C: flags.Cost = None,
+    slack: flags.Slack = "linear",
+    C_max: CostMax = None,
+    held_out: HeldOut = None,
+    seed: Seed = 0,
+    *,
+    kernel: flags.KernelFlags,
+    tol: flags.Tol = 1e-8,
+    time_limit: TimeLimit = None,
+    reading: FileFlags,
+    plot: Plot = None,
+    json: flags.Json = False,
+) -> int:
+    """Follow the regressor from ε = a down to 0, or the classifier in C."""
+    from svmqp.models import destinations
+
+    if C is not None and C_max is not None:
+        raise svmqp.InputError("--C is for the path in ε and --C-max for the path in C; give one.")
+    if plot is not None:
+        _format(plot)
+        destinations.require_free(
+            {"--plot": plot}, {"the data": file, "the held-out rows": held_out or file}
+        )
+    with terminal.progress("following the path"):
+        data, held = _read(file, held_out, seed, reading, kernel.chosen())
+        settings: dict[str, Any] = {
+            "slack": slack,
+            "held_out": held,
+            "tol": tol,
+            "time_limit": time_limit,
+        }
+        result: paths.SolutionPath
+        if C_max is None:
+            result = paths.epsilon_path(data, 1.0 if C is None else C, **settings)
+        else:
+            result = paths.cost_path(data, C_max, **settings)
+    terminal.write_json(result.to_dict()) if json else terminal.write(str(result))
+    if plot is not None and (len(result.breakpoints) or result.status == "complete"):
+        _draw(result, plot)
+    return 0 if result.status == "complete" else 3
+
+
+def _read(
+    file: str, held_out: str | None, seed: int, reading: FileFlags, kernel: Kernel
+) -> tuple[svmqp.Dataset, Any]:
+    table, recipe = reading.read(file, kernel)
+    data = to_dataset(table, recipe, kernel).signed()
+    if held_out is None:
+        return data, None
+    if (share := _share(held_out)) is not None:
+        return split(data, share, seed)
+    other = reading.read_held_out(held_out, recipe)
+    held = checked((other.X, signs_like(other.y, table.y)), data)
+    return data, held and replace(held, beyond=other.beyond)
+
+
+def _share(text: str) -> float | None:
+    try:
+        return None if Path(text).exists() else float(text)
+    except (ValueError, OSError):
+        return None
+
+
+def _format(plot: str) -> str:
+    ending = Path(plot).suffix[1:].lower()
+    if ending not in _FORMATS:
+        raise svmqp.InputError(f"--plot is {plot!r}; end its name in .png, .svg or .pdf.")
+    return ending
+
+
+def _draw(result: paths.SolutionPath, plot: str) -> None:
+    from matplotlib.figure import Figure
+
+    from svmqp import plots
+
+    figure = Figure((6.4, 4.4), layout="constrained")
+    plots.path(result, ax=figure.subplots())
+    with atomic._draft(plot) as (draft, target):
+        figure.savefig(draft, format=_format(plot), dpi=150)
+        draft.replace(target)
+    terminal.say(f"svmqp: wrote {plot}")

@@ -44,8 +44,11 @@ class OneClassSVM(OutlierMixin, Estimator):  # type: ignore[misc]
         X = self._begin(X)
         data = self._dataset(X, np.ones(X.shape[0]), weights(sample_weight, X.shape[0]))
         self._fit(machines.split(data, None))
-        self.offset_ = -self.intercept_
         return self
+
+    @property
+    def offset_(self) -> Floats:
+        return -self.intercept_
 
     def decision_function(self, X: Any) -> Floats:
         """f(x) for each row of X: negative for an outlier, and 0 on the boundary."""

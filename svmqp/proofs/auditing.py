@@ -61,7 +61,7 @@ class Audit(Shortfall, Displayed):
     _predictions: Predictions
 
     def __repr__(self) -> str:
-        return f"Audit({self.verdict}, excess in {interval(self.excess)})"
+        return f"Audit({self.verdict}, excess in {interval(self.excess, 3)})"
 
     def decision_bounds(self, X: Any = None, *, diagonal: Any = None) -> tuple[Floats, Floats]:
         """Lower and upper bounds on the decision values, or an SVR's predictions, at every optimum.

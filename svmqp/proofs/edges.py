@@ -14,7 +14,16 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.formulations._base import Dual
-from svmqp.proofs.rationals import ONE, ZERO, Rationals, rational, rationals, total, zeros
+from svmqp.proofs.rationals import (
+    ONE,
+    ZERO,
+    Rationals,
+    ascending,
+    rational,
+    rationals,
+    total,
+    zeros,
+)
 
 #: A float multiplier this close to a bound, relatively, is guessed to be on it.
 _SNAP = 1e-11
@@ -106,7 +115,7 @@ class Edges:
         low, high = kinks[lower].max(), kinks[~lower].min()
         if self.hard or low <= high:
             return low, high
-        order = np.argsort(kinks, kind="stable")
+        order = ascending(kinks)
         pull = self.cost[lower].sum()
         if self.power == 1:
             passed = np.cumsum(self.cost[order])

@@ -23,6 +23,8 @@ from svmqp.core.kernels import Linear, Polynomial, Precomputed, describe
 from svmqp.runner import solve
 
 if TYPE_CHECKING:
+    from flint import fmpq
+
     from svmqp.proofs.edges import Edges
     from svmqp.proofs.kernels import RationalGram
     from svmqp.proofs.pivoting import Outcome
@@ -192,7 +194,7 @@ def accepted(
 
 
 def _optimal(
-    blank: ExactSolution, edges: Edges, gram: RationalGram, u: Rationals, g: Rationals, gain: Any
+    blank: ExactSolution, edges: Edges, gram: RationalGram, u: Rationals, g: Rationals, gain: fmpq
 ) -> ExactSolution:
     from svmqp.proofs.edges import threshold_of
     from svmqp.proofs.kernels import LinearGram

@@ -45,14 +45,14 @@ def read(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Dataset, l
     if points.shape != tuple(estimator.shape_fit_):
         raise mismatch(f"X has shape {points.shape}, not {tuple(estimator.shape_fit_)}")
     weight = validation.weights(sample_weight, points.shape[0])
-    support = _support(estimator, points, weight)
     labels = validation.labels(y, points.shape[0])
     if isinstance(estimator, SVR):
         data = Dataset(points, labels, kernel, weight)
-        return data, [_regressor(estimator, data, support)]
+        return data, [_regressor(estimator, data, _support(estimator, points, weight))]
     codes = _codes(estimator, y)
     for label in np.delete(estimator.classes_, codes[weight * estimator.class_weight_[codes] > 0]):
         raise InputError(f"the class {label} has no positive weight; drop its rows and fit again.")
+    support = _support(estimator, points, weight)
     if not np.array_equal(codes[support], np.repeat(np.unique(codes), estimator.n_support_)):
         raise mismatch("y gives some support vectors another class")
     return Dataset(points, codes, kernel, weight), [*_pairs(estimator, codes, weight, support)]

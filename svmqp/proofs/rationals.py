@@ -12,7 +12,7 @@ import numpy as np
 from flint import arb, fmpq, fmpz, fmpz_mat
 from numpy.typing import NDArray
 
-from svmqp.core.arrays import Floats
+from svmqp.core.arrays import Floats, Indices
 
 #: Arrays of objects: `fmpq`, and `int` or `fmpz`. An `fmpq` refuses to mix with a float.
 Rationals: TypeAlias = NDArray[Any]
@@ -59,6 +59,12 @@ def nearest(value: fmpq) -> float:
 
 def floats(values: Rationals) -> Floats:
     return np.fromiter(map(nearest, values), dtype=np.float64)
+
+
+def ascending(values: Rationals) -> Indices:
+    """The exact order. Rationals are slow to compare, so floats do nearly all of the sorting."""
+    rough = np.argsort(floats(values))
+    return rough[np.argsort(values[rough], kind="stable")]
 
 
 def up(value: fmpq) -> float:

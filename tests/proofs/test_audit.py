@@ -159,7 +159,7 @@ REFUSED = {
     "larger than C": lambda: (SVC().fit(X, TWO, WEIGHTS + 1), X, TWO),
     "optimality condition": lambda: (SVR().fit(X, TARGETS), X, TARGETS + 1),
     "cannot explain": lambda: (SVC().fit(X, TWO).set_params(C=5), X, TWO),
-    "class a has no": lambda: (SVC(class_weight={"a": 0}).fit(X, FOUR), X, FOUR),
+    "class a has no": lambda: (SVC().fit(X, FOUR), X, FOUR, FOUR != "a"),
     "misnumbers": lambda: (SVC(kernel=cubic).fit(X, TWO, WEIGHTS), X, TWO, WEIGHTS),
 }
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
 from svmqp.files.recipe import Recipe
 from svmqp.machines import SCHEMES, Machine
 from svmqp.models.packing import Damaged, pack, require, unpack, unpack_matrix
@@ -33,9 +33,10 @@ def kernel_values(kernel: Any) -> dict[str, Any]:
     for name, kind in _KERNELS.items():
         if type(kernel) is kind:
             return {"name": name, **asdict(kernel)}
+    what = "code, which a model never holds" if callable(kernel) else f"{kernel!r:.40}"
     raise InputError(
-        f"the {describe(kernel)} is code, which a model never holds; "
-        "use a built-in kernel, or Precomputed()."
+        f"kernel is {what}; give svmqp.Linear(), svmqp.Polynomial(...), svmqp.RBF(...) or "
+        "svmqp.Precomputed()."
     )
 
 

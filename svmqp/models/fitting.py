@@ -7,10 +7,14 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from svmqp import machines
+from svmqp.comparator.nu import margin
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Kernel
 from svmqp.core.solution import Solution
+from svmqp.formulations import NuClassification
 from svmqp.machines import Machine, Split
 from svmqp.models.document import kernel_values
 from svmqp.models.settings import Settings
@@ -30,7 +34,14 @@ def fit(
         time_limit=settings.time_limit,
         start=start,
     )
-    return solutions, machines.assemble(parts, solutions)
+    machine, margins = machines.assemble(parts, solutions), []
+    if not isinstance(formulation, NuClassification):
+        return solutions, machine
+    # As in LIBSVM, f/ρ has the margin 1, so that the subproblems' values can be added.
+    for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
+        with machines.naming(parts, subproblem):
+            margins.append(margin(solution))
+    return solutions, machine.scaled(1 / np.array(margins))
 
 
 def worst(solutions: Sequence[Solution]) -> Solution:

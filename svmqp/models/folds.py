@@ -78,13 +78,12 @@ class _Tally:
     error: InputError | None = None
 
 
-def assign(examples: Examples, folds: int, seed: int) -> Indices:
-    """Each row's fold. Rows are shuffled and dealt, class by class if there are classes."""
-    y = examples.y
+def assign(y: NDArray[Any], folds: int, seed: int, *, stratified: bool) -> Indices:
+    """Each row's fold. Rows are shuffled and dealt, class by class if `stratified`."""
     if folds > len(y):
         raise InputError(f"{folds:,} folds need more than the {len(y):,} rows; give a lower --cv.")
     order = np.random.default_rng(seed).permutation(len(y))
-    if examples.scheme:
+    if stratified:
         _, first, codes, counts = np.unique(
             y, return_index=True, return_inverse=True, return_counts=True
         )
@@ -107,7 +106,7 @@ def cross_validate(
 ) -> list[Trial]:
     """A trial for each formulation with each kernel, but for those that have no solution."""
     assert settings.folds is not None
-    fold_of = assign(examples, settings.folds, settings.seed)
+    fold_of = assign(examples.y, settings.folds, settings.seed, stratified=bool(examples.scheme))
     tallies = {
         candidate: _Tally(examples.y.copy())
         for candidate in itertools.product(formulations, kernels)

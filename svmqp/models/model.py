@@ -98,6 +98,16 @@ class Model:
         """
         return cls(*storage.read(path))
 
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, label: str = "label") -> Model:
+        """The model of a fitted estimator from `svmqp.estimators`, without its probabilities.
+
+        `label` names the column to score against, in files that have a header.
+        """
+        from svmqp.models.conversion import parts_of
+
+        return cls(*parts_of(estimator, label))
+
     def export_libsvm(self, path: str | os.PathLike[str]) -> None:
         """Write a model with which LIBSVM predicts the same from the same raw data.
 

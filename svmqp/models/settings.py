@@ -106,10 +106,10 @@ class Settings:
             epsilons = self.epsilon or _ladder(spread, _EPSILONS)
         costs = _ordered("C", costs)
         if self.nu and task == "classification":
-            return [fm.NuClassification(nu) for nu in _ordered("nu", self.nu)[::-1]]  # type: ignore
+            return [fm.NuClassification(nu) for nu in _ordered("nu", self.nu)[::-1]]
         if self.nu:
             pairs = itertools.product(_ordered("nu", self.nu), costs)
-            return [fm.NuRegression(nu, C) for nu, C in pairs]  # type: ignore
+            return [fm.NuRegression(nu, C) for nu, C in pairs]
         if task == "classification":
             return [fm.Classification(C, self.slack) for C in costs]
         pairs = itertools.product(_ordered("epsilon", epsilons)[::-1], costs)

@@ -21,10 +21,10 @@ from svmqp.core import compiled, threads
 
 
 def test_the_kernels_exponential_is_right_to_rounding():
-    x = -np.concatenate([np.linspace(0, 299, 20_001), np.logspace(-300, 0, 301)])
+    x = -np.concatenate([np.linspace(0, 429, 20_001), np.logspace(-300, 0, 301)])
     values = np.append(x, [-1e3, -1e300, 1e-15])
-    compiled.exponentiate(values)
-    np.testing.assert_allclose(values[:-3], [math.exp(v) for v in x], rtol=4e-16)
+    compiled.powers_of_two(values, 1.0)
+    np.testing.assert_allclose(values[:-3], [math.pow(2, v) for v in x], rtol=4e-16)
     assert values[-3:].tolist() == [0, 0, 1]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,34 +10,57 @@ from scipy import sparse
 
 from svmqp.core.arrays import Floats, Matrix
 
-_LOG2_E = 1 / math.log(2)
-#: log 2 in two parts, the first short enough that k times it is exact.
-_LOG_2_HIGH, _LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 #: Adding this rounds to a whole number k, and leaves k + 1023 in the lowest bits.
 _ROUNDER = 1.5 * 2.0**52 + 1023
-_C = tuple(1 / math.factorial(k) for k in range(14))
+#: (2^r − 1)/r, interpolated at the Chebyshev points of [−½, ½]. That gives 2^r to 2e-17.
+_C = (
+    0.6931471805599453, 0.24022650695910097, 0.0555041086648216, 0.009618129107606888,
+    0.0013333558146416936, 0.0001540353044173605, 1.525273382983612e-05, 1.321544258792169e-06,
+    1.0178062445845774e-07, 7.072585949269223e-09, 4.4549605981865186e-10,
+)  # fmt: skip
+
+
+@njit(fastmath={"contract"})  # reassociation would undo the rounding
+def _power_of_two(x: float) -> Any:
+    """2^x for x ≤ 0, to within an ulp. NumPy's needs AVX-512 to be as fast."""
+    shifted = x + _ROUNDER
+    r = x - (shifted - _ROUNDER)
+    r2 = r * r
+    odd = _C[1] + r2 * (_C[3] + r2 * (_C[5] + r2 * (_C[7] + r2 * _C[9])))
+    even = _C[2] + r2 * (_C[4] + r2 * (_C[6] + r2 * (_C[8] + r2 * _C[10])))
+    series = 1 + r * (_C[0] + r * (odd + r * even))
+    power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
+    return series * power if x > -430 else 0.0  # so that no square is subnormal
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def exponentiate(values: Floats) -> None:
-    """Replace each x ≤ 0 of a flat array by exp(x), to within an ulp.
-
-    It is 2^k exp(x − k log 2). NumPy's exp needs AVX-512 to be as fast.
-    """
+def powers_of_two(values: Floats, factor: float) -> None:
+    """Replace each x of a flat array by 2^(factor × x), or by 1 if that is more."""
     for i in range(len(values)):
-        x = values[i]
-        x = x if x < 0 else 0.0
-        shifted = x * _LOG2_E + _ROUNDER
-        k = shifted - _ROUNDER
-        r = (x - k * _LOG_2_HIGH) - k * _LOG_2_LOW
-        r2 = r * r
-        r4 = r2 * r2
-        low = (_C[2] + _C[3] * r) + r2 * (_C[4] + _C[5] * r)
-        middle = (_C[6] + _C[7] * r) + r2 * (_C[8] + _C[9] * r)
-        high = (_C[10] + _C[11] * r) + r2 * (_C[12] + _C[13] * r)
-        series = 1 + (r + r2 * (low + r4 * (middle + r4 * high)))
-        power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
-        values[i] = series * power if x > -300 else 0.0  # so that no square is subnormal
+        x = factor * values[i]
+        values[i] = _power_of_two(x if x < 0 else 0.0)
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def gaussians(A: Floats, Bt: Floats, factor: float) -> Floats:
+    """2^(factor ‖a − b‖²), from the differences themselves, four features at a time."""
+    K = np.empty((len(A), Bt.shape[1]))
+    for i in range(len(A)):
+        row, k = K[i], 0
+        row.fill(0.0)
+        while k + 4 <= len(Bt):
+            a, b, c, d = A[i, k], A[i, k + 1], A[i, k + 2], A[i, k + 3]
+            P, Q, R, S = Bt[k], Bt[k + 1], Bt[k + 2], Bt[k + 3]
+            for j in range(len(row)):
+                p, q, r, s = P[j] - a, Q[j] - b, R[j] - c, S[j] - d
+                row[j] = row[j] + p * p + q * q + r * r + s * s
+            k += 4
+        for rest in range(k, len(Bt)):
+            a, P = A[i, rest], Bt[rest]
+            for j in range(len(row)):
+                row[j] += (P[j] - a) * (P[j] - a)
+        powers_of_two(row, factor)
+    return K
 
 
 def short_products(A: Matrix, Bt: Any, row_offsets: Any, column_offsets: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,8 +27,9 @@ Gamma: TypeAlias = float | Literal["scale"]
 
 #: ‖a‖² + ‖b‖² − 2a·b cancels for close points. Where both γ‖x‖² pass this, differences are taken.
 _FAR = 32
-_DIRECT_WIDTH = 16  # up to this many features, differences cost no more than a matrix product
+_DIRECT_WIDTH = 20  # up to this many features, differences cost no more than a matrix product
 _PAIRS_AT_ONCE = 4096
+_LOG2_E = 1 / math.log(2)
 
 
 @dataclass(frozen=True)
@@ -96,9 +98,14 @@ class RBF:
 
     def against(self, B: Matrix) -> Callable[[Matrix], Floats]:
         """A ↦ K(A, B), with the work on B done once."""
-        from svmqp.core.compiled import exponentiate
+        from svmqp.core.compiled import gaussians, powers_of_two
 
         gamma = gamma_of(self)
+        if B.shape[1] <= _DIRECT_WIDTH:
+            Bt = np.array(dense(B).T, dtype=np.float64, order="C")
+            return lambda A: gaussians(
+                np.array(dense(A), np.float64, order="C"), Bt, -gamma * _LOG2_E
+            )
         norms = gamma * squared_norms(B)
         far, exponents = np.flatnonzero(norms > _FAR), _exponents(B, gamma, norms)
 
@@ -107,7 +114,7 @@ class RBF:
             exponent = exponents(A, own)
             if len(far) and len(rows := np.flatnonzero(own > _FAR)):
                 exponent[np.ix_(rows, far)] = -gamma * _squared_distances(A[rows], B[far])
-            exponentiate(exponent.reshape(-1))
+            powers_of_two(exponent.reshape(-1), _LOG2_E)
             return exponent
 
         return kernel
@@ -167,10 +174,6 @@ def _exponents(B: Matrix, gamma: float, norms: Floats) -> Callable[[Matrix, Floa
 def _squared_distances(A: Matrix, B: Matrix) -> Floats:
     """‖a − b‖² with a small relative error, however far the points are from the origin."""
     A, B = (dense(points) if is_dense_enough(points) else points for points in (A, B))
-    if not (sparse.issparse(A) or sparse.issparse(B)) and A.shape[1] <= _DIRECT_WIDTH:
-        from scipy.spatial.distance import cdist
-
-        return np.asarray(cdist(A, B, "sqeuclidean"))
     norms = squared_norms(A)[:, None] + squared_norms(B)
     distances = norms - 2 * dense(A @ B.T)
     left, right = np.nonzero(distances < norms / 16)

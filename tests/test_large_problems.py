@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.backends.native import interior, rows, smo
+from svmqp.backends.native import interior, rows, scouting, smo, strategy
 from svmqp.core import compiled, threads
 
 
@@ -81,11 +81,13 @@ def test_setting_rows_aside_changes_nothing(store, width, C, label, monkeypatch)
     data = svmqp.Dataset(store(X[order]), y[order], None, np.resize([1, 0, 5, 0.5], 4_000))
     formulation = fm.get(label, C=C, epsilon=0.3)
     scouted = svmqp.solve(formulation, data, tol=1e-11)
-    monkeypatch.setattr(interior, "_TALL", 50)
+    monkeypatch.setattr(scouting, "_TALL", 50)
     sampled = svmqp.solve(formulation, data, tol=1e-11)
+    monkeypatch.setattr(strategy, "_TINY_CORNER", 0)
+    held = svmqp.solve(formulation, data, tol=1e-11)
     monkeypatch.setattr(interior, "_MAX_ROUNDS", 0)
     whole = svmqp.solve(formulation, data, tol=1e-11)
-    for solution in (scouted, sampled, whole):
+    for solution in (scouted, sampled, held, whole):
         assert solution.status == "optimal"
         assert solution.objective == pytest.approx(whole.objective, rel=1e-11)
 

@@ -47,7 +47,8 @@ def gaussians(A: Floats, Bt: Floats, factor: float) -> Floats:
     K = np.empty((len(A), Bt.shape[1]))
     for i in range(len(A)):
         row, k = K[i], 0
-        row.fill(0.0)
+        for j in range(len(row)):
+            row[j] = 0.0
         while k + 4 <= len(Bt):
             a, b, c, d = A[i, k], A[i, k + 1], A[i, k + 2], A[i, k + 3]
             P, Q, R, S = Bt[k], Bt[k + 1], Bt[k + 2], Bt[k + 3]

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
 from svmqp.core import validation
 from svmqp.core.arrays import (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from dataclasses import replace
 from typing import Any
@@ -26,7 +27,6 @@ class Worker:
         self.plan = plan
         self._cache: dict[Any, Any] = {}
         self._last: Solution | None = None
-        self._ready: set[str] = set()
 
     def prepare(self, position: int) -> None:
         """Pay for imports and Numba's compilation, so that they count against no job's time."""
@@ -34,11 +34,8 @@ class Worker:
         name = "clarabel" if job.uses_cvxpy and job.backend_name == "auto" else job.backend
         if not isinstance(name, str):
             name = "clarabel" if job.uses_cvxpy else ""
-        if name and name not in self._ready:
-            self._ready.add(name)
-            x = np.arange(16.0)
-            for kernel in (None, RBF(0.1)):
-                runner.solve(Classification(10), Dataset(x, x % 3 > 0, kernel), backend=name)
+        if name:
+            _warm_up(name)
 
     def run(self, position: int, *, follows: bool) -> Outcome:
         """Solve a job, from the last solution if it `follows` that. What it raises is a row."""
@@ -62,3 +59,10 @@ class Worker:
         if start is not None and start.status == "optimal":
             task = replace(task, start=runner.starting_point(start, data, band))
         return runner.run(task, solver)
+
+
+@functools.cache
+def _warm_up(backend: str) -> None:
+    x = np.arange(16.0)
+    for kernel in (None, RBF(0.1)):
+        runner.solve(Classification(10), Dataset(x, x % 3 > 0, kernel), backend=backend)

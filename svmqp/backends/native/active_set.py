@@ -12,6 +12,7 @@ factor that one row can join or leave in O(|B|²).
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -57,9 +58,27 @@ class Working(NamedTuple):
     du: Floats
     db: Floats
     dw: Floats
+    #: The last projection: a vector's part along the members, and the rest of it.
+    along: Floats
+    rest: Floats
+    #: Three rows of scratch space, so that no step allocates.
+    work: Floats
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+def _compiled(function: _Function, **options: Any) -> _Function:
+    # Nothing here allocates, and counting references to so many arrays is slow to compile.
+    options |= {"_nrt": False, "error_model": "numpy"}
+    return cast(_Function, njit(**options)(function))
+
+
+_entry = partial(_compiled, cache=True, nogil=True)
+_inner = partial(_compiled, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_fast = partial(_inner, fastmath=True)
+#: A function is optimised again with each of its callers, so one with a single caller is inlined.
+_once = partial(_inner, inline="always")
+
+
+@_entry
 def advance(s: Working, hard: bool, most: int, settling: bool) -> tuple[int, int]:
     """Take up to `most` steps: how it ended, and how many it took. `du` holds any ray."""
     steps, full_steps = 0, 0
@@ -90,34 +109,25 @@ def advance(s: Working, hard: bool, most: int, settling: bool) -> tuple[int, int
     return DONE, steps
 
 
-def _inner(function: _Function, fastmath: bool = False) -> _Function:
-    """Compile a function that only compiled code calls, and so needs no way in from Python."""
-    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(_Function, njit(fastmath=fastmath, **options)(function))
-
-
-def _fast(function: _Function) -> _Function:
-    return _inner(function, fastmath=True)
-
-
-@_inner
+@_once
 def _worst(s: Working) -> tuple[int, float]:
     """The row that violates most, or −1, and the way that its u should move."""
-    outside = np.ones(len(s.u), np.bool_)
+    member = s.work[0]
+    _clear(member)
     for k in range(s.size[0]):
-        outside[s.members[k]] = False
+        member[s.members[k]] = 1.0
     row, sign, most = -1, 0.0, 0.0
     for i in range(len(s.u)):
         u, f = s.u[i], s.g[i] + s.b[s.group[i]]
         rising = (s.lo[i] if u >= 0 else s.hi[i]) - f if u < s.upper[i] else -np.inf
         falling = f - (s.hi[i] if u <= 0 else s.lo[i]) if u > s.lower[i] else -np.inf
-        if max(rising, falling) - s.tolerance[i] > most and outside[i]:
+        if max(rising, falling) - s.tolerance[i] > most and not member[i]:
             row, sign = i, 1.0 if rising >= falling else -1.0
             most = max(rising, falling) - s.tolerance[i]
     return row, sign
 
 
-@_inner
+@_once
 def _enter(s: Working, row: int, sign: float, hard: bool) -> int:
     """Move u_row until it is on its edge or at a bound. The steps, negated if it never stops."""
     s.side[row] = sign if s.u[row] == 0 else math.copysign(1.0, s.u[row])
@@ -125,17 +135,17 @@ def _enter(s: Working, row: int, sign: float, hard: bool) -> int:
     while True:
         size, steps = s.size[0], steps + 1
         s.members[size] = row
-        along, rest, pivot, floor = _project(s, row)
+        pivot, floor = _project(s, row)
         if _company(s, s.group[row]) == 0:
-            _add(s, along, rest, max(pivot, floor))
+            _add(s, max(pivot, floor))
             s.b[s.group[row]] += _residual(s, row)
             return steps
-        curvature, length = _direction(s, row, sign, along, rest)
+        curvature, length = _direction(s, row, sign)
         curvature += max(pivot, floor * length) ** 2
         dependent = pivot <= floor * length or size == len(s.R)
         if dependent and len(s.w):
-            s.dw.fill(0.0)
-            s.db.fill(0.0)
+            _clear(s.dw)
+            _clear(s.db)
         slope, violation = 0.0, sign * _residual(s, row)
         for k in range(size + 1):
             slope += s.du[k] * _residual(s, s.members[k])
@@ -146,82 +156,71 @@ def _enter(s: Working, row: int, sign: float, hard: bool) -> int:
         if hard and dependent and room == np.inf:
             return -steps
         if violation / curvature < room:
-            _move(s, size + 1, violation / curvature, -1)
-            _add(s, along, rest, max(pivot, floor))
-            return steps
+            room, blocker = violation / curvature, -1
         _move(s, size + 1, room, blocker)
-        if blocker == size:
+        if blocker < 0:
+            _add(s, max(pivot, floor))
+        if blocker < 0 or blocker == size:
             return steps
         _remove(s, blocker)
 
 
-@_inner
+@_once
 def _newton(s: Working) -> None:
     """The step that puts the members on their edges, and takes `excess` off each group's Σu."""
-    size = s.size[0]
-    y, across = np.empty(size), s.lag.copy()
-    for k in range(size):
+    y = s.work[0, : s.size[0]]
+    for k in range(len(y)):
         y[k] = _residual(s, s.members[k])
     _solve_transposed(s.R, y)
-    along = _split(s.Qt, size, across)
-    _add_to(y, -1.0, along)
-    _balance(s, y, s.excess)
-    _set_du(s, y)
-    _add_to(y, 1.0, along)
-    _set_dw(s, y, across, 1.0)
+    _clear(s.rest)
+    _add_to(s.rest, 1.0, s.lag)
+    _split(s.Qt, s.along[: len(y)], s.rest)
+    _complete(s, y, 1.0, s.excess[0], s.excess[-1])
     _add_to(s.db, -(s.root_sigma**2), s.excess)
 
 
-@_inner
-def _direction(
-    s: Working, row: int, sign: float, along: Floats, rest: Floats
-) -> tuple[float, float]:
+@_once
+def _direction(s: Working, row: int, sign: float) -> tuple[float, float]:
     """Let u_row move by `sign` while the members stay on their edges.
 
     Returns the curvature that comes of keeping Σu, and the length of the change in u.
     """
-    size, y, own = len(along), np.zeros(len(along)), np.zeros(len(s.b))
-    own[s.group[row]] = sign
-    _add_to(y, -sign, along)
-    _balance(s, y, own)
-    _set_du(s, y)
-    s.du[size] = sign
-    _add_to(y, sign, along)
-    _set_dw(s, y, rest, sign)
-    return _dot(y, y), math.sqrt(_dot(s.du[: size + 1], s.du))
+    y = s.work[0, : s.size[0]]
+    _clear(y)
+    _complete(s, y, sign, sign * (s.group[row] == 0), sign * s.group[row])
+    s.du[len(y)] = sign
+    return _dot(y, y), math.sqrt(_dot(s.du[: len(y) + 1], s.du))
 
 
 @_inner
-def _balance(s: Working, y: Floats, excess: Floats) -> None:
-    """Set `db`, and change y by the least so that R⁻¹y sums to −`excess` in each group."""
-    first, second = np.zeros(len(y)), np.zeros(len(y))
-    for k in range(len(y)):
-        (second if s.group[s.members[k]] else first)[k] = 1.0
-    for ones in (first, second):
-        if _dot(ones, ones):
-            _solve_transposed(s.R, ones)
+def _complete(s: Working, y: Floats, pushed: float, first_excess: float, excess: float) -> None:
+    """Set du, db and dw, where `pushed` times the last projection is added to w from outside.
+
+    y is w's step along the members. It changes by the least that lets du take away the excesses.
+    """
+    size = len(y)
+    first, second = s.work[1, :size], s.work[2, :size]
+    for k in range(size):
+        second[k] = s.group[s.members[k]]
+        first[k] = 1 - second[k]
+    _solve_transposed(s.R, first)
+    if len(s.b) == 2:
+        _solve_transposed(s.R, second)
+    _add_to(y, -pushed, s.along)
     a, c, d = _dot(first, first), _dot(first, second), _dot(second, second)
-    p, q = (_dot(first, y) + excess[0]) * (a > 0), (_dot(second, y) + excess[-1]) * (d > 0)
+    p, q = (_dot(first, y) + first_excess) * (a > 0), (_dot(second, y) + excess) * (d > 0)
     a, d = a if a else 1.0, d if d else 1.0
     s.db[-1] = other = (q - c * p / a) / max(d - c * c / a, EPS * d)
     s.db[0] = (p - c * other) / a
     _add_to(y, -s.db[0], first)
     _add_to(y, -other, second)
-
-
-@_inner
-def _set_du(s: Working, y: Floats) -> None:
-    """du = R⁻¹y."""
-    for i in range(len(y) - 1, -1, -1):
-        s.du[i] = (y[i] - _dot(s.R[i, i + 1 : len(y)], s.du[i + 1 :])) / s.R[i, i]
-
-
-@_inner
-def _set_dw(s: Working, along: Floats, across: Floats, factor: float) -> None:
-    s.dw.fill(0.0)
-    for k in range(len(along) if len(s.w) else 0):
-        _add_to(s.dw, along[k], s.Qt[k])
-    _add_to(s.dw, factor, across)
+    for i in range(size - 1, -1, -1):
+        s.du[i] = (y[i] - _dot(s.R[i, i + 1 : size], s.du[i + 1 :])) / s.R[i, i]
+    _add_to(y, pushed, s.along)
+    _clear(s.dw)
+    for k in range(size):
+        _add_to(s.dw, y[k], s.Qt[k])
+    _add_to(s.dw, pushed, s.rest)
 
 
 @_inner
@@ -230,7 +229,7 @@ def _residual(s: Working, row: int) -> float:
     return float(edge - s.g[row] - s.b[s.group[row]])
 
 
-@_inner
+@_once
 def _company(s: Working, group: int) -> int:
     """How many members the group has."""
     count = 0
@@ -264,7 +263,8 @@ def _ratio_test(s: Working, count: int) -> tuple[float, int]:
 
 @_inner
 def _move(s: Working, count: int, step: float, blocker: int) -> None:
-    change = np.zeros(0 if len(s.w) else len(s.g))
+    change = s.work[0, : 0 if len(s.w) else len(s.g)]
+    _clear(change)
     for k in range(count):
         row = s.members[k]
         bottom, top = _ends(s, row)
@@ -280,43 +280,43 @@ def _move(s: Working, count: int, step: float, blocker: int) -> None:
         s.g[i] = _dot(s.w, s.A[i]) if len(s.w) else s.g[i] + change[i]
 
 
-@_inner
-def _project(s: Working, row: int) -> tuple[Floats, Floats, float, float]:
-    """A row's part along the members; the rest, and its length; and what length is rounding."""
-    size, rest, sigma = s.size[0], np.zeros(len(s.lag)), s.root_sigma**2
+@_once
+def _project(s: Working, row: int) -> tuple[float, float]:
+    """Project a row on the members: the length of the rest, and the length that is rounding."""
+    along, rest, sigma = s.along[: s.size[0]], s.rest, s.root_sigma**2
     if len(s.w):
+        _clear(rest)
         _add_to(rest[: len(s.w)], 1.0, s.A[row])
         rest[len(s.w) + s.group[row]] = s.root_sigma
         floor = 8 * EPS * math.sqrt(_dot(rest, rest))
-        along = _split(s.Qt, size, rest)
-        return along, rest, math.sqrt(_dot(rest, rest)), floor
-    along, length = np.empty(size), s.A[row, row] + sigma
-    for k in range(size):
+        _split(s.Qt, along, rest)
+        return math.sqrt(_dot(rest, rest)), floor
+    for k in range(len(along)):
         along[k] = s.A[row, s.members[k]] + sigma * (s.group[s.members[k]] == s.group[row])
     _solve_transposed(s.R, along)
-    return along, rest, math.sqrt(max(length - _dot(along, along), 0.0)), math.sqrt(EPS * length)
+    length = s.A[row, row] + sigma
+    return math.sqrt(max(length - _dot(along, along), 0.0)), math.sqrt(EPS * length)
 
 
 @_inner
-def _split(Qt: Floats, size: int, vector: Floats) -> Floats:
-    """Take the members' directions out of `vector`, and return how much of each it had."""
-    along = np.zeros(size)
+def _split(Qt: Floats, along: Floats, vector: Floats) -> None:
+    """Take the members' directions out of `vector`, and put how much of each it had in `along`."""
+    _clear(along)
     for _ in range(2):  # a second pass makes Gram-Schmidt orthogonal to rounding
-        for k in range(size):
+        for k in range(len(along)):
             part = _dot(vector, Qt[k])
             _add_to(vector, -part, Qt[k])
             along[k] += part
-    return along
 
 
 @_inner
-def _add(s: Working, along: Floats, rest: Floats, pivot: float) -> None:
+def _add(s: Working, pivot: float) -> None:
     size = s.size[0]
     if size < len(s.R):
         for k in range(size):
-            s.R[k, size] = along[k]
-        for j in range(len(rest)):
-            s.Qt[size, j] = rest[j] / pivot
+            s.R[k, size] = s.along[k]
+        for j in range(len(s.rest)):
+            s.Qt[size, j] = s.rest[j] / pivot
         s.R[size, size], s.size[0] = pivot, size + 1
 
 
@@ -348,6 +348,12 @@ def _solve_transposed(R: Floats, x: Floats) -> None:
     for i in range(len(x)):
         x[i] /= R[i, i]
         _add_to(x[i + 1 :], -x[i], R[i, i + 1 :])
+
+
+@_fast
+def _clear(values: Floats) -> None:
+    for i in range(len(values)):
+        values[i] = 0.0
 
 
 @_fast

@@ -75,6 +75,7 @@ def _working(
         members=np.zeros(most + 1, dtype=np.intp), size=np.array([size], dtype=np.intp),
         R=np.zeros((most, most)), Qt=np.zeros((most, len(lag))),
         du=np.zeros(most + 1), db=np.zeros(groups), dw=np.zeros(len(w)),
+        along=np.zeros(most), rest=np.zeros(len(lag)), work=np.zeros((3, len(u))),
     )  # fmt: skip
     state.members[:size], state.R[:size, :size], state.Qt[:size] = members, R, Qt
     return state

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from svmqp.backends.native import compiled
 from svmqp.core.arrays import EPS, Floats, Indices, Mask
+
+#: Of its totals, a method that needs an interior asks this much: the largest ν has none.
+_JUST_SHORT = 1 - 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +42,9 @@ class Box:
 
     @property
     def group(self) -> Indices:
-        return ((np.arange(len(self.lo)) >= self.cut) * (len(self.totals) - 1)).astype(np.intp)
+        group = np.zeros(len(self.lo), dtype=np.intp)
+        group[self.cut :] = len(self.totals) - 1
+        return group
 
     def pulls(self, u: Floats, g: Floats) -> tuple[Floats, Floats]:
         """The intercepts below which each u_i should rise, and above which it should fall.
@@ -75,21 +81,42 @@ class Box:
         pairs = zip(self.parts, self.totals, strict=True)
         return [compiled.compensated_sum(u[part], -total) for part, total in pairs]
 
+    def can_absorb(self, excess: list[float]) -> bool:
+        """Whether these rows can take away each group's excess, with room to spare."""
+        return all(
+            self.lower[part].sum() < -own * _JUST_SHORT < self.upper[part].sum()
+            for part, own in zip(self.parts, excess, strict=True)
+        )
+
+    def demand(self, width: int) -> Floats:
+        """What Aᵀu must come to, less w, for the A of `design_of`."""
+        first, last = self.totals[0], self.totals[-1]
+        sums = [first] if len(self.totals) == 1 else [first - last, first + last]
+        return np.array([0.0] * width + [_JUST_SHORT * total for total in sums])
+
     def balanced(self, u: Floats) -> Floats:
         """u inside the box, with each Σu restored by the free rows first."""
-        u = np.clip(u, self.lower, self.upper)
+        u = np.minimum(np.maximum(u, self.lower), self.upper)
         for part, total, excess in zip(self.parts, self.totals, self.excess(u), strict=True):
             own = u[part]
             if abs(excess) > EPS * math.sqrt(own @ own):
                 short = total * excess < 0
                 end = (self.upper if total > 0 else self.lower)[part] if short else 0
                 room = (own - end) * np.sign(excess)
-                rows = np.flatnonzero(room > 0)
-                rows = rows[np.lexsort((-room[rows], ~self.free(u)[part][rows]))]
+                free = self.free(u)[part]
+                enough = room[free].clip(min=0).sum() >= abs(excess)
+                rows = np.flatnonzero((room > 0) & (free | ~enough))
+                rows = rows[np.lexsort((-room[rows], ~free[rows]))]
                 left = abs(excess) - (np.cumsum(room[rows]) - room[rows])
                 own[rows] -= np.sign(excess) * np.clip(left, 0, room[rows])
         return u
 
     def narrowed(self, margin: Floats | float) -> Box:
-        margin = np.minimum(margin, (self.hi - self.lo) / 2)
-        return replace(self, lo=self.lo + margin, hi=self.hi - margin)
+        margin = np.minimum(margin, self._half_width)
+        return Box(
+            self.lo + margin, self.hi - margin, self.lower, self.upper, self.totals, self.cut
+        )
+
+    @cached_property
+    def _half_width(self) -> Floats:
+        return (self.hi - self.lo) / 2

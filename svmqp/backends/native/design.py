@@ -125,14 +125,18 @@ def _scaled_rows(Phi: Floats, rows: Indices, theta: Floats) -> Floats:
 @_loop
 def _tiny_square(Phi: Floats, theta: Floats) -> Floats:
     """Runs of rows are turned on their side, so that each entry is one long vectorised sum."""
-    width, rows = Phi.shape[1] + 1, np.flatnonzero(theta)
+    width, rows = Phi.shape[1] + 1, np.empty(256, np.intp)
     H, run = np.zeros((width, width)), np.empty((width, 256))
-    for start in range(0, len(rows), 256):
-        count = min(256, len(rows) - start)
+    row = 0
+    while row < len(theta):
+        count = 0
+        while count < 256 and row < len(theta):
+            rows[count] = row
+            count, row = count + (theta[row] != 0), row + 1
         for k in range(count):
-            run[-1, k] = root = np.sqrt(theta[rows[start + k]])
+            run[-1, k] = root = np.sqrt(theta[rows[k]])
             for j in range(width - 1):
-                run[j, k] = root * Phi[rows[start + k], j]
+                run[j, k] = root * Phi[rows[k], j]
         for i in range(width):
             for j in range(i + 1):
                 total = H[i, j]

@@ -32,7 +32,7 @@ class Newton:
 
     def set_loss(self, lo: Floats, hi: Floats, slope: Floats, cap: Floats) -> None:
         self._loss = lo, hi, slope, cap
-        _coefficients(*self._loss, self.f, self.u, self.theta)
+        self.curved = _coefficients(*self._loss, self.f, self.u, self.theta)
 
     def step(self, precision: float, every: int = 1) -> Floats:
         """Move to the minimum along Newton's direction, and return the change in f.
@@ -41,7 +41,7 @@ class Newton:
         """
         theta, w = self.theta, self.x[: self._design.weights]
         if every > 1:
-            theta, sample = np.zeros(len(theta)), np.flatnonzero(theta)[::every]
+            theta, sample = np.zeros(len(theta)), np.flatnonzero(theta != 0)[::every]
             theta[sample] = every * self.theta[sample]
         gradient = self._design.transposed(self.u) + self._held
         gradient[: len(w)] -= w
@@ -53,7 +53,7 @@ class Newton:
         df *= length
         self.x = self.x + length * dx
         self.f += df
-        _coefficients(*self._loss, self.f, self.u, self.theta)
+        self.curved = _coefficients(*self._loss, self.f, self.u, self.theta)
         return df
 
 
@@ -100,9 +100,13 @@ def _row(lo: float, hi: float, slope: float, cap: float, f: float) -> tuple[floa
 @_fused
 def _coefficients(
     lo: Floats, hi: Floats, slope: Floats, cap: Floats, f: Floats, u: Floats, theta: Floats
-) -> None:
+) -> int:
+    """Fill u and theta, and count the rows that have curvature."""
+    curved = 0
     for i in range(len(f)):
         u[i], theta[i] = _row(lo[i], hi[i], slope[i], cap[i], f[i])
+        curved += theta[i] != 0
+    return curved
 
 
 @_fused

@@ -105,6 +105,12 @@ class Problem:
     def design(self) -> Design:
         return design_of(self.features)
 
+    def design_on(self, Phi: Matrix) -> Design:
+        """A, with a column for each of this problem's intercepts."""
+        return (
+            self.design if Phi is self.features and not self.box.cut else design_of(Phi, self.box)
+        )
+
     @cached_property
     def _columns(self) -> Rows:
         points = self._space.points

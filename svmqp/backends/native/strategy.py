@@ -15,6 +15,7 @@ from svmqp.backends.native.interior import interior_point
 from svmqp.backends.native.lowrank import low_rank_features
 from svmqp.backends.native.newton import newton
 from svmqp.backends.native.problem import Iterate, Problem
+from svmqp.backends.native.scouting import few_rows, scout
 from svmqp.core.arrays import Floats, Matrix
 
 #: Up to this many features, the normal equations are cheap whatever the number of rows.
@@ -23,8 +24,10 @@ _FEW_FEATURES = 200
 _MANY_FEATURES = 2_000
 #: The violation at which SMO hands over to the finish.
 _HANDOVER = 1e-3
-#: A start that the finish cannot make exact in this many steps is only a guess at (w, b).
-_WARM_STEPS = 4
+#: A start with more rows wrong than this is only a guess at (w, b).
+_WARM_ROWS = 8
+#: With up to this many entries in the doubtful rows, the finish beats the interior-point method.
+_TINY_CORNER = 1_500
 #: SMO's steps for each row, then the n·rank² that a low-rank factor may cost if SMO is not done.
 _EFFORTS = (50, 3e8), (600, 3e9)
 #: This many free rows are factored however small the cache is.
@@ -71,15 +74,28 @@ class Strategy:
             if (scaled := finish(problem.equilibrated(), cold, budget)).ray is not None:
                 yield scaled
         else:
-            x = None
-            if start is not None:
-                box, x = problem.box, problem.design.transposed(u)
-                warm = finish(problem, Iterate(u, x[:-1].copy()), budget, patience=_WARM_STEPS)
+            yield from self._linear_slack(Phi, start)
+
+    def _linear_slack(self, Phi: Matrix, start: Floats | None) -> Iterator[Iterate]:
+        problem, budget, box, x = self.problem, self.budget, self.problem.box, None
+        size, width = Phi.shape
+        if start is not None:
+            x = problem.design.transposed(start)
+            rising, falling = box.pulls(start, problem.design.times(x) - x[-1])
+            b, w = box.intercepts(rising, falling, box.free(start)), x[:-1].copy()
+            level = box.by_row(b)
+            wrong = np.count_nonzero(np.maximum(rising - level, level - falling) > _HANDOVER)
+            if wrong <= _WARM_ROWS:
+                warm = finish(problem, Iterate(start, w), budget, patience=4 * _WARM_ROWS)
                 if warm.converged or budget.overrun:
                     yield warm
-                b = box.intercepts(*box.pulls(u, problem.design.times(x) - x[-1]), box.free(u))
-                x = np.append(x[:-1], b if len(b) == 1 else [(b[0] - b[1]) / 2, sum(b) / 2])
-            yield finish(problem, interior_point(problem, Phi, budget, x), budget)
+            x = np.append(w, b if len(b) == 1 else [(b[0] - b[1]) / 2, sum(b) / 2])
+        if (few := few_rows(size, width)) * width <= _TINY_CORNER:
+            found = scout(Phi, problem.design_on(Phi), box, problem.cost, problem.floor, budget, x)
+            quick = finish(problem, Iterate(found.u, found.x[:width]), budget, patience=8 * few)
+            if quick.converged or budget.overrun:
+                yield quick
+        yield finish(problem, interior_point(problem, Phi, budget, x), budget)
 
     def _many_features(self, start: Floats | None) -> Iterator[Iterate]:
         problem, budget = self.problem, self.budget

@@ -45,7 +45,9 @@ class CostPath(SolutionPath):
     separable: bool | None
 
     parameter, symbol = "C", "C"
-    _places = ("short", "near edge", "inside")
+
+    def _reaches(self, values: Any) -> Any:
+        return values <= self._record.end
 
     def _problem(self, value: float) -> Formulation:
         return Classification(value)
@@ -105,17 +107,17 @@ def cost_path(
     from svmqp.paths.trace import Tracer
 
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
-    C_max = Classification(validation.positive("C_max", C_max, infinite=True), slack).C
-    if slack == "squared":
+    C_max = Classification(validation.positive("C_max", C_max, infinite=True)).C
+    if Classification(1.0, slack).power != 1:
         raise InputError(
-            "with squared slack the classifier is not piecewise affine in C, so it has no exact "
-            "path; use linear slack, or svmqp.sweep on a grid of C."
+            f"slack is {slack!r}, with which the classifier is not piecewise affine in C and has "
+            "no exact path; use linear slack, or svmqp.sweep on a grid of C."
         )
     signed, held = data.signed(), checked(held_out, data)
     budget = Budget(len(data), tol, time_limit, max_steps)
     diameter = ball.diameter(budget.solve(ball.EnclosingBall(), signed))
 
-    band, found = band_of(Classification(1.0), signed), None
+    band = band_of(Classification(1.0), signed)
     caps = np.array([[False], [False], [True]])
     line = Line(np.where(caps, 0, limits(band)), np.where(caps, limits(band), 0), C_max)
     tally = Tally(held, line, band) if held else None
@@ -125,12 +127,6 @@ def cost_path(
         # On the first piece u is proportional to C, so the same states hold all the way to 0.
         walker.u[:], walker.f[:] = 0, 1 if ON_LO in walker.states else -1
         tracer.walk(walker, line, 0.0, tally)
-    record = tracer.record
-    if held and tally:
-        edges, errors = tally.steps()
-        if len(errors):
-            widths = np.diff(edges) / edges[1:]
-            found = summarised(edges, errors, widths, None, len(held.share))
     hard = budget.solve(Classification(math.inf), signed, max(_PATIENCE, 3 * budget.seconds))
     return CostPath(
         C_max=C_max,
@@ -138,13 +134,20 @@ def cost_path(
         separable={"optimal": True, "infeasible": False}.get(hard.status),
         data=signed,
         diameter=diameter,
-        validation=found,
+        validation=_validation(tally) if tally else None,
         tol=budget.tol,
         time_limit=time_limit,
         steps=budget.steps,
         seconds=budget.seconds,
-        _record=record,
+        _record=tracer.record,
     )
+
+
+def _validation(tally: Tally) -> Validation | None:
+    edges, errors = tally.steps()
+    if not len(errors):
+        return None
+    return summarised(edges, errors, np.diff(edges) / edges[1:], None, tally.rows)
 
 
 def _first_piece(data: Dataset) -> float:

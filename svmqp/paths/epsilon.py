@@ -53,11 +53,13 @@ class EpsilonPath(SolutionPath):
         """For a hard margin, the ε below which no f keeps every point in the tube, if any."""
         return None if self._record.ray is None else float(_epsilon(self._record.end))
 
-    @property
-    def _places(self) -> tuple[str, ...]:  # type: ignore[override]
+    def _places(self) -> tuple[str, ...]:
         # A squared slack's row has a free multiplier when it is outside the tube, not on its edge.
         squared = self.classifier.power == 2
-        return ("", "short", "inside", "beyond", "") if squared else SolutionPath._places
+        return ("", "short", "inside", "beyond", "") if squared else super()._places()
+
+    def _reaches(self, values: Any) -> Any:
+        return values >= _epsilon(self._record.end)
 
     def _problem(self, value: float) -> Formulation:
         return self.classifier.as_regression(value)
@@ -127,14 +129,19 @@ def epsilon_path(
 
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
     classifier, signed = Classification(C, slack), data.signed()
+    if classifier.power not in (1, 2):
+        raise InputError(
+            f"with a slack power of {classifier.power:g} the regressor is not piecewise affine in "
+            "ε, so it has no exact path; use linear or squared slack."
+        )
     held, budget = checked(held_out, data), Budget(len(data), tol, time_limit, max_steps)
     start = budget.solve(classifier, signed)
     if start.status == "infeasible":
         raise InputError(f"there is no classifier, and so no path: {start.reason}.")
     diameter = ball.diameter(budget.solve(ball.EnclosingBall(), signed))
 
-    band, found = band_of(classifier, signed), None
-    line = _line(band)
+    band = band_of(classifier, signed)
+    line, own_error = _line(band), None
     tally = Tally(held, line, band) if held else None
     tracer = Tracer(signed, lambda s: classifier.as_regression(_epsilon(s)), budget, held)
     with tracer.guarded():
@@ -142,27 +149,27 @@ def epsilon_path(
         f = walker.f[: len(data)] - walker.ridge * walker.u
         low, high = intercepts(band, f)
         own_error = held.error(walker.f[len(data) :] + (low + high) / 2) if held else None
-        margins = (data.signs * (f + np.where(data.signs > 0, high, low)))[band.weight > 0]
-        m = float(margins.max())
-        tracer.walk(walker, line, -m if m > 1 + 1e-11 else -1.0, tally)
-    record = tracer.record
-    if held and tally and record.states is not None:
-        s, errors = tally.steps()
-        if not len(errors):
-            s, errors = np.full(2, record.start), np.array([own_error])
-        edges = _epsilon(s)
-        found = summarised(edges, errors, -np.diff(edges), own_error, len(held.share))
+        m = (data.signs * (f + np.where(data.signs > 0, high, low)))[band.weight > 0].max()
+        tracer.walk(walker, line, -float(m) if m > 1 + 1e-11 else -1.0, tally)
     return EpsilonPath(
         classifier=classifier,
         data=signed,
         diameter=diameter,
-        validation=found,
+        validation=None if tally is None or own_error is None else _validation(tally, own_error),
         tol=budget.tol,
         time_limit=time_limit,
         steps=budget.steps,
         seconds=budget.seconds,
-        _record=record,
+        _record=tracer.record,
     )
+
+
+def _validation(tally: Tally, own_error: float) -> Validation:
+    s, errors = tally.steps()
+    if not len(errors):  # the path is one point
+        s, errors = np.full(2, tally.reach), np.array([own_error])
+    edges = _epsilon(s)
+    return summarised(edges, errors, -np.diff(edges), own_error, tally.rows)
 
 
 def _line(band: Band) -> Line:

@@ -143,19 +143,21 @@ class Tally:
         self._held, self._line, self._band = held, line, band
         self._starts: list[Floats] = []
         self._errors: list[Floats] = []
+        self.rows = len(held.share)
         #: The s up to which it has watched.
         self.reach = math.nan
 
     def __call__(self, piece: Piece) -> None:
         n, band = len(self._band.lo), self._band
         ends = (0.0, 0.0) if band.hard or band.power == 2 else self._play(piece, piece.length / 2)
-        if ends[1] - ends[0] <= _ZERO:
-            nodes = [(0.0, 0.0), (piece.length, 0.0)]
-        else:  # the walk's b is one optimum of many, and a Solution takes their middle
-            taus = piece.length * np.linspace(0, 1, _NODES)
-            inside = np.clip(taus, 1e-9 * piece.length, (1 - 1e-9) * piece.length)
-            nodes = [(t, sum(self._play(piece, i)) / 2) for t, i in zip(taus, inside, strict=True)]
-        values = [(piece.s + t, piece.f[n:] + t * piece.df[n:] + b) for t, b in nodes]
+        unique = ends[1] - ends[0] <= _ZERO
+        values = []
+        for tau in np.linspace(0, piece.length, 2 if unique else _NODES):
+            # The walk's b may be one optimum of many, and a Solution takes their middle.
+            shift = 0.0 if unique else sum(self._play(piece, tau)) / 2
+            values.append((piece.s + tau, piece.f[n:] + tau * piece.df[n:] + shift))
+        if piece.s == 0 and not unique:  # f is proportional to C, and has no sign at 0
+            values[0] = 0.0, values[1][1]
         for (s, f), (next_s, next_f) in pairwise(values):
             self._cross(s, f, next_s, next_f)
         self.reach = piece.s + piece.length

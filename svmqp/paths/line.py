@@ -21,7 +21,7 @@ from svmqp.core.formulation import Formulation
 BELOW, ON_LO, INSIDE, ON_HI, ABOVE = range(-2, 3)
 States: TypeAlias = NDArray[np.int8]
 
-Cause: TypeAlias = Literal["step", "singular", "intercept", "recovery"]
+Cause: TypeAlias = Literal["step", "singular", "recovery"]
 #: s, a row, its state before and after, and what moved it.
 Move: TypeAlias = tuple[float, int, int, int, Cause]
 

@@ -35,7 +35,7 @@ class Event(NamedTuple):
 
     By its margin z, a row is "short" (z < 1), on the "near edge" (z = 1), "inside", on the
     "far edge" (z = t) or "beyond". The `cause` is an ordinary "step"; a "singular" step, in which
-    only multipliers move; a jump of the "intercept" alone; or a "recovery" by a fresh solve.
+    only multipliers move; or a "recovery" by a fresh solve.
     """
 
     value: float
@@ -73,8 +73,6 @@ class SolutionPath(Displayed):
     #: The parameter's name in frames and JSON, and its symbol.
     parameter: ClassVar[str]
     symbol: ClassVar[str]
-    #: The rows' places by rising margin.
-    _places: ClassVar[tuple[str, ...]] = ("short", "near edge", "inside", "far edge", "beyond")
 
     def __post_init__(self) -> None:
         record = self._record
@@ -114,7 +112,7 @@ class SolutionPath(Displayed):
     @cached_property
     def events(self) -> tuple[Event, ...]:
         """Every move of a row from one place to another, in order."""
-        moves, signs, places = self._record.moves, self.data.signs.astype(int), self._places
+        moves, signs, places = self._record.moves, self.data.signs.astype(int), self._places()
         values = self._value(np.array([move[0] for move in moves])).tolist()
         events = (
             Event(value, int(row), places[2 + signs[row] * old], places[2 + signs[row] * new], why)
@@ -145,7 +143,7 @@ class SolutionPath(Displayed):
         """
         values = self.breakpoints if values is None else np.asarray(values, dtype=float)
         s = np.array([self._position(value) for value in values.ravel().tolist()])
-        norms = np.where(self._reaches(s), self._record.squared_norms(s), np.nan)
+        norms = np.where(self._reaches(values.ravel()), self._record.squared_norms(s), np.nan)
         return np.asarray(self.diameter**2 * norms).reshape(values.shape)
 
     def to_frame(self) -> pd.DataFrame:
@@ -218,20 +216,24 @@ class SolutionPath(Displayed):
 
         problem, s, record = self._problem(value), self._position(value), self._record
         task = Task(problem, self.data, band_of(problem, self.data), self.tol)
-        if not self._reaches(s):
+        if not self._reaches(value):
             ray = Answer(ray=record.ray, status="met no bound", outcome="infeasible")
             return None if record.ray is None else judge(task, "path", ray)
         try:
-            return rebuilt(task, record.states_at(s))
+            return rebuilt(task, record.states_at(min(s, record.end)))
         except LimitError:
             return None
 
-    def _reaches(self, s: Any) -> Any:
-        """A breakpoint's value may round to just beyond its s."""
-        return s <= self._record.end + 1e-12 * abs(self._record.end)
+    def _places(self) -> tuple[str, ...]:
+        """A name for each state, by rising margin."""
+        return "short", "near edge", "inside", "far edge", "beyond"
 
     def _listed(self, values: Floats) -> Floats:
         return values
+
+    @abstractmethod
+    def _reaches(self, values: Any) -> Any:
+        """Whether the walk got as far as each value."""
 
     @abstractmethod
     def _problem(self, value: float) -> Formulation: ...

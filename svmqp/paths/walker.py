@@ -107,7 +107,7 @@ class Walker:
         if row < 0:
             raise LostError("no row could hold the intercept")
         self.f += length * df
-        self.enter(row, state, "intercept")
+        self.enter(row, state, "singular")
 
     def _advance(self, length: float, du: Floats, df: Floats) -> None:
         u, f, n = self.u, self.f, len(self.u)

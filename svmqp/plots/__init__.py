@@ -6,6 +6,7 @@ from svmqp.plots._line import fit, panels
 from svmqp.plots._margins import margins
 from svmqp.plots._path import path
 from svmqp.plots._plane import boundary
+from svmqp.plots._regions import regions
 from svmqp.plots.accuracy import accuracy
 
 __all__ = [
@@ -17,5 +18,6 @@ __all__ = [
     "margins",
     "panels",
     "path",
+    "regions",
     "stability",
 ]

@@ -1,0 +1,161 @@
+"""What a path does when its input is bad, its budget runs out or its walk goes wrong."""
+
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+from support import blobs
+
+import svmqp
+from svmqp import formulations as fm
+from svmqp.paths import compiled, cost_path, epsilon_path, result, systems
+from svmqp.paths.walker import Walker
+
+DATA = blobs(40, apart=2.5)
+BOTH = pytest.mark.parametrize("follow", [epsilon_path, cost_path], ids=["epsilon", "cost"])
+
+
+def sabotage(monkeypatch, harm, when):
+    """Harm the walker at these steps of the path itself, whose line does not end at 0."""
+    step, count = Walker.step, itertools.count()
+
+    def harmful(walker):
+        if walker.line.end != 0 and when(next(count)):
+            harm(walker)
+        return step(walker)
+
+    monkeypatch.setattr(Walker, "step", harmful)
+
+
+def drift(walker):
+    walker.f += 1e-3
+
+
+@BOTH
+def test_drift_is_mended_by_a_fresh_solve(monkeypatch, follow):
+    clean = follow(DATA, 1)
+    sabotage(monkeypatch, drift, lambda step: step in (5, 20))
+    path = follow(DATA, 1)
+    assert (path.status, path.recoveries) == ("complete", 2)
+    assert "2 recoveries by fresh solve" in str(path)
+    for value in (clean.breakpoints[1:] + clean.breakpoints[:-1]) / 2:
+        assert path.at(value).backend == "path"
+
+
+def test_a_cycle_is_left_by_a_fresh_solve(monkeypatch):
+    """A row on an edge is told to leave it and to return, with no progress."""
+    honest, stuck = compiled.next_event, {}
+
+    def cycling(states, now, rates, *rest):
+        event = honest(states, now, rates, *rest)
+        if not stuck and rates[2].any() and event[0] > 0 and abs(event[2]) == 1 and now[2, 0] > 0.1:
+            stuck.update(states=states, row=event[1], pair=(states[event[1]], event[2]))
+        elif stuck.get("states") is states and rates[2].any():
+            return 0.0, stuck["row"], int(sum(stuck["pair"]) - states[stuck["row"]]), 0.0
+        return event
+
+    monkeypatch.setattr(compiled, "next_event", cycling)
+    path = cost_path(DATA, 1)
+    assert (path.status, path.recoveries) == ("complete", 1)
+
+
+@BOTH
+def test_a_walk_that_is_always_lost_fails_and_says_so(monkeypatch, follow):
+    sabotage(monkeypatch, drift, lambda step: step >= 5)
+    path = follow(DATA, 1)
+    assert (path.status, path.recoveries) == ("failed", 5)
+    assert "drifted from the optimum, and fresh solves did not help" in path.reason
+
+
+def test_a_wrong_end_is_not_called_complete(monkeypatch):
+    sabotage(monkeypatch, lambda walker: setattr(walker, "s", walker.line.end), lambda n: n == 5)
+    path = epsilon_path(DATA, 1)
+    assert path.status == "inaccurate"
+    solution = path.at(0)
+    assert solution.status == "optimal"
+    assert solution.backend == "native (the path's point failed its check)"
+
+
+@BOTH
+def test_a_point_of_the_path_is_no_fresh_solve(monkeypatch, follow):
+    path = follow(DATA, 1)
+    monkeypatch.setattr(result, "solve", None)
+    assert path.at(0.2).status == "optimal"
+
+
+def test_a_point_compares_with_the_classifier():
+    data = svmqp.Dataset(DATA.X, np.where(DATA.y > 0, "yes", "no"))
+    path, classifier = epsilon_path(data, 2), svmqp.solve(fm.Classification(2), data)
+    verdicts = [svmqp.compare(classifier, path.at(e)).verdict for e in (path.a / 2, 0.999999)]
+    assert verdicts == ["fails", "holds"]
+
+
+@BOTH
+def test_the_step_limit_keeps_the_path_so_far(follow):
+    whole, part = follow(DATA, 1), follow(DATA, 1, max_steps=20)
+    assert (part.status, part.steps) == ("limit", 20)
+    assert "raise max_steps" in part.reason
+    assert part.breakpoints == pytest.approx(whole.breakpoints[: len(part.breakpoints)])
+    assert part.at(part.breakpoints[-1]).backend == "path"
+    assert part.at(whole.breakpoints[-1]).backend == "native (the path has no point here)"
+
+
+@BOTH
+def test_a_time_limit_that_has_passed(follow):
+    path = follow(DATA, 1, time_limit=1e-9, held_out=DATA)
+    assert (path.status, len(path.breakpoints), path.validation) == ("limit", 0, None)
+    assert "allow more time" in str(path)
+    assert path.to_frame().empty
+
+
+def test_the_memory_limit(monkeypatch):
+    monkeypatch.setattr(systems, "_MOST_ENTRIES", 100)
+    path = epsilon_path(blobs(kernel=svmqp.RBF()))
+    assert path.status == "limit"
+    assert "use fewer rows" in path.reason
+
+
+@BOTH
+def test_ctrl_c_gets_through(monkeypatch, follow):
+    def interrupt(walker):
+        raise KeyboardInterrupt
+
+    sabotage(monkeypatch, interrupt, lambda step: step == 3)
+    with pytest.raises(KeyboardInterrupt):
+        follow(DATA, 1)
+
+
+def test_a_path_pickles_in_a_few_numbers_for_each_event():
+    data = blobs(600, apart=2.5)
+    path = epsilon_path(data, slack="squared")
+    stored = pickle.dumps(path)
+    assert len(stored) - len(pickle.dumps(data)) < 100 * len(path.events) + 20 * len(data)
+    assert pickle.loads(stored).at(0.1).objective == path.at(0.1).objective
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: cost_path(DATA, 1, slack="squared"), "not piecewise affine in C"),
+        (lambda: epsilon_path(DATA, 1, slack=1.5), "power of 1.5"),
+        (lambda: cost_path(DATA, 0), "C_max is 0"),
+        (lambda: epsilon_path(DATA, -1), "C is -1"),
+        (lambda: epsilon_path(DATA.X, 1), "give a Dataset"),
+        (lambda: epsilon_path(DATA, max_steps=2.5), "whole number"),
+        (lambda: epsilon_path(DATA, time_limit=0), "time_limit is 0"),
+        (lambda: epsilon_path(DATA, tol=0), "tol is 0"),
+        (lambda: epsilon_path(svmqp.Dataset([1, 2, 3], [1, 2, 3])), "3 different values"),
+        (lambda: epsilon_path(DATA).at(1), "epsilon is 1"),
+        (lambda: epsilon_path(DATA).at("0.1"), "give a number"),
+        (lambda: cost_path(DATA, 1).at(2), "raise C_max"),
+        (lambda: cost_path(DATA, 1).at(0), "C is 0"),
+        (lambda: epsilon_path(DATA, held_out=0.2), "a pair"),
+        (lambda: epsilon_path(DATA, held_out=([[1, 2]], [1])), "same features"),
+        (lambda: epsilon_path(DATA, held_out=([[1, 2, 3]], [7])), "label is '7'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input(call, message):
+    with pytest.raises(svmqp.InputError, match=message):
+        call()

@@ -178,7 +178,8 @@ def _with_status(solution: Solution, answer: Answer, at_rounding: bool) -> Solut
 
 def _no_point(task: Task, backend: str, answer: Answer) -> str:
     remedy = _SCALE if backend == "native" or task.band is None else "use the native backend"
-    if answer.ray is not None:
+    gave_up = backend == "native" and answer.outcome == "solved"
+    if answer.ray is not None or (gave_up and task.band and task.band.hard):
         return "float64 cannot tell whether any f meets this hard margin or tube; give a finite C"
     if answer.outcome == "infeasible":
         return f"{backend} said {answer.status!r}, but no witness bears that out; {remedy}"

@@ -18,7 +18,7 @@ from svmqp.core.arrays import Floats
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.band import Band, NuBand
 from svmqp.core.dataset import Dataset
-from svmqp.core.errors import InputError, Notice
+from svmqp.core.errors import InputError, NoMargin, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.judge import judge
@@ -84,7 +84,7 @@ def solve(
     with threads.limited(n_jobs):
         solution = run(task, solver)
     if solution.witness is not None and solution.status == "optimal":
-        warnings.warn(f"{solution.reason}.", Notice, stacklevel=2)
+        warnings.warn(f"{solution.reason}.", NoMargin, stacklevel=2)
     return solution
 
 

@@ -160,3 +160,18 @@ def test_bad_data_is_named(arguments, message):
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(svmqp.InputError, match=message):
         call()
+
+
+def test_a_kernel_computed_in_single_precision_is_mended_with_a_notice():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    y, single = X[:, 0] + X[:, 1] ** 2 > 1, X.astype(np.float32)
+    with pytest.warns(svmqp.Notice, match="single precision.*added to its diagonal"):
+        data = svmqp.Dataset(single @ single.T, y, svmqp.Precomputed())
+    rough, exact = (
+        svmqp.solve(svmqp.formulations.Classification(), d) for d in (data, svmqp.Dataset(X, y))
+    )
+    assert (rough.status, rough.objective) == ("optimal", pytest.approx(exact.objective, rel=1e-4))
+    with pytest.raises(svmqp.InputError, match="indefinite"):
+        svmqp.Dataset(
+            single @ single.T - np.eye(60, dtype=np.float32) / 100, y, svmqp.Precomputed()
+        )

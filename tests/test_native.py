@@ -200,3 +200,12 @@ def test_published_optima(shared, name, kernel, C, objective, b, support):
     assert solution.b == pytest.approx(b, abs=1e-7)
     if support:
         assert (len(solution.support), (np.abs(solution.dual_coef) == C).sum()) == support
+
+
+def test_a_constant_feature_that_centring_leaves_as_rounding():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        y, weight = 1000 + 100 * rng.normal(size=30), rng.choice([0.1, 1, 2, 3.7], 30)
+        data = svmqp.Dataset(np.full(30, 3.0), y, sample_weight=weight)
+        solution = svmqp.solve(fm.Regression(0.25, 10), data, tol=1e-12)
+        assert (solution.status, solution.w[0]) == ("optimal", pytest.approx(0, abs=1e-9))

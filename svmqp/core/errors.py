@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class Notice(UserWarning):
     """Something svmqp did to the input that its owner should know about."""
+
+
+class NoMargin(Notice):
+    """ν is so small that w = 0."""

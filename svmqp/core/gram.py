@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import warnings
+
 import numpy as np
 from scipy import linalg
 
 from svmqp.core.arrays import EPS, Floats, Indices
-from svmqp.core.errors import InputError
+from svmqp.core.errors import InputError, Notice
 
 #: The most rows for which an n × n matrix is formed: 5 GB, before the copy that a factor needs.
 MAX_ROWS = 25_000
@@ -24,25 +27,37 @@ def checked(K: Floats, name: str) -> Floats:
     """K made exactly symmetric. Raises unless it is positive semidefinite up to rounding."""
     size = float(np.abs(K).max())
     skew = np.abs(K - K.T)
-    if skew.max() > 1e-10 * size:
+    if skew.max() > 1e-10 * size and not _is_rounding(K, float(skew.max()) / size):
         i, j = np.unravel_index(skew.argmax(), K.shape)
         raise InputError(
             f"the {name} is not symmetric: K[{i}, {j}] is {K[i, j]:.12g} but K[{j}, {i}] is "
             f"{K[j, i]:.12g}. Give K(X, X), with rows and columns in the same order."
         )
-    if skew.any():
-        K = (K + K.T) / 2
+    given, K = K, (K + K.T) / 2 if skew.any() else K
     del skew
     shifted = K.copy()
     shifted[np.diag_indices_from(K)] += 1e-13 * len(K) * size
     if size > 0 and linalg.lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)[1] != 0:
         least = linalg.eigvalsh(K, subset_by_index=(0, 0))[0]
+        if _is_rounding(given, -least / size / math.sqrt(len(K))):
+            message = (
+                f"the {name} is in single precision, and rounding has made it indefinite; "
+                f"{-1.01 * least:.2g} is added to its diagonal. Use float64 to avoid this."
+            )
+            warnings.warn(message, Notice, stacklevel=2)
+            return np.asarray(K - 1.01 * least * np.eye(len(K)))
         raise InputError(
             f"the {name} is indefinite, not positive semidefinite: its least eigenvalue is "
             f"{least:.6g}, so the problem is not convex. Use a valid kernel, computed in float64, "
             f"or add {-1.01 * least:.3g} to the diagonal."
         )
     return K
+
+
+def _is_rounding(K: Floats, share: float) -> bool:
+    """Whether K is in single precision, and so may be off by this share of its size."""
+    with np.errstate(over="ignore"):
+        return share <= 2e-6 and bool((K.astype(np.float32) == K).all())
 
 
 def factor(K: Floats) -> tuple[Floats, Indices]:

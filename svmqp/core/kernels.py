@@ -70,7 +70,13 @@ class Polynomial:
         return self.of_products(dense(A @ B.T))
 
     def of_products(self, products: Floats) -> Floats:
-        return (gamma_of(self) * products + self.coef0) ** self.degree
+        base = gamma_of(self) * products + self.coef0
+        result = base
+        for bit in bin(self.degree)[3:]:  # by squaring: NumPy's power is ten times slower
+            result = result * result
+            if bit == "1":
+                result *= base
+        return result
 
 
 @dataclass(frozen=True)
@@ -125,6 +131,20 @@ class Precomputed:
 
 
 Kernel: TypeAlias = Linear | Polynomial | RBF | Precomputed | Callable[[Any, Any], Any]
+
+
+def kernel_values(kernel: Kernel, A: Matrix, B: Matrix) -> Floats:
+    assert not isinstance(kernel, Precomputed)
+    if isinstance(kernel, RBF) or (isinstance(kernel, Polynomial) and kernel.coef0 >= 0):
+        return kernel(A, B)
+    shape = A.shape[0], B.shape[0]
+    K = kernel(A, B)
+    if np.shape(K) != shape:
+        raise InputError(
+            f"the {describe(kernel)} returned shape {np.shape(K)}, not {shape}; "
+            "kernel(A, B) must return K(a, b) for every row a of A and every row b of B."
+        )
+    return dense(validation.matrix("K", K))
 
 
 def gamma_of(kernel: Polynomial | RBF) -> float:

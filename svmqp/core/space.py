@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,10 +11,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from svmqp.core import gram, threads, validation
+from svmqp.core import gram, threads
 from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen, squared_norms
+from svmqp.core.embedding import Monomials, centre_of, shifted
 from svmqp.core.errors import InputError
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, gamma_of
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, kernel_values
 
 Rows: TypeAlias = Indices | slice
 
@@ -44,7 +43,7 @@ class Coordinates:
 
     def evaluate(self, w: Floats, X: Matrix) -> Floats:
         """w·(φ(x) − origin) for each row of X."""
-        return np.concatenate([self.embed(X[rows]) @ w for rows in _row_blocks(X, len(w))])
+        return np.concatenate([self.embed(X[rows]) @ w for rows in row_blocks(X, len(w))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +81,7 @@ class InnerProducts:
 
     def gram(self, rows: Rows, columns: Rows) -> Floats:
         if self.matrix is None:
-            return _call(self.kernel, self.points[rows], self.points[columns])
+            return kernel_values(self.kernel, self.points[rows], self.points[columns])
         if isinstance(rows, slice) or isinstance(columns, slice):
             return self.matrix[rows, columns].copy()
         return self.matrix[np.ix_(rows, columns)]
@@ -95,7 +94,11 @@ class InnerProducts:
         row_cuts, column_cuts = tiles(len(total), len(support), self.entry_cost)
         for columns in (support[cut] for cut in column_cuts):
             B = self.points[columns]
-            tile = kernel.against(B) if isinstance(kernel, RBF) else partial(_call, kernel, B=B)
+            tile = (
+                kernel.against(B)
+                if isinstance(kernel, RBF)
+                else partial(kernel_values, kernel, B=B)
+            )
 
             def add(rows: slice, tile: Any = tile, weights: Floats = coefficients[columns]) -> None:
                 total[rows] += tile(self.embed(X[rows])) @ weights
@@ -140,8 +143,8 @@ def space_of(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
 
 
 def _space(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
-    centre = _centre(X, weight)
-    shift = partial(_shifted, centre=centre)
+    centre = centre_of(X, weight)
+    shift = partial(shifted, centre=centre)
     if isinstance(kernel, Linear):
         if not sparse.issparse(X) and _is_centred(X, centre):  # which saves a copy of X
             return Coordinates(X, 0 * centre, _unchanged)
@@ -151,7 +154,7 @@ def _space(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
     if isinstance(kernel, Polynomial) and kernel.coef0 >= 0:
         if not _worth_expanding(kernel, *X.shape):
             return InnerProducts(X, kernel, kernel.of_products(squared_norms(X)), _unchanged)
-        monomials = _Monomials(kernel, centre)
+        monomials = Monomials(kernel, centre)
         return Coordinates(monomials(X), monomials.origin, monomials)
     # Nothing guarantees that the other kernels are positive semidefinite.
     if isinstance(kernel, Precomputed):
@@ -160,51 +163,18 @@ def _space(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
         K = dense(X)
     else:
         gram.require_room(X.shape[0], f"checking the {describe(kernel)}", "use a built-in kernel")
-        K = _call(kernel, X, X)
+        K = kernel_values(kernel, X, X)
     K = frozen(gram.checked(K, describe(kernel)))
     return InnerProducts(X, kernel, np.maximum(K.diagonal(), 0), _unchanged, K)
 
 
-def _call(kernel: Kernel, A: Matrix, B: Matrix) -> Floats:
-    assert not isinstance(kernel, Precomputed)
-    if isinstance(kernel, RBF) or (isinstance(kernel, Polynomial) and kernel.coef0 >= 0):
-        return kernel(A, B)
-    shape = A.shape[0], B.shape[0]
-    K = kernel(A, B)
-    if np.shape(K) != shape:
-        raise InputError(
-            f"the {describe(kernel)} returned shape {np.shape(K)}, not {shape}; "
-            "kernel(A, B) must return K(a, b) for every row a of A and every row b of B."
-        )
-    return dense(validation.matrix("K", K))
-
-
-def _row_blocks(X: Matrix, width: int) -> Iterator[slice]:
+def row_blocks(X: Matrix, width: int) -> Iterator[slice]:
     stays_sparse = sparse.issparse(X) and width == X.shape[1]
     return blocks(X.shape[0], 1 if stays_sparse else width)
 
 
-def _centre(X: Matrix, weight: Floats) -> Floats:
-    """The mean, but 0 in sparse columns with some zeros: their mean is within 8 deviations of 0."""
-    mean = np.asarray(X.T @ (weight / weight.sum()))
-    if sparse.issparse(X):
-        mean[np.bincount(X.indices, minlength=X.shape[1]) <= X.shape[0] * 63 / 64] = 0
-    return mean
-
-
 def _is_centred(X: Floats, centre: Floats) -> bool:
     return bool((np.abs(centre) <= X[:: 1 + len(X) // 200].std(axis=0) / 4).all())
-
-
-def _shifted(X: Matrix, centre: Floats) -> Matrix:
-    if not sparse.issparse(X):
-        return X - centre
-    if not centre.any():
-        return X
-    if 2 * np.count_nonzero(centre) > len(centre):
-        return X.toarray() - centre
-    ones = sparse.csr_array(np.ones((X.shape[0], 1)))
-    return X - ones @ sparse.csr_array(centre[None, :])
 
 
 def _unchanged(X: Matrix) -> Matrix:
@@ -216,29 +186,3 @@ def _worth_expanding(kernel: Polynomial, rows: int, width: int) -> bool:
     count = math.comb(width + (kernel.coef0 > 0) + kernel.degree - 1, kernel.degree)
     cheap = count <= 500 or (count <= 50_000 and rows * rows * count <= 5e9)
     return cheap and rows * count <= 5e7 and kernel.degree <= 20
-
-
-class _Monomials:
-    """x ↦ φ(x) − φ(centre) for a polynomial kernel, with no cancellation."""
-
-    def __init__(self, kernel: Polynomial, centre: Floats) -> None:
-        width, degree = len(centre), kernel.degree
-        weights = np.append(np.full(width, gamma_of(kernel)), kernel.coef0)
-        terms = list(itertools.combinations_with_replacement(np.flatnonzero(weights), degree))
-        orders = [
-            math.factorial(degree) / math.prod(map(math.factorial, Counter(term).values()))
-            for term in terms
-        ]
-        self._factors = np.array(terms).T
-        self._scale = np.sqrt(orders * weights[self._factors].prod(axis=0))
-        self._centre = np.append(centre, 1.0)
-        self.origin: Floats = self._scale * self._centre[self._factors].prod(axis=0)
-
-    def __call__(self, X: Matrix) -> Floats:
-        x = np.column_stack([dense(X), np.ones(X.shape[0])])
-        step = x - self._centre
-        difference, at_centre = np.zeros((len(x), len(self._scale))), self._scale
-        for j in self._factors:  # Πx − Πc, telescoped one factor at a time
-            difference = difference * x[:, j] + at_centre * step[:, j]
-            at_centre = at_centre * self._centre[j]
-        return np.ascontiguousarray(difference)

@@ -107,7 +107,7 @@ def weights(value: Any, rows: int) -> Floats:
 
 def _floats(name: str, value: Any) -> Floats:
     try:
-        if np.iscomplexobj(value):
+        if np.iscomplexobj(value := np.asarray(value)):
             raise ValueError("it holds complex numbers")
         return np.array(value, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:

@@ -20,7 +20,7 @@ from svmqp.core import threads, validation
 from svmqp.core.arrays import Floats, Matrix, frozen
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
-from svmqp.core.errors import InputError, Notice
+from svmqp.core.errors import InputError, NoMargin, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Linear, Precomputed
 from svmqp.core.solution import Solution
@@ -148,7 +148,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         self, parts: Split, start: Sequence[Solution] | None, time_limit: float | None
     ) -> tuple[Solution, ...]:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* w = 0 ", Notice)  # here it becomes an error
+            warnings.simplefilter("ignore", NoMargin)  # here it becomes an error
             return machines.solve_each(
                 self._formulation(),
                 parts,

@@ -16,11 +16,12 @@ from svmqp import backends
 from svmqp.core import threads, validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
+from svmqp.core.embedding import centre_of
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Linear, Precomputed
 from svmqp.core.solution import Solution, model_of
-from svmqp.core.space import Coordinates, _centre
+from svmqp.core.space import Coordinates
 from svmqp.machines.machine import Machine
 from svmqp.machines.subproblems import Scheme, Split, Subproblem, sides, split
 from svmqp.runner import solve
@@ -156,7 +157,7 @@ def assemble(parts: Split, solutions: Sequence[Solution]) -> Machine:
     if isinstance(space, Coordinates) and isinstance(data.kernel, Linear):
         centre = space.origin
     else:
-        centre = _centre(data.X, data.sample_weight)
+        centre = centre_of(data.X, data.sample_weight)
     return Machine(
         kernel=data.kernel,
         scheme=parts.scheme,

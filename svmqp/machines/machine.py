@@ -13,9 +13,10 @@ from scipy import sparse
 
 from svmqp.core import threads, validation
 from svmqp.core.arrays import Floats, Indices, Matrix, dense
+from svmqp.core.embedding import Monomials, shifted
 from svmqp.core.errors import InputError
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
-from svmqp.core.space import _call, _Monomials, _row_blocks, _shifted, tiles
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, kernel_values
+from svmqp.core.space import row_blocks, tiles
 from svmqp.machines import voting
 from svmqp.machines.subproblems import Scheme, sides
 
@@ -83,7 +84,7 @@ class Machine:
             )
         if self.weights is None:
             return self._by_kernel(points) + self.intercepts
-        blocks = _row_blocks(points, self.weights.shape[1])
+        blocks = row_blocks(points, self.weights.shape[1])
         parts = [self._embed(points[rows]) @ self.weights.T for rows in blocks]
         return np.asarray(np.concatenate(parts) + self.intercepts)
 
@@ -149,16 +150,16 @@ class Machine:
         if isinstance(self.kernel, Precomputed):
             return lambda X: dense(X[:, self.support[columns]])
         if not isinstance(self.kernel, RBF):
-            return partial(_call, self.kernel, B=self.support_vectors[columns])
+            return partial(kernel_values, self.kernel, B=self.support_vectors[columns])
         kernel = self.kernel.against(self._embed(self.support_vectors[columns]))
         return lambda X: kernel(self._embed(X))
 
     def _embed(self, X: Matrix) -> Matrix:
-        return _shifted(X, self.centre) if self._monomials is None else self._monomials(X)
+        return shifted(X, self.centre) if self._monomials is None else self._monomials(X)
 
     @cached_property
-    def _monomials(self) -> _Monomials | None:
+    def _monomials(self) -> Monomials | None:
         if isinstance(self.kernel, Linear | RBF):
             return None
         assert isinstance(self.kernel, Polynomial)
-        return _Monomials(self.kernel, self.centre)
+        return Monomials(self.kernel, self.centre)

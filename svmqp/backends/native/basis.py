@@ -78,6 +78,8 @@ def _working(
         along=np.zeros(most), rest=np.zeros(len(lag)), work=np.zeros((3, len(u))),
     )  # fmt: skip
     state.members[:size], state.R[:size, :size], state.Qt[:size] = members, R, Qt
+    # Where σ is tiny, a step that had to find the whole of b would spill its rounding into w.
+    state.b[state.group[members]] = (np.where(u > 0, box.lo, box.hi) - g)[members]
     return state
 
 

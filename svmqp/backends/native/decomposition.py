@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
 from svmqp.backends.native.box import Box
 from svmqp.backends.native.budget import Budget
+from svmqp.backends.native.compiled import add_rows
 from svmqp.backends.native.problem import Iterate, Problem, least
 from svmqp.backends.native.rows import Source, source_of
-from svmqp.backends.native.smo import smo
+from svmqp.backends.native.smo import Block, smo
 from svmqp.core.arrays import Floats, Indices
 
 #: How many violators join a block, and how many of the last block's free rows stay in it.
 _NEW, _KEPT = 256, 768
-#: This many active rows are one block.
-_WHOLE = 1024
+#: Up to this many rows, none is set aside. A larger block pauses early, so that some can be.
+_SMALL = 1024
 #: A block is solved until its violation is this share of the whole problem's.
 _BLOCK_TOLERANCE = 0.1
 _STEPS_PER_ROW = 20
@@ -31,14 +33,14 @@ def decompose(
 ) -> Iterate:
     """Improve u until no pair of rows violates by `tolerance` margins, or for `patience` steps."""
     source, every = source_of(problem, cache_bytes), np.arange(problem.size)
-    if source.dtype == np.float32 and tolerance >= _COARSE and len(support := np.flatnonzero(u)):
-        g = source.product_with(every)(support, u[support]) + problem.ridge * u
-        rounding = 0.0
-    else:
+    g, support, rounding = problem.ridge * u, np.flatnonzero(u), 0.0
+    if len(support) and source.dtype == np.float32 and tolerance >= _COARSE:
+        g += source.product_with(every)(support, u[support])
+    elif len(support):
         g, noise = problem.product(u)
         rounding = 4 * float(noise.max())
     run = _Run(problem, source, u.copy(), budget, budget.iterations + patience)
-    if not u.any():
+    if not len(support):
         run.fill(g)
     margin, converged = np.inf, True
     while converged and (now := problem.margin(run.u, g)) < margin / 2:
@@ -78,7 +80,7 @@ class _Run:
     def descend(self, active: Indices, g: Floats, tolerance: float) -> bool:
         """Optimise the active rows, and keep their `g` up to date in place."""
         box, ridge, u = self.problem.box[active], self.problem.ridge[active], self.u[active]
-        product = self.source.product_with(active)
+        product = functools.cache(lambda: self.source.product_with(active))
         block = np.empty(0, dtype=np.intp)
         while True:
             rising, falling = box.pulls(u, g)
@@ -92,36 +94,41 @@ class _Run:
                 return False
             # A row can be part of a violating pair only if it pulls past the opposite extreme.
             unsettled = np.flatnonzero((rising >= bottom) | (falling <= top))
-            if len(active) > _WHOLE and 2 * len(unsettled) < len(active):
+            if len(active) > _SMALL and 2 * len(unsettled) < len(active):
                 rows, aim = unsettled, max(tolerance / 2, (top - bottom) / 100)
                 self.descend(active[rows], g[rows], aim)
+            elif len(active) <= self.source.whole:
+                rows = np.arange(len(active))
+                solved = self._solve_block(active, box, g + b, tolerance / 2)
+                if self.source.dtype == np.float32 and (change := self.u[active] - u).any():
+                    rows, u = np.flatnonzero(change), self.u[active]
+                    g += add_rows(solved.rows, solved.slots[rows], change[rows].astype(np.float32))
+                    continue
             else:
-                rows = block = _select(rising, falling, block[box[block].free(u[block])])
-                aim = tolerance / 2
-                if len(block) < len(active):
-                    aim = max(aim, _BLOCK_TOLERANCE * (top - bottom))
+                rows = block = _select(rising, falling, block[box.free(u)[block]])
+                aim = max(tolerance / 2, _BLOCK_TOLERANCE * (top - bottom))
                 self._solve_block(active[block], box[block], (g + b)[block], aim)
             change = self.u[active[rows]] - u[rows]
             if not change.any():
                 return False
             u[rows] = self.u[active[rows]]
-            g += product(active[rows[change != 0]], change[change != 0])
+            g += product()(active[rows[change != 0]], change[change != 0])
             g[rows] += ridge[rows] * change
 
-    def _solve_block(self, rows: Indices, box: Box, f: Floats, tolerance: float) -> None:
+    def _solve_block(self, rows: Indices, box: Box, f: Floats, tolerance: float) -> Block:
         budget, u = self.budget, self.u[rows]
-        steps = min(_STEPS_PER_ROW * len(rows), budget.max_iterations - budget.iterations)
-        K, scale = self.source.block(rows, self.problem.ridge[rows])
-        edges = box.lo - f, box.hi - f
-        budget.iterations += smo(
-            K, scale, *edges, u, box.lower, box.upper, box.cut, tolerance, steps
-        )
+        steps = len(rows) * (_STEPS_PER_ROW if len(rows) <= _SMALL else 1)
+        steps = min(steps, budget.max_iterations - budget.iterations)
+        block, edges = self.source.block(rows, self.problem.ridge[rows]), (box.lo - f, box.hi - f)
+        budget.iterations += smo(block, *edges, u, box.lower, box.upper, box.cut, tolerance, steps)
         self.u[rows] = u
+        return block
 
 
 def _select(rising: Floats, falling: Floats, free: Indices) -> Indices:
     """The worst violators on each side, and the last block's free rows, which stop zigzagging."""
-    if len(rising) <= _WHOLE:
-        return np.arange(len(rising))
-    worst = [least(pull, _NEW // 2) for pull in (-rising, falling)]
-    return np.unique(np.concatenate([*worst, free[:: 1 + len(free) // _KEPT]]))
+    chosen = np.zeros(len(rising), dtype=bool)
+    for rows in (least(-rising, _NEW // 2), least(falling, _NEW // 2)):
+        chosen[rows] = True
+    chosen[free[:: 1 + len(free) // _KEPT]] = True
+    return np.flatnonzero(chosen)

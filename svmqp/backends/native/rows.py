@@ -12,7 +12,7 @@ import numpy as np
 
 from svmqp.backends.native import compiled
 from svmqp.backends.native.problem import Problem, least
-from svmqp.backends.native.smo import MAX_BLOCK, powers_of_two, weighted_powers
+from svmqp.backends.native.smo import MAX_BLOCK, Block, powers_of_two, weighted_powers
 from svmqp.core import threads
 from svmqp.core.arrays import (
     Floats,
@@ -49,20 +49,21 @@ class Source(ABC):
     dtype: Any
     #: Roughly the multiplications in one entry.
     cost: int
+    #: This many rows are solved as one block.
+    whole = MAX_BLOCK // 2
 
     @abstractmethod
     def against(self, columns: Indices) -> Tile: ...
 
-    def block(self, rows: Indices, ridge: Floats) -> tuple[Any, float]:
-        """K + diag(ridge) on these rows, as a float32 matrix of size about 1 and its scale."""
-        K = self.against(rows)(rows)
+    def block(self, rows: Indices, ridge: Floats) -> Block:
+        K, scale = self.against(rows)(rows), 1.0
         K.flat[:: len(K) + 1] += np.minimum(ridge, 1e30)
-        if K.dtype == np.float32:
-            return K, 1.0
-        # Steps keep Σu fixed, so centring changes nothing but the digits that float32 keeps.
-        K -= (means := K.mean(axis=0))[:, None] + (means - means.mean())
-        scale = float(np.abs(K).max()) or 1.0
-        return (K / scale).astype(np.float32), scale
+        if K.dtype != np.float32:
+            # Steps keep Σu fixed, so centring changes nothing but the digits that float32 keeps.
+            K -= (means := K.mean(axis=0))[:, None] + (means - means.mean())
+            scale = float(np.abs(K).max()) or 1.0
+            K = (K / scale).astype(np.float32)
+        return Block(K, np.arange(len(K) + 1), K.diagonal().copy(), scale, K[:0], K[:0])
 
     def product_with(self, columns: Indices) -> Product:
         tiles = [self.against(columns[i : i + _WIDTH]) for i in range(0, len(columns), _WIDTH)]
@@ -119,6 +120,19 @@ class _DenseRBF(Source):
     def __init__(self, points: Floats, offsets: Floats) -> None:
         self._left = extended(points, 1.0, offsets, dtype=np.float32)
         self.cost = 20 + points.shape[1]
+        self._lazy = points.shape[1] <= _CHEAP
+        self.whole = MAX_BLOCK if self._lazy else Source.whole
+
+    def block(self, rows: Indices, ridge: Floats) -> Block:
+        if not self._lazy:
+            return super().block(rows, ridge)
+        size, width = len(rows), self._left.shape[1]
+        left = np.zeros((size, width + -width % 4), np.float32)
+        left[:, :width] = self._left[rows]
+        right, slots = left.T.copy(), np.full(size + 1, -1)
+        right[[width - 2, width - 1]], slots[-1] = right[[width - 1, width - 2]], 0
+        diagonal = (1 + np.minimum(ridge, 1e30)).astype(np.float32)
+        return Block(np.empty((size, size), np.float32), slots, diagonal, 1.0, left, right)
 
     def against(self, columns: Indices) -> Tile:
         right = self._right(columns)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-from svmqp.core.arrays import Floats
+from svmqp.core.arrays import Floats, Indices
 
 #: A block has at most this many rows, so that a row's position fits in a float's lowest bits.
 MAX_BLOCK = 2048
@@ -21,6 +21,21 @@ _LOG_2 = math.log(2)
 _C = tuple(_F(_LOG_2**k / math.factorial(k)) for k in range(7))
 #: Adding this rounds to a whole number k, and leaves k + 127 in the lowest bits.
 _ROUNDER = _F(1.5 * 2.0**23 + 127)
+
+
+class Block(NamedTuple):
+    """K + diag(ridge) on some rows, in single precision, divided by `scale`.
+
+    A row that has no slot yet is computed when it is first used, as 2^(left · right).
+    """
+
+    #: Row i is `rows[slots[i]]`, unless that slot is −1. The last of `slots` is the next one free.
+    rows: Any
+    slots: Indices
+    diagonal: Any
+    scale: float
+    left: Any
+    right: Any
 
 
 @njit(fastmath={"contract"})  # reassociation would undo the rounding
@@ -67,10 +82,9 @@ def _key(value: Any, position: int) -> Any:
     return _I(_I(ordered & _I(~_POSITION)) | _I(position))
 
 
-@njit(cache=True, fastmath={"contract", "nsz"}, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath={"contract", "nsz"}, error_model="numpy")
 def smo(
-    K: Any,
-    scale: float,
+    block: Block,
     lo: Floats,
     hi: Floats,
     u: Floats,
@@ -80,17 +94,16 @@ def smo(
     tolerance: float,
     max_steps: int,
 ) -> int:
-    """Second-order SMO on the block `scale` × K. Updates u in place, and returns the steps taken.
+    """Second-order SMO on a block. Updates u in place, and returns the steps taken.
 
     `lo` and `hi` are the edges less the present f, so that single precision is spent on what is
     left to correct. The rows before `cut` are one group and the rest another, and they take turns.
     """
     size = len(u)
-    diagonal, g = np.empty(size, _F), np.zeros(size, _F)
+    diagonal, scale, g = block.diagonal, block.scale, np.zeros(size, _F)
     # The edge that pulls on a row if its u rises, and if it falls.
     rising, falling = np.empty(size, _F), np.empty(size, _F)
     for k in range(size):
-        diagonal[k] = K[k, k]
         rising[k] = (lo[k] if u[k] >= 0 else hi[k]) if u[k] < upper[k] else -_NEVER
         falling[k] = (hi[k] if u[k] <= 0 else lo[k]) if u[k] > lower[k] else _NEVER
     groups, idle, steps, turn = 1 + (0 < cut < size), 0, 0, 0
@@ -98,7 +111,7 @@ def smo(
         turn += 1
         first, end = (0, size) if groups == 1 else (0, cut) if turn % 2 else (cut, size)
         i = first + _hardest(rising[first:end], g[first:end])
-        pull, row, own = rising[i] - g[i], K[i], diagonal[i]
+        pull, row, own = rising[i] - g[i], _row(block, i), diagonal[i]
         j, worst = _partner(
             pull, own, falling[first:end], g[first:end], diagonal[first:end], row[first:end]
         )
@@ -117,10 +130,30 @@ def smo(
         for m in (i, j):
             rising[m] = (lo[m] if u[m] >= 0 else hi[m]) if u[m] < upper[m] else -_NEVER
             falling[m] = (hi[m] if u[m] <= 0 else lo[m]) if u[m] > lower[m] else _NEVER
-        other, amount = K[j], _F(move * scale)
+        other, amount = _row(block, j), _F(move * scale)
         for k in range(size):
             g[k] += amount * (row[k] - other[k])
     return steps
+
+
+@njit(fastmath={"contract"})
+def _row(block: Block, i: int) -> Any:
+    slots, right = block.slots, block.right
+    if slots[i] >= 0:
+        return block.rows[slots[i]]
+    row, point = block.rows[slots[-1]], block.left[i]
+    slots[i], slots[-1] = slots[-1], slots[-1] + 1
+    for k in range(len(row)):
+        row[k] = 0
+    for j in range(0, len(point), 4):
+        a, b, c, d = point[j], point[j + 1], point[j + 2], point[j + 3]
+        A, B, C, D = right[j], right[j + 1], right[j + 2], right[j + 3]
+        for k in range(len(row)):
+            row[k] = row[k] + a * A[k] + b * B[k] + c * C[k] + d * D[k]
+    for k in range(len(row)):
+        row[k] = _power_of_two(row[k])
+    row[i] = block.diagonal[i]
+    return row
 
 
 @njit(fastmath={"contract", "nsz"})

@@ -44,6 +44,11 @@ class Strategy:
 
     def iterates(self, start: Floats | None) -> Iterator[Iterate]:
         """Candidates, cheapest first. The next is computed only if the last was not enough."""
+        yield from self._from(start)
+        if start is not None:  # a start must never be the reason that a solve falls short
+            yield from self._from(None)
+
+    def _from(self, start: Floats | None) -> Iterator[Iterate]:
         problem = self.problem
         if problem.hard and (ray := problem.contradiction()) is not None:
             yield Iterate(np.zeros(problem.size), ray=ray)

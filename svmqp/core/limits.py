@@ -13,6 +13,8 @@ MAX_COLUMNS = 1_000_000
 MAX_INDEX = 100_000_000
 #: Classes in a label column.
 MAX_CLASSES = 1_000
+#: Characters in the name of a class.
+MAX_LABEL_LENGTH = 250
 #: Categories in a feature column, and in one that looks like an id, a date or free text.
 MAX_CATEGORIES = 10_000
 MAX_SUSPECT_CATEGORIES = 1_000

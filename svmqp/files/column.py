@@ -24,6 +24,7 @@ _QUANTITY = re.compile(
     r"|[-+]?[\d.,]+ ?[%$€£¥]"  # 15 %
     r"|[-+(]?\d+[.,]\d+ ?[^\d\s.,]{1,5}"  # 1.5 kg, or a negative as (1.5) or 1.5-
 )
+_WITH_UNIT = re.compile(r"[-+(]?\d[\d.,]*+(\D++)")
 
 
 @dataclass(frozen=True)
@@ -33,14 +34,14 @@ class Column:
     Attributes
     ----------
     position
-        From 0. None for the labels of LIBSVM text.
+        From 0, or −1 for the labels of LIBSVM text.
     cells
         Indices into `spellings` or, without those, the numbers themselves, with NaN for a gap.
     remedy
         What else to do about a bad cell, as the end of a message.
     """
 
-    position: int | None
+    position: int
     name: str | None
     cells: NDArray[Any]
     spellings: list[str] | None
@@ -51,7 +52,7 @@ class Column:
 
     @property
     def title(self) -> str:
-        return "label" if self.position is None else column_title(self.position, self.name)
+        return "label" if self.position < 0 else column_title(self.position, self.name)
 
     @cached_property
     def missing(self) -> Mask:
@@ -123,7 +124,7 @@ def holds_categories(column: Column) -> bool:
     if column.spellings is None or not (words := column.words).any():
         return False
     texts = [squeezed(cell) for cell in column.select(words).distinct()[1]]
-    if any(map(is_number, texts)) or all(map(_QUANTITY.fullmatch, texts)):
+    if any(map(is_number, texts)) or _are_quantities(texts):
         return False
     numbers, count = column.values[~np.isnan(column.values)], int(words.sum())
     codes = np.unique(numbers)
@@ -132,10 +133,19 @@ def holds_categories(column: Column) -> bool:
     return few_codes and (count > len(numbers) or count >= max(3, len(numbers) / 10))
 
 
+def _are_quantities(texts: list[str]) -> bool:
+    if 2 * sum(bool(_QUANTITY.fullmatch(text)) for text in texts) > len(texts):
+        return True
+    # "36 months" and "60 months" are categories, but a dozen such are measurements.
+    units = {match and match[1] for match in map(_WITH_UNIT.fullmatch, texts)}
+    return len(texts) > 10 and len(units) == 1 and None not in units
+
+
 def meaning(cell: str, mark: Mark) -> float | str:
     """What the spellings of one category or class have in common."""
     number = to_number(squeezed(cell), mark)
-    return number if abs(number) < np.inf else key(cell)
+    # The test files of C4.5, and so of the Adult data, end each row with a full stop.
+    return number if abs(number) < np.inf else key(cell).removesuffix(".")
 
 
 def categories(column: Column, notices: list[str]) -> Categories:

@@ -60,7 +60,7 @@ def _has_only_labels(data: bytes, recipe: Recipe | None) -> bool:
 def _table(data: bytes, dialect: Dialect, recipe: Recipe | None, notices: list[str]) -> Grid:
     known = None if recipe is None else expected(recipe)
     candidates = SEPARATORS
-    if known and known.names == {key(data[: data.index(b"\n")].decode().strip("\"'"))}:
+    if known and known.features == {key(data[: data.index(b"\n")].decode().strip("\"'"))}:
         candidates = "\t"  # There is one column, so its commas and spaces are inside the cells.
     records = find_records(data, dialect.separator, candidates)
     layout = find_layout(records, dialect.header, known, notices)

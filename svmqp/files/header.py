@@ -12,10 +12,12 @@ from svmqp.files.numerals import MISSING, is_number, key, squeezed, to_number
 
 
 class Expected(NamedTuple):
-    """What training showed: its features' names, and its categories and classes, as keys."""
+    """What training showed. Names and values are held as keys."""
 
-    names: frozenset[str]
-    values: frozenset[str]
+    width: int
+    features: frozenset[str]
+    names: frozenset[str]  # of all the columns
+    values: frozenset[str]  # the categories and classes that are words
 
 
 class _Evidence(NamedTuple):
@@ -49,7 +51,7 @@ class Profile:
             return True
         numbers, words, novel, familiar = self._evidence(names)
         # A row to predict must not be lost to a guess.
-        if self.expected and (numbers or self.is_expected_data(names)):
+        if self.expected and (numbers or self.is_expected_data(names) or words + novel // 3 == 0):
             return False
         if not numbers:
             return words > familiar if any(self.numeric) else not familiar
@@ -66,16 +68,17 @@ class Profile:
         if len(names) != len(self.counts):
             return False
         numbers, words, _, familiar = self._evidence(names)
-        if self._has_expected_names(names):
-            return True
-        return words > 1 and not numbers and not familiar and not self.is_expected_data(names)
+        if numbers or self.is_expected_data(names):
+            return False
+        return (words > 1 and not familiar) or self._has_expected_names(names)
 
     def is_expected_data(self, cells: list[str]) -> bool:
         return bool(self.expected and not self.expected.values.isdisjoint(map(key, cells)))
 
-    def merit(self, names: list[str]) -> tuple[bool, int]:
+    def merit(self, names: list[str]) -> tuple[bool, bool, int]:
         """Which of several rows of a header has the names."""
-        return self._has_expected_names(names), len(set(names) - {""})
+        all_words = not any(map(is_number, names))
+        return self._has_expected_names(names), all_words, len(set(names) - {""})
 
     def is_doubtful(self, names: list[str]) -> bool:
         """Whether a row that was taken for the header might be data after all."""
@@ -102,11 +105,14 @@ class Profile:
         )
 
     def _has_expected_names(self, names: list[str]) -> bool:
-        if not self.expected or not (wanted := self.expected.names):
+        if not self.expected or not (wanted := self.expected.features):
             return False
-        found = wanted.intersection(map(key, names))
-        words = [name for name in found - self.expected.values if not is_number(name)]
-        return found == wanted or 2 * len(words) >= len(wanted)
+        keys = [key(name) for name in names if name]
+        words = [w for w in wanted.intersection(keys) - self.expected.values if not is_number(w)]
+        if 2 * len(words) >= len(wanted):
+            return True
+        # Names that could be data count only if the whole row is made of them.
+        return wanted <= set(keys) <= self.expected.names and len(set(keys)) == len(keys)
 
     def _evidence(self, names: list[str]) -> _Evidence:
         # Files that were joined repeat their header, which must not make it look like data.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import limits
+from svmqp.core.arrays import Indices
 from svmqp.core.errors import InputError
 from svmqp.files.column import Column, categories, holds_categories, meaning
 from svmqp.files.numerals import key, spelt
@@ -27,7 +29,7 @@ def learn_labels(
     if categorical or holds_categories(column):
         classes = categories(column, notices)
         _require_few(column, len(classes.names))
-        y, known = np.array(classes.names)[classes.codes], Labels(False, classes.names)
+        y, known = _spread(column, classes.names, classes.codes), Labels(False, classes.names)
     else:
         y, known = column.numbers(), Labels(True)
         values = np.unique(y)
@@ -62,19 +64,23 @@ def match_labels(
         new = [spelt(value) for value in np.setdiff1d(y, known.values).tolist()] if few else []
     else:
         found = categories(column, notices)
-        # The test files of C4.5, and so of the Adult data, end each row with a full stop.
-        spelling: dict[float | str, str] = {key(name).rstrip("."): name for name in known.classes}
-        spelling |= {meaning(name, column.mark): name for name in known.classes}
-        names = [
-            spelling.get(meaning(name, column.mark)) or spelling.get(key(name).rstrip("."), name)
-            for name in found.names
-        ]
-        y, new = np.array(names)[found.codes], sorted(set(names) - set(known.classes))
+        spelling = {meaning(name, column.mark): name for name in known.classes}
+        names = [spelling.get(meaning(name, column.mark), name) for name in found.names]
+        y, new = _spread(column, names, found.codes), sorted(set(names) - set(known.classes))
     if new:
         notices.append(
             f"some labels are not among those of training: {listed([*map(quoted, new)])}"
         )
     return _coded(y, known)
+
+
+def _spread(column: Column, names: Sequence[str], codes: Indices) -> NDArray[np.str_]:
+    # NumPy gives every row the room of the longest label.
+    longest = int(np.argmax([len(name) for name in names]))
+    if len(names[longest]) > limits.MAX_LABEL_LENGTH:
+        fault = f"is longer than {limits.MAX_LABEL_LENGTH} characters; shorten it{column.remedy}"
+        raise column.error(int((codes == longest).argmax()), fault)
+    return np.take(names, codes)
 
 
 def _require_few(column: Column, count: int) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arrays import Indices
+from svmqp.core.arrays import Indices, Mask
 from svmqp.core.errors import InputError
 from svmqp.files.header import Expected, Profile
 from svmqp.files.numerals import MISSING, is_number, squeezed
@@ -14,7 +15,9 @@ from svmqp.files.records import Records
 from svmqp.files.wording import counted, listed, quoted
 
 _MAX_PREAMBLE = 100
+_FEW_ROWS = 10
 _SAMPLE_CELLS = 10_000
+_TOTALS = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def find_layout(
     records: Records, header: bool | None, expected: Expected | None, notices: list[str]
 ) -> Layout:
     """Set titles and the header apart, and check that the remaining rows are a rectangle."""
-    remarks = np.frombuffer(records.data, np.uint8)[records.starts] == ord("#")
+    remarks = _remarks(records)
     if remarks.all():
         raise InputError("there are no rows; check that the file was saved in full")
     counts = np.bincount(records.lengths[~remarks])
@@ -46,8 +49,8 @@ def find_layout(
             f"line {records.lines[0]}: {_excerpt(records, 0)} begins a table of one column; "
             "put the features and the label on each line, or give the --delimiter between them"
         )
-    sample = {row: cells[:width] for row, cells in sample.items() if _fits(cells, width)}
-    profile = Profile([*sample.values()], expected)
+    sample = {row: cells for row, cells in sample.items() if _fits(cells, width)}
+    profile = Profile([cells[:width] for cells in sample.values()], expected)
     top, start = _preamble(records, profile, header, notices)
     comments = remarks & (records.lengths != length) & (np.arange(len(records)) >= start)
     _note_skipped("as comments", records, np.flatnonzero(comments).tolist(), notices)
@@ -58,11 +61,16 @@ def find_layout(
             "or say --header no"
         )
     _check_rows(records, body, top, length, width)
+    if expected is None:
+        _refuse_totals(records, int(body[-1]))
+    elif top is None and len(body) < _FEW_ROWS:
+        width = max(width, min(length, expected.width))  # The last cells may just be missing.
     names: list[str | None] = [None] * width
     if top is not None:
         given = _names(records.cells(top), width)
         names = [*[""] * (width - len(given)), *given]
-    return Layout(names, body, length, [cells for row, cells in sample.items() if row >= start])
+    shown = [cells for row, cells in sample.items() if row >= start and len(cells) >= width]
+    return Layout(names, body, length, shown)
 
 
 def blank(cell: str) -> bool:
@@ -77,6 +85,13 @@ def misfit(records: Records, row: int, width: int) -> InputError:
         f"{counted(len(cells), 'cell')} where the table has {width}; correct or delete the line, "
         "or give the right --delimiter"
     )
+
+
+def _remarks(records: Records) -> Mask:
+    """Which records look like comments. ``#N/A,1`` and ``#00ff00,1`` do not."""
+    codes = np.frombuffer(records.data, np.uint8)
+    apart = np.isin(codes[records.starts + 1], [*b" #"]) | (records.lengths == 1)
+    return np.asarray((codes[records.starts] == ord("#")) & apart)
 
 
 def _sampled(records: Records, length: int) -> list[int]:
@@ -116,6 +131,14 @@ def _check_rows(records: Records, body: Indices, top: int | None, length: int, w
             )
     if faults:
         raise faults[min(faults)]
+
+
+def _refuse_totals(records: Records, last: int) -> None:
+    first = records.cells(last)[0].strip()
+    if _TOTALS.fullmatch(first) and records.data.count(first.encode(), records.ends[0]) == 1:
+        raise InputError(
+            f"line {records.lines[last]}: {_excerpt(records, last)} is a row of totals; delete it"
+        )
 
 
 def _names(cells: list[str], width: int) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import limits
+from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError
 from svmqp.files import features, suspects
 from svmqp.files.column import Categories, Column, categories, holds_categories
@@ -38,7 +39,7 @@ def learn_table(grid: Grid, choices: Choices, notices: list[str]) -> tuple[Table
     target, kept = _positions(grid, choices, notices)
     *columns, label = grid.read([*kept, target], {target, *forced})
     label = replace(label, remedy=", or choose another --label")
-    columns = _features(columns, forced, choices.precomputed, notices)
+    columns = _features(columns, forced, notices)
     # Decided on all the rows, so that a slip is found even in a row that is to be dropped.
     coded = [_is_coded(column, forced, choices.precomputed) for column in columns]
     if label.missing.all():
@@ -50,29 +51,19 @@ def learn_table(grid: Grid, choices: Choices, notices: list[str]) -> tuple[Table
     )
     y, labels = learn_labels(label, target in forced, choices.positive, notices)
 
-    fields = [
-        Field(name, "label" if j == target else "dropped") for j, name in enumerate(grid.names)
-    ]
-    used, values = [], []
-    for column, is_coded in zip(columns, coded, strict=True):
-        found = categories(column, notices) if is_coded else None
-        _examine(column, found, column.position in forced or choices.precomputed, notices)
-        field, cells = _field(column, found)
-        fields[column.position or 0] = field
-        used.append(field)
-        values.append(cells)
-    X = features.encode(columns, used, values)
-    if any(coded):
-        pairs = zip(columns, used, strict=True)
-        shown = [f"{c.title} into {len(field.means)}" for c, field in pairs if field.categories]
-        notices.append(f"categories were one-hot coded: {listed(shown)}")
+    trusted = set(range(grid.width)) if choices.precomputed else forced
+    X, used = _encoded(columns, coded, trusted, notices)
+    fields = tuple(
+        used.get(j) or Field(name, "label" if j == target else "dropped")
+        for j, name in enumerate(grid.names)
+    )
     if choices.precomputed and X.shape[0] != X.shape[1]:
         raise InputError(
             f"a precomputed kernel must be square, but this is {len(X):,} × {X.shape[1]:,} beside "
             "the label; use --drop for other columns, or choose another --kernel"
         )
     recipe = Recipe(
-        "table", X.shape[1], labels, choices.precomputed, tuple(fields), choices.missing, label.mark
+        "table", X.shape[1], labels, choices.precomputed, fields, choices.missing, label.mark
     )
     return Table(X, y), recipe
 
@@ -89,22 +80,16 @@ def _positions(grid: Grid, choices: Choices, notices: list[str]) -> tuple[int, l
     return target, [j for j in kept if j != target]
 
 
-def _features(
-    columns: list[Column], forced: set[int], precomputed: bool, notices: list[str]
-) -> list[Column]:
+def _features(columns: list[Column], forced: set[int], notices: list[str]) -> list[Column]:
     """The columns that are neither empty nor a row index, each with the way to leave it out."""
     kept = []
-    indices = 0
+    indices = 0  # A frame that was saved, read and saved again has two.
     for column in columns:
-        j = column.position or 0
+        j = column.position
+        may_be_index = j == indices and j not in forced and column is not columns[-1]
         if column.missing.all():
             notices.append(f"{column.title} is empty and was left out")
-        elif (
-            j == indices
-            and j not in forced
-            and column is not columns[-1]
-            and suspects.is_row_index(column)
-        ):
+        elif may_be_index and suspects.is_row_index(column):
             keep = "; to keep it, name it in a header" * (not column.name)
             notices.append(f"{column.title} is a saved row index and was left out{keep}")
             indices += 1
@@ -119,15 +104,32 @@ def _is_coded(column: Column, forced: set[int], precomputed: bool) -> bool:
     if not precomputed and (column.position in forced or holds_categories(column)):
         return True
     if column.spellings is not None and column.words.sum() > 1 and not precomputed:
-        remedy = f", use --categorical {(column.position or 0) + 1}{column.remedy}"
+        remedy = f", use --categorical {column.position + 1}{column.remedy}"
         column = replace(column, remedy=remedy)
     column.numbers()
     return False
 
 
+def _encoded(
+    columns: list[Column], coded: list[bool], trusted: set[int], notices: list[str]
+) -> tuple[Floats, dict[int, Field]]:
+    """The matrix, and the field at each column's position."""
+    fields, values, shown = {}, [], []
+    for column, is_coded in zip(columns, coded, strict=True):
+        found = categories(column, notices) if is_coded else None
+        _examine(column, found, column.position in trusted, notices)
+        fields[column.position], cells = _field(column, found)
+        values.append(cells)
+        if found:
+            shown.append(f"{column.title} into {len(found.names)}")
+    if shown:
+        notices.append(f"categories were one-hot coded: {listed(shown)}")
+    return features.encode(columns, [*fields.values()], values), fields
+
+
 def _examine(column: Column, found: Categories | None, trusted: bool, notices: list[str]) -> None:
     """Name a column that is probably no feature, and refuse one with too many categories."""
-    number = (column.position or 0) + 1
+    number = column.position + 1
     kind = None if trusted else suspects.suspicion(column, found)
     count = len(found.names) if found else 0
     if count > limits.MAX_CATEGORIES:

@@ -23,10 +23,11 @@ from svmqp.files.wording import column_title, counted, listed, quoted
 
 def expected(recipe: Recipe) -> Expected:
     """What tells a header from a row of data, even in a file of one line."""
-    names = {key(field.name) for field in recipe.fields if field.means and field.name}
+    names = frozenset(key(field.name) for field in recipe.fields if field.name)
+    used = frozenset(key(field.name) for field in recipe.fields if field.name and field.means)
     values = {name for field in recipe.fields for name in field.categories}
     words = {key(name) for name in (*values, *recipe.labels.classes) if not is_number(name)}
-    return Expected(frozenset(names), frozenset(words))
+    return Expected(len(recipe.fields) or recipe.width, used, names, frozenset(words))
 
 
 def table_like(
@@ -83,13 +84,11 @@ def _by_name(
     place: dict[int, int] = {}
     for name, js in ours.items():
         # Namesakes are told apart by their exact spelling, and failing that by their order.
-        for same in {fields[j].name for j in js} if len(js) > 1 else ():
-            exact = [i for i in theirs[name] if grid.names[i] == same]
+        exact: dict[int, int] = {}
+        for same in {fields[j].name for j in js}:
             twins = [j for j in js if fields[j].name == same]
-            place |= _paired(twins, exact, fields)
-        if len(js) == 1 or not any(j in place for j in js):
-            exact = [i for i in theirs[name] if grid.names[i] == fields[js[0]].name]
-            place |= _paired(js, theirs[name], fields) or _paired(js, exact, fields)
+            exact |= _paired(twins, [i for i in theirs[name] if grid.names[i] == same], fields)
+        place |= exact or _paired(js, theirs[name], fields)
     absent = [j for j in used if j not in place]
     if len(absent) == len(used):
         notices.append("no column has a name from training, so columns were matched by position")
@@ -118,12 +117,11 @@ def _by_position(
             f"there are {counted(grid.width, 'column')} where training had {len(fields):,}; "
             "give the same columns, with or without the label"
         )
+    dropped = listed([column_title(j, fields[j].name) for j in every if j not in layouts[2]], 3)
     if fitting[0] != fitting[-1]:
-        dropped = next(j for j, field in enumerate(fields) if field.role == "dropped")
-        notices.append(
-            "one of training's columns is absent, and was taken to be the label; if it is "
-            f"{column_title(dropped, fields[dropped].name)}, put that back"
-        )
+        notices.append(f"the label was taken to be absent, and training's {dropped} to be present")
+    elif dropped and fitting[0] in layouts[2:]:
+        notices.append(f"training's {dropped} was taken to be absent")
     return {j: i for i, j in enumerate(fitting[0])}
 
 

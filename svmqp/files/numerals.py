@@ -43,7 +43,7 @@ def squeezed(cell: str) -> str:
 
 def key(text: str) -> str:
     """What the spellings of one name or word have in common."""
-    return unicodedata.normalize("NFC", squeezed(text)).casefold()
+    return unicodedata.normalize("NFKC", squeezed(text)).casefold()
 
 
 def spelt(number: float, mark: Mark = ".") -> str:

@@ -44,7 +44,9 @@ def is_libsvm(data: bytes) -> bool:
     if b":" not in data:
         return False
     votes = 0
-    head = data[max(0, data.rfind(b"\n", 0, data.find(b":")) - 2**16) :][: 2**20]
+    # Many rows with only a label may come first.
+    start = data.rfind(b"\n", 0, max(0, data.find(b":") - 2**16)) + 1
+    head = data[start : start + 2**20]
     for row in islice(_TWO_TOKENS.finditer(head), 100):
         label, *tokens = row[0].decode(errors="ignore").split()[:100] or [""]
         for match in map(_PAIR_LIKE.fullmatch, tokens):
@@ -82,7 +84,7 @@ def parse_rows(data: bytes, *, blank_rows: bool = False, serials: bool = True) -
     starts = np.cumsum(np.r_[0, counts[span]]).astype(np.int32)
     shape = len(starts) - 1, int(indices[:filled].max(initial=0)) + 1
     X = sparse.csr_array((values[:filled], indices[:filled], starts), shape=shape)
-    return Rows(X, Column(None, None, cells[span], [*spellings], lines[span]))
+    return Rows(X, Column(-1, None, cells[span], [*spellings], lines[span]))
 
 
 def _split(text: str, line: int) -> list[tuple[str, str, str]]:

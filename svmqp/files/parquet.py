@@ -19,7 +19,9 @@ def parquet_grid(data: bytes, mark: Mark) -> Grid:
         size = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
         require_size(size, len(data), "save it as CSV")
         schema = about.schema.to_arrow_schema()
-        file = parquet.ParquetFile(arrow.BufferReader(data), read_dictionary=schema.names)
+        file = parquet.ParquetFile(
+            arrow.BufferReader(data), read_dictionary=range(about.num_columns)
+        )
         frame = file.read(use_threads=False).to_pandas(ignore_metadata=True, use_threads=False)
         # pandas saves its index last, where the label is looked for. CSV has it first.
         index = (schema.pandas_metadata or {}).get("index_columns", [])

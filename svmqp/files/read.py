@@ -113,7 +113,9 @@ def _grid(data: Any, recipe: Recipe) -> Grid:
     import pandas as pd
 
     try:
-        if not isinstance(data, pd.DataFrame | pd.Series | np.ndarray | dict):
+        if isinstance(data, np.ndarray) and data.dtype == np.bool_:
+            data = data.astype(np.float64)
+        elif not isinstance(data, pd.DataFrame | pd.Series | np.ndarray | dict):
             names = getattr(data, "columns", None)
             data = pd.DataFrame(np.array(data, dtype=object), columns=names)
         frame = pd.DataFrame(data).infer_objects()

@@ -83,8 +83,8 @@ def _block(X: Matrix, features: np.ndarray) -> Floats:
 
 def sparse_columns(X: Matrix, columns: np.ndarray) -> Matrix:
     """``X[:, columns]`` for increasing columns, without SciPy's work array of X's full width."""
-    kept = np.isin(X.indices, columns, kind="sort")
+    places = np.searchsorted(columns, X.indices)
+    kept = np.append(columns, -1)[places] == X.indices
     starts = np.concatenate([[0], np.cumsum(kept)])[X.indptr]
-    indices = np.searchsorted(columns, X.indices[kept])
-    parts = X.data[kept], indices.astype(np.int32), starts.astype(np.int32)
+    parts = X.data[kept], places[kept].astype(np.int32), starts.astype(np.int32)
     return sparse.csr_array(parts, shape=(X.shape[0], len(columns)))

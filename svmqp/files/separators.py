@@ -13,6 +13,7 @@ from svmqp.files.numerals import is_number, squeezed
 SEPARATORS = "\t;|, "
 
 _UNSPLIT = re.compile(r"[\t;|,]|^[-+\d.]++ ++[-+\d.]++( |$)")
+_MOST_BYTES = 2**20
 _LINE = re.compile(rb"[^\n]++")
 
 
@@ -24,13 +25,13 @@ def sniff(data: bytes, candidates: str) -> tuple[str, str]:
 
 
 def _sample(data: bytes) -> list[str]:
-    """The first hundred lines that hold anything, or as few as ten if they are very long."""
+    """The first hundred lines that hold anything, or fewer if they are very long."""
     sample: list[str] = []
     size = 0
     for match in islice(_LINE.finditer(data), 10_000):
-        if len(sample) == 100 or (len(sample) >= 10 and size > 50_000):
+        if len(sample) == 100 or (len(sample) >= 10 and size > 50_000) or size >= _MOST_BYTES:
             break
-        if (line := match[0].decode()).strip(SEPARATORS):
+        if (line := match[0][:_MOST_BYTES].decode(errors="ignore")).strip(SEPARATORS):
             sample.append(line)
             size += len(line)
     return sample

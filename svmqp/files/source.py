@@ -57,7 +57,7 @@ def require_size(size: int, packed: int | None = None, remedy: str = "decompress
 def _read(path: str) -> bytes:
     try:
         if path == "-":
-            if sys.stdin is None:
+            if not hasattr(sys.stdin, "buffer"):
                 raise InputError("it is closed; pipe a file in, or name one")
             return _joined(_pieces(sys.stdin.buffer))
         if Path(path).is_dir():

@@ -43,10 +43,13 @@ def _chosen(sheets: list[Any], wanted: str | int | None, notices: list[str]) -> 
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs declare too small a range, or the whole sheet.
     if wanted is None:
-        filled = [sheet for sheet in sheets if sheet.sheet_state == "visible" and _is_filled(sheet)]
+        filled = {s: rows for s in sheets if s.sheet_state == "visible" and (rows := _top(s))}
+        # A sheet of notes may come first. A table has several rows with several cells.
+        tables = [s for s, rows in filled.items() if sum(cells > 1 for cells in rows) > 1]
+        first = next(iter(tables or filled or sheets))
         if len(filled) > 1:
-            notices.append(f"read the sheet {quoted(filled[0].title)}; --sheet picks from {titles}")
-        return (filled or sheets)[0]
+            notices.append(f"read the sheet {quoted(first.title)}; --sheet picks from {titles}")
+        return first
     named = [sheet for sheet in sheets if key(sheet.title) == key(str(wanted))]
     named += [sheet for number, sheet in enumerate(sheets, 1) if str(number) == str(wanted)]
     if not named:
@@ -54,9 +57,10 @@ def _chosen(sheets: list[Any], wanted: str | int | None, notices: list[str]) -> 
     return named[0]
 
 
-def _is_filled(sheet: Any) -> bool:
-    rows = sheet.iter_rows(max_row=1000, values_only=True)
-    return any(cell is not None for row in rows for cell in row)
+def _top(sheet: Any) -> list[int]:
+    """How many cells hold something, in each of the first rows where any does."""
+    rows = sheet.iter_rows(max_row=200, values_only=True)
+    return [cells for row in rows if (cells := len(row) - row.count(None))]
 
 
 def _text(sheet: Any, mark: Mark, packed: int) -> tuple[bytes, Mark]:

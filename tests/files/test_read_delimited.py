@@ -49,6 +49,10 @@ QUIET = {
     "minus": CLEAN.replace("-", "−"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
+    "cr cr lf": CLEAN.replace("\n", "\r\r\n"),
+    "no last newline": CLEAN.rstrip(),
+    "quoted line break": CLEAN.replace(",no", ',"\nno"'),
+    "ragged empty columns": CLEAN.replace("no\n", "no,,,\n"),
     "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "numpy header": "# " + CLEAN.replace(",", " "),
@@ -63,6 +67,14 @@ NOTICED = {
     "decimal comma": (SEMICOLONS.replace(".", ","), "decimal comma"),
     "thousands points": (SEMICOLONS.replace(".", ",").replace("1200", "1.200"), "decimal comma"),
     "thousands spaces": (SEMICOLONS.replace(".", ",").replace("1200", "1\xa0200"), "decimal comma"),
+    "quoted decimal commas": (re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', CLEAN), "decimal comma"),
+    "comment": (CLEAN + "# checked\n", "as comments: line 5"),
+    "title of the same width": ("Survey,2024,final\n" + CLEAN, "line 1"),
+    "full stop": (CLEAN.replace("4,yes", "4,yes."), "'yes' = 'yes.'"),
+    "two indices": (
+        ",Unnamed: 0,x,Größe,kind\n0,7,1.5,-2,yes\n1,2,.25,1200.5,no\n2,4,3,4,yes",
+        "2 (",
+    ),
     "windows": (CLEAN.encode("cp1252"), "cp1252"),
     "title": ("Survey of 2024,,\n\n" + CLEAN, "line 1 ('Survey of 2024')"),
     "export details": ("Rows:,3\n" + CLEAN, "line 1"),
@@ -94,6 +106,65 @@ def test_whatever_is_guessed_or_left_out_gets_a_notice(read, content, notice):
     table = read(content)
     assert_clean(table)
     assert any(notice in line for line in table.notices)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "x"),
+    [
+        ("1,2\n3,4\n5,6\n", {"header": True}, [3, 5]),
+        ("0,1,2\n" + ".5,.5,0\n" * 9, {"header": False, "drop": 2}, [0] + [0.5] * 9),
+        ("1:a\n2:b\n", {"delimiter": ":"}, [1, 2]),
+        ("1,5 2,5\n3,5 4,5\n", {"delimiter": "space"}, [1.5, 3.5]),
+        ("1.234;a\n2.345;b\n", {"decimal": ","}, [1234, 2345]),
+        ('"1,234",a\n"2,345",b\n', {"decimal": ","}, [1.234, 2.345]),
+        ('"1,234",a\n"2,345",b\n', {"decimal": "."}, [1234, 2345]),
+        ("10,a\n9,b\n9.0,a\n", {"categorical": [1]}, [0, 1, 1]),
+    ],
+)
+def test_a_flag_settles_each_ambiguity(read, content, options, x):
+    assert_array_equal(read(content, **options).X[:, 0], x)
+
+
+def test_an_encoding_can_be_named(read):
+    table = read("x,y\n1,łza\n2,żal\n".encode("cp1250"), encoding="cp1250")
+    assert (table.y.tolist(), table.notices) == (["łza", "żal"], ())
+
+
+@pytest.mark.parametrize(
+    ("content", "flag"),
+    [
+        ("1.234;a\n2.345;b\n", "--decimal ,"),
+        ("size,ok\nbig,yes\nbig,no\n", "--header no"),
+        ("7,3,label\n" + numbered("{x},{x},c{y}"), "--header yes"),
+    ],
+    ids=["decimal", "header", "no header"],
+)
+def test_a_doubtful_guess_names_its_flag(read, content, flag):
+    assert any(flag in notice for notice in read(content).notices)
+
+
+def test_a_decimal_comma_far_down_the_file(read):
+    table = read(numbered("7;{y}", 3001) + "1,5;0\n" + numbered("7;{y}", 999))
+    assert (table.X[3001, 0], table.X.sum()) == (1.5, 28001.5)
+
+
+def test_quotes_and_hashes_inside_cells(read):
+    table = read('#f00,5" pipe,a\n#0f0,"6"", bent",b\n#f00,5" pipe,a\n')
+    assert [field.categories for field in table.recipe.fields[:2]] == [
+        ("#0f0", "#f00"),
+        ('5" pipe', '6", bent'),
+    ]
+
+
+def test_a_long_target_is_no_list_of_classes(read):
+    table = read(numbered("{x},{i}00", 1500))
+    assert table.recipe.labels.classes == ()
+    assert table.recipe.spell([100.0, 0.25]) == ["100", "0.25"]
+
+
+def test_filling_keeps_a_constant_column_constant(read):
+    table = read("x,y\n" + "0.1,a\n" * 7 + "?,b\n", missing="mean", scale="standard")
+    assert not table.X.any()
 
 
 def test_standard_input(monkeypatch):
@@ -226,6 +297,19 @@ def test_a_kernel_matrix(read):
         (CLEAN + "1,2,\n", {"missing": "mean"}, "line 5.*missing label.*--missing drop"),
         ("x,z,y\n1,0,?\n2,1,?\n", {"missing": "drop"}, "no values.*--label"),
         ("x,z,y\n1,?,0\n?,2,1\n", {"missing": "drop"}, "every row"),
+        (CLEAN + "Total,4.75,no\n", {}, "line 5.*totals"),
+        ("x,y\n" + numbered("{i} mm,{y}"), {}, "line 2.*'0 mm' is not a number.*--categorical 1"),
+        (numbered("{x},{y}", 5000) + "1,0,7\n" + numbered("{x},{y}"), {}, "line 5001.*3 cells"),
+        (numbered("{x},{y},", 3001) + "1,0,7\n" + numbered("{x},{y},", 999), {}, "line 3002"),
+        (
+            numbered("{x},{y}", 3001) + "True,0\n" + numbered("{x},{y}", 999),
+            {},
+            "line 3002.*'True'",
+        ),
+        ("@relation a\n@attribute x real\n", {}, "ARFF"),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "byte 5 is not utf-8.*--encoding"),
+        (CLEAN, {"sheet": 2}, "no use for --sheet"),
+        (CLEAN, {"index_base": 0}, "no use for --index-base"),
         (CLEAN, {"label": "class"}, "--label 'class'.*'kind'"),
         (CLEAN, {"label": 0}, "from 1 to 3"),
         (CLEAN, {"label": 1, "drop": ["x"]}, "is the label"),
@@ -233,6 +317,7 @@ def test_a_kernel_matrix(read):
         ("a,a,y\n" + BODY, {"drop": ["a"]}, "columns 1, 2"),
         (CLEAN, {"precomputed": True}, "square.*3 × 2"),
     ],
+    ids=lambda value: ascii(value)[:30],
 )
 def test_refusals(read, tmp_path, content, options, message):
     with pytest.raises(InputError, match=message) as caught:

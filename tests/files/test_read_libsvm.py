@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from reading import read_table
 from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
 from sklearn.svm import SVC
 
 from svmqp.core.errors import InputError
@@ -51,6 +52,24 @@ def test_an_empty_first_column_stays_and_no_digit_is_lost(read):
     assert_array_equal(table.X.toarray(), [[0, 1, 0], [0, 0.1 + 0.2, 0]])
 
 
+@pytest.mark.parametrize("comment", [None, "from scikit-learn"])
+def test_a_file_that_counts_from_0_and_never_uses_it(tmp_path, comment):
+    X = np.array([[0, 1], [0, 0.25]])
+    dump_svmlight_file(X, [1, -1], str(tmp_path / "data"), comment=comment)
+    table = read_table(tmp_path / "data", index_base=None if comment else 0)
+    assert_array_equal(table.X.toarray(), X)
+
+
+def test_index_0_in_a_file_said_to_count_from_1(read):
+    with pytest.raises(InputError, match="line 2 has index 0; use --index-base 0"):
+        read("1 1:1\n-1 0:1\n", index_base=1)
+
+
+def test_lines_are_counted_across_blocks(read):
+    with pytest.raises(InputError, match="line 40001: '1:2' is out of order"):
+        read("+1 1:0.5 2:1\n" * 40_000 + "-1 2:1 1:2\n")
+
+
 def test_scikit_learn_accepts_the_indices(read):
     table = read("-1 2:1\n-1 1:1\n1 1:3\n1 1:4 2:1\n")
     assert table.X.indices.dtype == table.X.indptr.dtype == np.int32
@@ -58,7 +77,9 @@ def test_scikit_learn_accepts_the_indices(read):
 
 
 def test_the_largest_index(read):
-    assert read("1 100000000:1\n").X.shape == (1, 100_000_000)
+    table = read("1 100000000:1\n-1 3:2\n", scale="range")
+    assert (table.X.shape, table.X[0, 99_999_999], table.X[0, 2]) == ((2, 100_000_000), 1, -1)
+    assert len(str(table.recipe.to_dict())) < 500
 
 
 def test_kernel_rows_pick_their_own_columns(read):

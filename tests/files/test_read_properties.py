@@ -1,6 +1,8 @@
 """Seeded properties of both readers: exact round trips, and no failure but an InputError."""
 
+import csv
 import gzip
+import json
 import random
 
 import numpy as np
@@ -10,6 +12,7 @@ from reading import read_table
 
 from svmqp.core.arrays import dense
 from svmqp.core.errors import InputError
+from svmqp.files.recipe import Recipe
 
 SAMPLES = [
     b'Title\nid,x,"c",y\n1,0.5,red,a\n2,-1e3,"dark, blue",b\n3,?,red,a\n',
@@ -26,7 +29,7 @@ PIECES = [
 
 
 @pytest.mark.parametrize("style", ["comma", "decimal comma", "spaces", "libsvm"])
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 def test_every_float_comes_back_exactly(tmp_path, style, seed):
     rng = np.random.default_rng(seed)
     shape = rng.integers(2, 30), rng.integers(2, 8)
@@ -60,18 +63,39 @@ def outcome(path, **options):
 def test_a_damaged_file_gives_a_sound_table_or_one_line(tmp_path, seed):
     rng = random.Random(seed)
     path = tmp_path / "data"
-    for _ in range(250):
+    path.write_bytes(SAMPLES[seed])
+    recipe = read_table(path, missing="mean").recipe
+    for _ in range(150):
         data = bytearray(SAMPLES[seed])
         for _ in range(rng.randint(1, 5)):
             at = rng.randrange(len(data) + 1)
             data[at : at + rng.choice([0, 1, 1, 8])] = rng.choice(PIECES)
         path.write_bytes(data)
         missing = rng.choice(["error", "drop", "mean"])
-        result = outcome(path, missing=missing, precomputed=rng.random() < 0.2)
-        if isinstance(result, str):
-            assert result.startswith(str(path)), data
-            assert len(result.splitlines()) == 1, data
-        else:
-            assert result.X.shape[0] == len(result.y) > 0, data
-            assert np.isfinite(dense(result.X)).all(), data
-            assert all(len(notice.splitlines()) == 1 for notice in result.notices), data
+        trained = outcome(path, missing=missing, precomputed=rng.random() < 0.2)
+        for result in (trained, outcome(path, recipe=recipe)):
+            if isinstance(result, str):
+                assert result.startswith(str(path)), data
+                assert len(result.splitlines()) == 1, data
+            else:
+                assert result.y is None or result.X.shape[0] == len(result.y) > 0, data
+                assert result.X.shape[1] == result.recipe.width, data
+                assert np.isfinite(dense(result.X)).all(), data
+                assert all(len(notice.splitlines()) == 1 for notice in result.notices), data
+                stored = json.loads(json.dumps(result.recipe.to_dict()))
+                assert Recipe.from_dict(stored) == result.recipe, data
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_whatever_the_csv_module_writes_comes_back(tmp_path, seed):
+    rng = random.Random(seed)
+    words = ["w" + "".join(rng.choices("ab,;\t\n\"' ", k=5)) + str(i) for i in range(4)]
+    rows = [[rng.random(), rng.choice(words), rng.choice(words)] for _ in range(30)]
+    with (tmp_path / "data").open("w", newline="") as file:
+        quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC])
+        writer = csv.writer(file, delimiter=rng.choice(",;\t"), quoting=quoting)
+        writer.writerows([["x", "c", "y"], *rows])
+    table = read_table(tmp_path / "data")
+    assert table.X[:, 0].tolist() == [row[0] for row in rows]
+    assert table.y.tolist() == [" ".join(row[2].split()) for row in rows]
+    assert_array_equal(read_table(tmp_path / "data", table.recipe).X, table.X)

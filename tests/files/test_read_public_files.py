@@ -1,7 +1,5 @@
 """Public files, byte for byte. They are kept beside the repository, not in it."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -9,12 +7,6 @@ from reading import read_table
 from sklearn.datasets import load_svmlight_file
 
 from svmqp.core.errors import InputError
-
-SHARED = Path(__file__).resolve().parents[3] / "shared"
-
-pytestmark = pytest.mark.skipif(
-    not (SHARED / "formats").is_dir(), reason="the public files are not in ../shared"
-)
 
 
 @pytest.mark.parametrize(
@@ -34,9 +26,9 @@ pytestmark = pytest.mark.skipif(
         ("data/w8a.gz", (49749, 300)),
     ],
 )
-def test_libsvm_files_agree_with_scikit_learn(name, shape):
-    table = read_table(SHARED / name)
-    X, y = load_svmlight_file(str(SHARED / name))
+def test_libsvm_files_agree_with_scikit_learn(shared, name, shape):
+    table = read_table(shared.parent / name)
+    X, y = load_svmlight_file(str(shared.parent / name))
     assert table.X.shape == shape
     assert (table.X != X).nnz == 0
     assert_array_equal(table.y, y)
@@ -46,8 +38,8 @@ def test_libsvm_files_agree_with_scikit_learn(name, shape):
     ("name", "kernel"),
     [("train", [[4, 6, 1], [6, 18, 0], [1, 0, 1]]), ("subset", [[1, 0], [0, 18]])],
 )
-def test_precomputed_kernels(name, kernel):
-    table = read_table(SHARED / f"formats/libsvm/precomputed_{name}.txt", precomputed=True)
+def test_precomputed_kernels(shared, name, kernel):
+    table = read_table(shared.parent / f"formats/libsvm/precomputed_{name}.txt", precomputed=True)
     assert_array_equal(table.X, kernel)
 
 
@@ -70,15 +62,15 @@ def test_precomputed_kernels(name, kernel):
         ("data/california_housing.csv.gz", {"label": 9, "missing": "drop"}, (20433, 13), None),
     ],
 )
-def test_delimited_files(name, options, shape, classes):
-    table = read_table(SHARED / name, **options)
+def test_delimited_files(shared, name, options, shape, classes):
+    table = read_table(shared.parent / name, **options)
     assert table.X.shape == shape
     if classes:
         assert np.unique(table.y, return_counts=True)[1].tolist() == classes
 
 
-def test_values_agree_with_numpy():
-    path = SHARED / "data/spambase.csv.gz"
+def test_values_agree_with_numpy(shared):
+    path = shared.parent / "data/spambase.csv.gz"
     table = read_table(path)
     assert_array_equal(np.column_stack([table.X, table.y]), np.loadtxt(path, delimiter=","))
 
@@ -97,6 +89,41 @@ def test_values_agree_with_numpy():
         ("csv/breast-cancer-ljubljana.csv", "9 missing cells"),
     ],
 )
-def test_refusals(name, message):
+def test_refusals(shared, name, message):
     with pytest.raises(InputError, match=message):
-        read_table(SHARED / "formats" / name)
+        read_table(shared.parent / "formats" / name)
+
+
+@pytest.mark.parametrize(
+    ("training", "name", "options", "shape", "labelled"),
+    [
+        (
+            "data/adult-train.csv.gz",
+            "data/adult-test.csv.gz",
+            {"missing": "drop"},
+            (16281, 104),
+            True,
+        ),
+        (
+            "formats/libsvm/tinysvm_train.svmdata",
+            "formats/libsvm/tinysvm_test.svmdata",
+            {},
+            (500, 6643),
+            True,
+        ),
+        ("data/dexter", "formats/libsvm/dexter_no_labels_head20.txt", {}, (20, 19999), False),
+    ],
+    ids=["adult", "narrower", "no labels"],
+)
+def test_files_to_predict(shared, training, name, options, shape, labelled):
+    first = read_table(shared.parent / training, **options)
+    table = read_table(shared.parent / name, first.recipe)
+    assert table.X.shape == shape
+    assert set(table.y) == set(first.y) if labelled else table.y is None
+
+
+def test_a_kernel_row_to_predict(shared):
+    folder = shared.parent / "formats/libsvm"
+    for training, row in (("train", [2, 0, 1]), ("subset", [1, 0])):
+        recipe = read_table(folder / f"precomputed_{training}.txt", precomputed=True).recipe
+        assert_array_equal(read_table(folder / "precomputed_test.txt", recipe).X, [row])

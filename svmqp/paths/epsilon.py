@@ -155,7 +155,7 @@ def epsilon_path(
         classifier=classifier,
         data=signed,
         diameter=diameter,
-        validation=None if tally is None or own_error is None else _validation(tally, own_error),
+        validation=_validation(tally, own_error) if tally else None,
         tol=budget.tol,
         time_limit=time_limit,
         steps=budget.steps,
@@ -164,7 +164,9 @@ def epsilon_path(
     )
 
 
-def _validation(tally: Tally, own_error: float) -> Validation:
+def _validation(tally: Tally, own_error: float | None) -> Validation | None:
+    if math.isnan(tally.reach):
+        return None
     s, errors = tally.steps()
     if not len(errors):  # the path is one point
         s, errors = np.full(2, tally.reach), np.array([own_error])

@@ -84,7 +84,6 @@ class Tracer:
     def _run(self, walker: Walker) -> None:
         record = self.record
         try:
-            self._budget.tick()
             while walker.step():
                 self._budget.tick()
         finally:

@@ -102,6 +102,16 @@ def test_the_step_limit_keeps_the_path_so_far(follow):
 
 
 @BOTH
+def test_a_path_cut_at_any_step_still_describes_itself(follow):
+    data = svmqp.load("paper-nonseparable")
+    for steps in range(1, follow(data, 5).steps):
+        path = follow(data, 5, max_steps=steps, held_out=data)
+        assert str(path).startswith("limit")
+        assert "nan" not in str(path)
+        assert np.isfinite(path.to_dict()["radius_margin"]).all()
+
+
+@BOTH
 def test_a_time_limit_that_has_passed(follow):
     path = follow(DATA, 1, time_limit=1e-9, held_out=DATA)
     assert (path.status, len(path.breakpoints), path.validation) == ("limit", 0, None)

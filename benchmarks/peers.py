@@ -47,9 +47,9 @@ class Job:
         return svmqp.solve(self.formulation, ours.data, backend=Given(answer)).gap
 
 
-def ours(job: Job, **settings: Any) -> svmqp.Solution:
+def ours(job: Job, form: svmqp.Formulation | None = None, **settings: Any) -> svmqp.Solution:
     """The whole public call, from arrays to a checked solution."""
-    return svmqp.solve(job.formulation, job.data(), tol=TOL, **settings)
+    return svmqp.solve(form or job.formulation, job.data(), tol=TOL, **settings)
 
 
 def estimator(job: Job, module: Any = svm) -> Any:

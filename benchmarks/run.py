@@ -14,10 +14,16 @@ import peers
 import report
 import sets
 from measure import measure
+from multiclass import multiclass
+from paths import paths
 from peers import Job
+from reading import reading
+from search import search
+from sklearn import svm
 from threadpoolctl import threadpool_limits
 
 import svmqp
+from svmqp import formulations as fm
 
 CVXPY = "PIQP", "CLARABEL", "ECOS"
 #: Each set with its C, γ and ε.
@@ -61,6 +67,20 @@ def rbf(folder: Path) -> None:
     races = [race(job, "LIBSVM", "intelex") for job in jobs]
     for peer in ("LIBSVM", "intelex"):
         report.mean(peer, [ratios[peer] for ratios in races if peer in ratios])
+
+
+def nu(folder: Path) -> None:
+    report.heading("The ν forms, with ν = 0.5")
+    for name, gamma in (("phoneme", 1.0), ("magic04", 0.1), ("magic04", None)):
+        job = Job(*sets.public(name, folder), gamma=gamma)
+        forms = {fm.NuClassification(): svm.NuSVC, fm.NuRegression(): svm.NuSVR}
+        for form, kind in (forms | {fm.OneClass(): svm.OneClassSVM} if gamma else forms).items():
+            title = f"{job.name}, {'RBF' if gamma else 'linear'}, {type(form).__name__}"
+            ours = measure(partial(peers.ours, job, form))
+            report.row(title, "svmqp", ours, ours, ours.result.gap)
+            kernel = {"gamma": gamma} if gamma else {"kernel": "linear"}
+            peer = kind(nu=0.5, cache_size=2000, **kernel)
+            report.row(title, "LIBSVM", measure(partial(peer.fit, job.X, job.y)), ours)
 
 
 def cvxpy(folder: Path) -> None:
@@ -123,7 +143,20 @@ def threads(folder: Path) -> None:
 
 
 PARTS: dict[str, Callable[[Path], None]] = {
-    part.__name__: part for part in (linear, rbf, cvxpy, epsilon, large, threads)
+    part.__name__: part
+    for part in (
+        linear,
+        rbf,
+        nu,
+        cvxpy,
+        epsilon,
+        paths,
+        multiclass,
+        search,
+        reading,
+        large,
+        threads,
+    )
 }
 
 

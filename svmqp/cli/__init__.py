@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 import svmqp
-from svmqp.cli import compare, groups, predict, scorecard, solve, terminal, train
+from svmqp.cli import compare, groups, path, predict, scorecard, solve, terminal, train
 
 app = typer.Typer(
     help="Support vector machines as convex programs, with every answer checked.",
@@ -25,6 +25,7 @@ for command in (
     compare.compare,
     solve.solve,
     solve.show,
+    path.path,
     train.train,
     predict.predict,
     scorecard.scorecard,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -114,7 +115,6 @@ def _draw(result: paths.SolutionPath, plot: str) -> None:
 
     figure = Figure((6.4, 4.4), layout="constrained")
     plots.path(result, ax=figure.subplots())
-    with atomic._draft(plot) as (draft, target):
-        figure.savefig(draft, format=_format(plot), dpi=150)
-        draft.replace(target)
+    figure.savefig(picture := io.BytesIO(), format=_format(plot), dpi=150)
+    atomic.write_bytes(plot, picture.getvalue())
     terminal.say(f"svmqp: wrote {plot}")

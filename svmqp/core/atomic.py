@@ -13,14 +13,18 @@ from svmqp.core.errors import InputError
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
-    """Write UTF-8 text, so that an interruption leaves what was there before.
+    """Write UTF-8 text, as `write_bytes` does."""
+    write_bytes(path, text.encode(errors="backslashreplace"))  # file names may hold lone surrogates
+
+
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write a file, so that an interruption leaves what was there before.
 
     Raises
     ------
     InputError
         If the path cannot be written.
     """
-    content = text.encode(errors="backslashreplace")  # file names may hold lone surrogates
     with _draft(path) as (draft, target):
         draft.write_bytes(content)
         if draft != target:
@@ -30,7 +34,7 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
 
 
 def require_writable(path: str | os.PathLike[str]) -> None:
-    """Raise now what `write_text` would raise after a long computation. Leaves nothing behind."""
+    """Raise now what `write_bytes` would raise after a long computation. Leaves nothing behind."""
     with _draft(path) as (draft, target):
         if draft != target:
             draft.touch()

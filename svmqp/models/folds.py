@@ -21,9 +21,10 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Kernel
+from svmqp.core.solution import Solution
 from svmqp.files.recipe import Recipe
 from svmqp.files.scaling import fit_scaling
-from svmqp.machines import Scheme
+from svmqp.machines import Scheme, Split
 from svmqp.models import scores
 from svmqp.models.fitting import fit, worst
 from svmqp.models.settings import Settings
@@ -149,17 +150,35 @@ def _chain(
     kept, held = examples.divided(held_out)
     weight = None if examples.weight is None else examples.weight[~held_out]
     parts = machines.split(Dataset(kept, examples.y[~held_out], kernel, weight), examples.scheme)
-    start = None
+    start, waiting = None, {}
     for formulation, tally in tallies.items():
         try:
             solutions, machine = fit(formulation, parts, settings, start)
         except InputError as error:
             tally.error = error
         else:
-            tally.predicted[held_out] = machine.predict(held)
             tally.statuses.append(worst(solutions).status)
             start = solutions if machines.is_native(settings.backend) else None
+            if len(solutions) > 1:
+                tally.predicted[held_out] = machine.predict(held)
+            else:
+                waiting[formulation] = solutions[0]
         yield
+    if waiting:
+        predicted = _together(parts, [*waiting.values()], held)
+        for formulation, column in zip(waiting, predicted.T, strict=True):
+            tallies[formulation].predicted[held_out] = column
+            if examples.task == "regression" and not np.abs(column).max() < 1e300:
+                fault = "the kernel overflows on a held-out row; correct its values."
+                tallies[formulation].error = InputError(fault)
+
+
+def _together(parts: Split, solutions: list[Solution], X: Matrix) -> NDArray[Any]:
+    """The predictions of several solutions of one problem, from one pass over the kernel."""
+    repeated = Split(parts.data, None, None, 0 * parts.codes, parts.subproblems * len(solutions))
+    with np.errstate(over="ignore", invalid="ignore"):
+        f = machines.assemble(repeated, solutions).decisions(X)
+    return f if parts.classes is None else parts.classes[(f > 0).astype(np.intp)]
 
 
 def _report(tallies: list[_Tally]) -> None:

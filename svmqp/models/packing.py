@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svmqp.core.arrays import Matrix
+from svmqp.core.arrays import Matrix, frozen
 
 _TYPES = {"float64": "<f8", "int64": "<i8"}
+#: With fewer than one non-zero in this many, as in the w of very wide data, zeros are left out.
+_FEW_IN = 64
 
 
 class Damaged(Exception):
@@ -32,8 +34,12 @@ def pack(array: Matrix) -> dict[str, Any]:
         parts = {"starts": rows.indptr, "columns": rows.indices, "values": rows.data}
         return {"type": "csr", "shape": shape} | {name: pack(part) for name, part in parts.items()}
     kind = "float64" if array.dtype.kind == "f" else "int64"
+    stored: dict[str, Any] = {"type": kind, "shape": shape}
+    if _FEW_IN * (np.count_nonzero(array) + 1) <= array.size:
+        places = np.flatnonzero(array)
+        stored["places"], array = pack(places), array.flat[places]
     content = zlib.compress(array.astype(_TYPES[kind], copy=False).tobytes())
-    return {"type": kind, "shape": shape, "data": base64.b64encode(content).decode()}
+    return stored | {"data": base64.b64encode(content).decode()}
 
 
 def entries(stored: object) -> int:
@@ -49,15 +55,15 @@ def entries(stored: object) -> int:
 def unpack(name: str, stored: Any, kind: str, shape: tuple[int | None, ...]) -> NDArray[Any]:
     """A read-only, finite array. None in `shape` stands for any length."""
     found = _fitting_shape(name, stored, kind, shape)
-    size, inflater = 8 * math.prod(found), zlib.decompressobj()
-    try:
-        content = inflater.decompress(base64.b64decode(stored.get("data"), validate=True), size + 1)
-    except (TypeError, ValueError, zlib.error):
-        raise Damaged(f"{name} cannot be decoded") from None
-    require(inflater.eof and len(content) == size, f"{name} does not fill its shape")
-    array = np.frombuffer(content, _TYPES[kind]).reshape(found).astype(kind, copy=False)
-    require(np.isfinite(array).all(), f"{name} is not finite")
-    return array
+    size = math.prod(found)
+    if "places" not in stored:
+        return _inflated(name, stored, size).reshape(found)
+    (count,) = _fitting_shape(f"{name}.places", stored["places"], "int64", (None,))
+    require(count <= size, f"{name}.places are too many")
+    places, array = _inflated(f"{name}.places", stored["places"], count), np.zeros(found, kind)
+    require(((places >= 0) & (places < size)).all(), f"{name}.places are out of range")
+    array.flat[places] = _inflated(name, stored, count)
+    return frozen(array)
 
 
 def unpack_matrix(name: str, stored: Any, shape: tuple[int, int]) -> Matrix:
@@ -91,3 +97,17 @@ def _fitting_shape(name: str, stored: Any, kind: str, wanted: tuple[int | None, 
     fits = all(n in (None, found) for n, found in zip(wanted, shape, strict=False))
     require(fits and len(shape) == len(wanted), f"{name} has the wrong shape, {shape}")
     return shape
+
+
+def _inflated(name: str, stored: dict[str, Any], count: int) -> NDArray[Any]:
+    inflater, kind = zlib.decompressobj(), stored["type"]
+    try:
+        content = inflater.decompress(
+            base64.b64decode(stored["data"], validate=True), 8 * count + 1
+        )
+    except (KeyError, TypeError, ValueError, zlib.error):
+        raise Damaged(f"{name} cannot be decoded") from None
+    require(inflater.eof and len(content) == 8 * count, f"{name} does not fill its shape")
+    values = np.frombuffer(content, _TYPES[kind]).astype(kind, copy=False)
+    require(np.isfinite(values).all(), f"{name} is not finite")
+    return values

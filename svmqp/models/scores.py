@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from svmqp.core.arrays import Floats
+from svmqp.files.wording import counted
 from svmqp.models.tasks import Task
 
 
@@ -19,20 +20,21 @@ def score(
 ) -> dict[str, Any]:
     """In JSON values. R² is None where the labels are all the same."""
     if task == "regression":
-        # BLAS's norm does not overflow where a sum of squares would.
-        error, spread = (float(linalg.norm(y - f)) for f in (predicted, y.mean()))
-        r2 = 1 - (error / spread) * (error / spread) if y.min() < y.max() else math.nan
-        return {
-            "rows": len(y),
-            "rmse": error / math.sqrt(len(y)),
-            "mae": float(np.abs(y - predicted).mean()),
-            "r2": r2 if math.isfinite(r2) else None,
-        }
+        with np.errstate(all="ignore"):
+            rmse, mae = root_mean_square(y - predicted), float(np.abs(y - predicted).mean())
+            r2 = float(1 - np.square(np.divide(rmse, root_mean_square(y - y.mean()))))
+        defined = y.min() < y.max() and math.isfinite(r2)
+        return {"rows": len(y), "rmse": rmse, "mae": mae, "r2": r2 if defined else None}
     right = y == predicted
     result = {"rows": len(y), "correct": int(right.sum()), "accuracy": float(right.mean())}
     if weight is not None:
         result["weighted_accuracy"] = math.fsum(weight[right]) / math.fsum(weight)
     return result
+
+
+def root_mean_square(values: Floats) -> float:
+    """By BLAS's norm, which neither overflows nor underflows where a sum of squares would."""
+    return float(linalg.norm(values, check_finite=False)) / math.sqrt(len(values))
 
 
 def criterion(score: Mapping[str, Any]) -> str:
@@ -46,8 +48,9 @@ def loss(score: Mapping[str, Any]) -> float:
 
 def in_words(score: Mapping[str, Any]) -> str:
     if "rmse" in score:
+        rows = counted(score["rows"], "row")
         r2 = "" if score["r2"] is None else f", R² {score['r2']:.4f}"
-        return f"RMSE {score['rmse']:.6g}, MAE {score['mae']:.6g}{r2} ({score['rows']} rows)"
+        return f"RMSE {score['rmse']:.6g}, MAE {score['mae']:.6g}{r2} ({rows})"
     text = f"accuracy {score['accuracy']:.2%} ({score['correct']}/{score['rows']})"
     if "weighted_accuracy" in score:
         text += f", or {score['weighted_accuracy']:.2%} with the class weights"

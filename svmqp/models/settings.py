@@ -11,7 +11,6 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
 
 from svmqp import formulations as fm
 from svmqp.core import threads, validation
@@ -22,7 +21,7 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, gamma_of
 from svmqp.machines import SCHEMES, Scheme
-from svmqp.models import tasks
+from svmqp.models import scores, tasks
 from svmqp.models.document import kernel_values
 from svmqp.models.tasks import ClassWeight, Task
 
@@ -96,9 +95,7 @@ class Settings:
 
     def formulations(self, task: Task, y: NDArray[Any]) -> list[Formulation]:
         """From the simplest model to the most flexible, which is how a search breaks ties."""
-        spread = 1.0
-        if task == "regression":
-            spread = float(linalg.norm(y - y.mean())) / math.sqrt(len(y)) or 1.0
+        spread = (scores.root_mean_square(y - y.mean()) if task == "regression" else 0) or 1
         costs, epsilons = self.C or [1.0], self.epsilon or [0.1]
         if self.search:
             powers = _LINEAR_COSTS if isinstance(self.kernels[0], Linear) else _COSTS[task]

@@ -22,6 +22,8 @@ ClassWeight: TypeAlias = Literal["balanced"] | Mapping[Any, float] | None
 
 #: Up to this many different whole numbers are taken for classes.
 _FEW = 20
+#: The square of a larger target would overflow.
+_LARGEST = 1e150
 
 
 def inferred(y: NDArray[Any]) -> Task:
@@ -54,6 +56,8 @@ def require_suitable(task: Task, y: NDArray[Any], recipe: Recipe) -> None:
             f"a regression needs numbers, but the labels are words such as {quoted(str(y[0]))}; "
             "choose another --label, or code one class as +1 with --positive."
         )
+    if task == "regression" and (largest := np.abs(y).max()) > _LARGEST:
+        raise InputError(f"a label is as large as {largest:.3g}; give the labels in larger units.")
     if task == "classification" and len(values) == 1:
         raise InputError(
             f"there is only one class, {quoted(recipe.spell(values)[0])}; "

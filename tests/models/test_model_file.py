@@ -90,6 +90,14 @@ def test_a_linear_model_does_not_grow_with_its_rows(tmp_path, write, blobs):
     assert (tmp_path / "m").stat().st_size < 2000
 
 
+def test_a_model_does_not_grow_with_features_that_no_row_has(tmp_path):
+    (tmp_path / "d").write_text("1 1:1 2000000:1\n-1 2:1\n1 1:2\n")
+    (model := train(tmp_path / "d")).save(tmp_path / "m")
+    assert (tmp_path / "m").stat().st_size < 2000
+    values = Model.load(tmp_path / "m").decision_function(tmp_path / "d")
+    assert np.array_equal(values, model.decision_function(tmp_path / "d"))
+
+
 def test_layout_and_line_endings_do_not_matter(tmp_path):
     (tmp_path / "m").write_text(json.dumps(json.loads(TEXT), indent=4), newline="\r\n")
     assert Model.load(tmp_path / "m").task == "classification"

@@ -199,6 +199,12 @@ def test_bad_input_is_refused_in_a_line_before_any_fit(svmqp, monkeypatch, flags
         ("1 1:1\n2 1:2\n1 1:3\n", "--cv 2", "two classes of two rows"),
         ("1 1:1\n2 1:1\n1 1:3\n2 1:3\n", "--nu 0.5", "w = 0"),
         ("1 1:1e90\n2 1:2\n", "--kernel poly --gamma 1", "overflows"),
+        ("1e300 1:1\n2 1:2\n3 1:3\n", "--task regression", "larger units"),
+        (
+            "1 1:1\n2 1:2\n4 1:3\n3 1:1e14\n",
+            "--cv 4 --kernel poly --degree 31 --scale range",
+            "held-out",
+        ),
     ],
 )
 def test_data_with_no_answer_leaves_the_old_model(svmqp, text, flags, message):

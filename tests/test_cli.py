@@ -62,6 +62,34 @@ def test_with_no_file_it_runs_three_examples(svmqp):
     assert [study["rows"] for study in result["studies"]] == [8, 9, 569]
 
 
+def test_each_example_ends_in_its_proof(svmqp):
+    code, out, _ = svmqp("compare", "--backend", "native", "--epsilon", 0.99, "--prove")
+    ends = [block.splitlines()[-1] for block in out.split("\n\n")[1:]]
+    assert code == 0
+    assert all("the correspondence is proven on this data for every ε ≥" in end for end in ends)
+    assert [end.split()[-1] for end in ends[:2]] == ["0.6316", "0.0834"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("paper-separable --nu 0.5 --C 0.001,1", {"nu": 0.5, "C": None}),
+        ("paper-separable --slack 1.5 --epsilon 0.7", {"slack": 1.5, "C": 1}),
+        ("paper-separable --slack 2", {"slack": "squared"}),
+        ("iris --multiclass ovr --prove", {"multiclass": "ovr", "rows": 150}),
+        ("wine", {"multiclass": "ovo", "rows": 178, "features": 13}),
+    ],
+)
+def test_every_kind_of_study_has_the_same_keys(svmqp, arguments, expected):
+    code, out, _ = svmqp("compare", *arguments.split(), "--backend", "auto", "--json")
+    result = json.loads(out, parse_constant=pytest.fail)
+    assert (code, result["verdict"]) == (0, "holds")
+    assert result.items() >= expected.items()
+    assert result["classifier"].keys() >= {"objective", "b", "n_support", "m", "a"}
+    assert result["checks"][0].keys() >= {"left", "right", "backend", "epsilon", "verdict"}
+    assert (result["proof"] is not None) == ("--prove" in arguments)
+
+
 def test_exit_codes_tell_inconclusive_from_a_contradiction(svmqp, file, monkeypatch):
     code, out, _ = svmqp(
         "compare", "iris", "--positive", "virginica", "--backend", "libsvm", "--epsilon", 1 - 1e-9
@@ -74,7 +102,7 @@ def test_exit_codes_tell_inconclusive_from_a_contradiction(svmqp, file, monkeypa
 
 
 def test_a_bug_does_not_pass_for_a_contradiction(svmqp, file, monkeypatch):
-    monkeypatch.setattr(run, "measure", None)
+    monkeypatch.setattr(run, "agenda", None)
     code, _, err = svmqp("compare", file)
     assert code == 70
     assert "Traceback" in err
@@ -115,9 +143,19 @@ def test_show_states_the_problem_for_its_slack(svmqp, arguments, present, absent
     ("arguments", "message"),
     [
         ("compare no-such-file", "no-such-file: no such file"),
-        ("compare iris", "--positive"),
+        ("compare diabetes", "look like a regression's targets"),
         ("compare iris --positive rose", "'rose'"),
-        ("compare wine --C 0", "classifier takes two"),
+        ("compare wine --multiclass all", "--multiclass"),
+        ("compare iris --C inf", "for virginica against versicolor, there is no classifier"),
+        ("compare paper-separable --C 1,2", "C has 2 values"),
+        ("compare paper-separable --slack cubic", "slack is 'cubic'"),
+        ("compare paper-nonseparable --nu 0.3", "give 0.686869 < nu ≤ 0.888888."),
+        ("compare paper-nonseparable --nu 0.9", "give 0.686869 < nu ≤ 0.888888."),
+        ("compare --nu 0.3 --backend native", "on the example paper-nonseparable, nu is 0.3"),
+        ("compare paper-separable --nu 0.5 --epsilon 0.9", "leave out --epsilon"),
+        ("compare paper-separable --nu 0.5 --slack squared", "only linear"),
+        ("compare paper-separable --nu 0.5 --C inf", "C is inf"),
+        ("compare paper-separable --nu 0.5 --prove", "no proof covers the ν forms"),
         ("compare paper-separable --C 0", "C is 0"),
         ("compare paper-separable --C much", "--C"),
         ("compare paper-separable --epsilon 0.5,x", "--epsilon is 'x'"),

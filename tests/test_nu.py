@@ -204,6 +204,16 @@ def test_a_plain_form_that_is_not_the_partner_names_the_one_that_is():
         svmqp.compare(svr, svmqp.solve(fm.Regression(0.05, 0.1), FIVE))
 
 
+@pytest.mark.parametrize("dual", [False, True], ids=["primal", "dual"])
+def test_the_nu_regressor_is_linked_to_the_plain_classifier(dual):
+    svr = fm.NuRegression(0.5, 0.05)
+    svr = svmqp.solve(svr.dual() if dual else svr, FIVE)
+    plain = svmqp.solve(fm.Classification(8 / 65), FIVE)
+    assert svmqp.compare(svr, plain).verdict == svmqp.compare(plain, svr).verdict == "holds"
+    with pytest.raises(svmqp.InputError, match=r"partner is Classification\(C=0\.12307"):
+        svmqp.compare(svr, svmqp.solve(fm.Classification(1), FIVE))
+
+
 def test_maps_carry_a_solution_there_and_back():
     svc, svr = (
         svmqp.solve(f, FIVE) for f in (fm.NuClassification(0.5), fm.NuRegression(0.5, 0.05))

@@ -10,7 +10,7 @@ from support import EXACT, blobs, exact_problem, line
 import svmqp
 from svmqp import formulations as fm
 from svmqp.core.formulation import program_of
-from svmqp.studies import builders, claims, geometry, run
+from svmqp.studies import builders, claims, geometry, judges, panel
 
 CLASSIFIERS = [name for name, case in EXACT.items() if case["params"]["problem"] == "C"]
 
@@ -28,7 +28,7 @@ def test_every_claim_and_formulation_is_covered():
     steps = []
     study = svmqp.study(svmqp.load("paper-separable"), 5, progress=lambda *step: steps.append(step))
     frame, a = study.to_frame(), 12 / 19
-    assert set(frame.claim) == set(claims.CLAIMS)
+    assert set(frame.claim) == set(claims.CLAIMS) - {"votes", "above C*", "link"}
     assert set(frame.left) | set(frame.right) == set(fm.LABELS)
     assert set(frame.backend) | set(study.left_out) == {"osqp", "ecos", "clarabel", "native"}
     assert frame[frame.claim == "below a"].epsilon.max() < a
@@ -47,6 +47,40 @@ def test_a_chosen_epsilon_is_held_to_what_the_theory_predicts_there(slack):
         0.99: {"theorem", "far slack", "duality"},
         2: {"wide tube"},
     }
+
+
+@pytest.mark.parametrize("p", [1.5, 3])
+def test_any_power_holds_with_the_defaults(p):
+    study = svmqp.study(blobs(16, apart=3), slack=p)
+    assert (study.verdict, study.classifier.backend) == ("holds", "clarabel")
+    assert set(study.backends) <= {"ecos", "clarabel"}
+    assert {"theorem", "below a", "duality"} <= set(study.to_frame().claim)
+    assert f"slack to the power {p}" in str(study)
+
+
+def test_a_wrong_cost_for_another_power_is_a_contradiction(monkeypatch):
+    as_for_linear = property(lambda self: self.C / (1 - self.epsilon))
+    monkeypatch.setattr(fm.ScaledRegression, "scaled_cost", as_for_linear)
+    study = svmqp.study(blobs(16), slack=1.5, epsilon=0.9, backends="auto")
+    assert {check.right for check in study.checks if check.verdict == "fails"} == {"R''"}
+
+
+def test_a_proof_is_rounded_up_and_comes_last():
+    study = svmqp.study(svmqp.load("paper-separable"), 5, prove=True, backends="native")
+    assert (study.verdict, study.proof.proven_from) == ("holds", 0.6316)
+    assert str(study).endswith("the correspondence is proven on this data for every ε ≥ 0.6316")
+    (certificate,) = study.to_dict()["proof"]["certificates"]
+    assert certificate["a"][0] <= 12 / 19 <= certificate["a"][1]
+
+
+def test_without_the_proof_that_was_asked_for_a_study_is_inconclusive():
+    class Own(svmqp.RBF):
+        pass
+
+    study = svmqp.study(blobs(kernel=Own(0.3)), epsilon=0.99, prove=True, backends="native")
+    assert {check.verdict for check in study.checks} == {"holds"}
+    assert (study.verdict, study.proof.proven_from) == ("inconclusive", None)
+    assert "not proven: no proof covers the kernel Own" in study.proof.conclusion
 
 
 def test_below_a_a_hard_tube_may_hold_nothing():
@@ -93,7 +127,9 @@ def test_an_unsolved_classifier_cannot_make_the_theorem_fail():
     data, svc = svmqp.load("paper-separable"), fm.Classification(5)
     unsure = dataclasses.replace(svmqp.threshold(svmqp.solve(svc, data)), a_min=0, a_error=0.9)
     verdicts = {
-        claim.judge(svmqp.solve(claim.left, data), svmqp.solve(claim.right, data), 1e-5).verdict
+        claim.judge(
+            svmqp.solve(claim.left, data), svmqp.solve(claim.right, data), rtol=1e-5
+        ).verdict
         for claim in claims.claims(svc, unsure, (0.01,))
     }
     assert verdicts == {"holds", "inconclusive"}
@@ -102,15 +138,15 @@ def test_an_unsolved_classifier_cannot_make_the_theorem_fail():
 def test_each_special_claim_can_fail():
     data, svc = blobs(), fm.Classification()
     classifier, low = svmqp.solve(svc, data), svmqp.solve(svc.as_regression(0.1), data)
-    assert claims._differ(classifier, low, 1e-5).verdict == "holds"
+    assert judges.differ(classifier, low, 1e-5).verdict == "holds"
     for factor in (0.5, 5):
         wrong = dataclasses.replace(low, objective=low.objective * factor)
-        assert claims._differ(classifier, wrong, 1e-5).verdict == "fails"
+        assert judges.differ(classifier, wrong, 1e-5).verdict == "fails"
     above = svmqp.solve(svc.as_regression(0.9), data)
-    assert claims._differ(classifier, above, 1e-5).verdict == "inconclusive"
+    assert judges.differ(classifier, above, 1e-5).verdict == "inconclusive"
     narrow = svmqp.solve(fm.SignedRegression(1, 0.1), data)
-    assert claims._no_far_slack(narrow, narrow, 1e-5).verdict == "fails"
-    assert claims._vanishes(low, low, 1e-5).verdict == "fails"
+    assert judges.no_far_slack(narrow, narrow, 1e-5).verdict == "fails"
+    assert judges.vanishes(low, low, 1e-5).verdict == "fails"
     too_far = dataclasses.replace(svmqp.threshold(classifier), m_max=100)
     assert geometry.bounds(classifier, too_far, 1e-5, None).verdict == "fails"
 
@@ -127,17 +163,18 @@ def test_a_backend_is_tightened_before_a_check_is_given_up():
 
 
 def test_backends_are_left_out_by_name(monkeypatch):
-    monkeypatch.setattr(run, "_LARGEST", 0)
+    monkeypatch.setattr(panel, "_LARGEST", 0)
     study = svmqp.study(blobs())
     assert study.backends == ("native",)
     assert "Left out osqp, ecos, clarabel: the data is too big" in str(study)
     assert (
-        "no squared slack" in svmqp.study(blobs(), backends=["libsvm", "auto"]).left_out["libsvm"]
+        "no slack but linear"
+        in svmqp.study(blobs(), backends=["libsvm", "auto"]).left_out["libsvm"]
     )
 
 
 def test_a_backend_out_of_time_costs_only_its_own_checks(monkeypatch):
-    monkeypatch.setattr(run, "_ALLOWANCE", 1e-9)
+    monkeypatch.setattr(panel, "_ALLOWANCE", 1e-9)
     study = svmqp.study(blobs())
     assert study.verdict == "holds"
     assert "--backend osqp lifts the limit" in " ".join(str(study).split())
@@ -175,6 +212,12 @@ def test_identical_points_make_a_study_too():
         ({"C": math.inf}, "not separable"),
         ({"epsilon": -1}, "epsilon is -1"),
         ({"epsilon": []}, "epsilon is empty"),
+        ({"C": [1, 2]}, "C has 2 values"),
+        ({"slack": 0.5}, "slack is 0.5"),
+        ({"slack": 3, "backends": "native"}, "native cannot take part.*conic"),
+        ({"slack": 3, "backends": "osqp"}, "osqp cannot"),
+        ({"slack": 3, "prove": True}, "proofs cover only linear and squared"),
+        ({"multiclass": "all"}, "multiclass is 'all'"),
         ({"backends": []}, "backends is empty"),
         ({"backends": "libsvm", "slack": "squared"}, "libsvm cannot take part"),
     ],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,6 +26,29 @@ _EXAMPLES: tuple[tuple[str, str, Scale, float], ...] = (
     ("scikit-learn's breast cancer set, standardised", "breast-cancer", "standard", 1),
 )
 
+Costs = Annotated[
+    list[str] | None,
+    flags.flag(
+        "Problem",
+        "The classifier's cost: 1 by default, inf for hard. With --nu, the regressor's costs, "
+        "repeated or with commas: by default below, at and above C*.",
+        "--C",
+        "-C",
+        metavar="<float>",
+    ),
+]
+Nu = Annotated[float | None, flags.flag("Problem", "Check the ν theorem instead, for this ν.")]
+Tol = Annotated[
+    float | None,
+    flags.flag(
+        "Solver",
+        "The relative duality gap that counts as optimal: 1e-8, or 1e-6 for a slack power other "
+        "than 1 and 2.",
+    ),
+]
+Prove = Annotated[
+    bool, Option("--prove", help="Also prove the threshold, in exact and ball arithmetic.")
+]
 Html = Annotated[
     str | None, Option("--html", metavar="<path>", help="Also write a report, as one HTML file.")
 ]
@@ -33,30 +57,36 @@ Html = Annotated[
 def compare(
     context: Context,
     file: Annotated[str | None, Argument(help=FILE_HELP, show_default=False)] = None,
-    C: flags.Cost = None,
+    C: Costs = None,
     epsilon: flags.Epsilons = None,
-    slack: flags.Slack = "linear",
+    slack: flags.AnySlack = "linear",
+    nu: Nu = None,
+    multiclass: flags.Multiclass = None,
     *,
     kernel: flags.KernelFlags,
     backend: flags.Backends = None,
-    tol: flags.Tol = 1e-8,
+    tol: Tol = None,
     time_limit: flags.TimeLimit = None,
     reading: FileFlags,
+    prove: Prove = False,
     json: flags.Json = False,
     html: Html = None,
 ) -> int:
     """Check the paper's claims on a labelled file, or with no file on three examples."""
     chosen = kernel.chosen()
-    epsilons = flags.numbers("--epsilon", epsilon)
+    costs, epsilons = flags.numbers("--C", C), flags.numbers("--epsilon", epsilon)
 
     def run(source: str, usual_scale: Scale, usual_C: float) -> svmqp.Study:
         scaled = replace(reading, scale=usual_scale) if reading.scale == "none" else reading
         with terminal.progress(f"{source}: solving the classifier") as progress:
             return svmqp.study(
                 scaled.load(source, chosen),
-                usual_C if C is None else C,
+                costs or (usual_C if nu is None else None),
                 slack=slack,
                 epsilon=epsilons,
+                nu=nu,
+                multiclass=multiclass,
+                prove=prove,
                 backends=flags.split(backend),
                 tol=tol,
                 time_limit=time_limit,
@@ -65,14 +95,21 @@ def compare(
 
     with warnings.catch_warnings():
         notices = [] if html is None else _prepare_report(html, file)
-        if file is None:
-            studies = {title: run(name, scaling, cost) for title, name, scaling, cost in _EXAMPLES}
-        else:
-            studies = {file: run(file, "none", 1)}
+        studies = _examples(run) if file is None else {file: run(file, "none", 1)}
     _write_studies(studies, json=json, examples=file is None)
     if html is not None:
         _write_report(html, studies, context, notices)
     return _EXIT[worst(study.verdict for study in studies.values())]
+
+
+def _examples(run: Callable[[str, Scale, float], svmqp.Study]) -> dict[str, svmqp.Study]:
+    studies = {}
+    for title, name, scaling, cost in _EXAMPLES:
+        try:
+            studies[title] = run(name, scaling, cost)
+        except svmqp.InputError as error:  # the user named no file, so say which one refused
+            raise svmqp.InputError(f"on the example {name}, {error}") from None
+    return studies
 
 
 def _write_studies(studies: dict[str, svmqp.Study], *, json: bool, examples: bool) -> None:

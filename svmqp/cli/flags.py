@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -14,8 +14,15 @@ _PROBLEM, _KERNEL, _SOLVER = "Problem", "Kernel", "Solver"
 BACKENDS = ", ".join(svmqp.backends.NAMES)
 
 
-def flag(panel: str, text: str, *names: str, metavar: str | None = None) -> object:
-    return Option(*names, help=text, rich_help_panel=panel, metavar=metavar)
+def flag(panel: str, text: str, *names: str, metavar: str | None = None, **more: Any) -> object:
+    return Option(*names, help=text, rich_help_panel=panel, metavar=metavar, **more)
+
+
+def _name_or_number(text: str) -> str | float:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 Cost = Annotated[
@@ -31,6 +38,20 @@ Epsilons = Annotated[
     ),
 ]
 Slack = Annotated[Literal["linear", "squared"], flag(_PROBLEM, "How slack is penalised.")]
+#: For the commands that can use a conic backend. The formulation checks the value.
+AnySlack = Annotated[
+    Any,
+    flag(
+        _PROBLEM,
+        "How slack is penalised: linear, squared, or any power p ≥ 1 on a conic backend.",
+        metavar="<name|p>",
+        parser=_name_or_number,
+    ),
+]
+Multiclass = Annotated[
+    Literal["ovo", "ovr"] | None,
+    flag(_PROBLEM, "One against one (the default), or each class against the rest."),
+]
 Nu = Annotated[float | None, flag(_PROBLEM, "The ν of the ν forms, from 0 to 1.")]
 
 KernelName = Literal["linear", "poly", "polynomial", "rbf", "precomputed"]

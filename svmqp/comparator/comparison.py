@@ -180,13 +180,14 @@ def _pair(first: Solution, second: Solution, route: Map) -> Pair:
     return Pair(Side(first, route), Side(second), route)
 
 
-def _width(solution: Solution) -> float:
+def _width(solution: Solution) -> tuple[int, float]:
+    """Plain bands by their width, then (νR), (νC), and last a formulation with no band."""
     band = solution.formulation.band(solution.data)
     if band is None:
-        return math.inf
+        return 3, math.inf
     if isinstance(band, NuBand):  # its multipliers fit a plain band, and not the reverse
-        return 1e301 if band.tube else 1e302
-    return min(float((band.hi - band.lo).min()) / (abs(band.unit) or 1), 1e300)
+        return 1 if band.tube else 2, math.inf
+    return 0, float((band.hi - band.lo).min()) / (abs(band.unit) or 1)
 
 
 def _reason(verdict: Verdict, rows: list[Row], rtol: float, doubt: str | None) -> str:

@@ -9,7 +9,7 @@ from svmqp.core.band import NuBand
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
-from svmqp.core.maps import MATCH, Map, descents, find_map
+from svmqp.core.maps import MATCH, Map, descents
 from svmqp.core.solution import Solution, has_model
 from svmqp.formulations import Classification, NuClassification, NuRegression, Regression
 from svmqp.formulations.maps import FixWidth
@@ -26,7 +26,7 @@ def margin(solution: Solution) -> float:
 
 
 def link(first: Solution, second: Solution, data: Dataset) -> Map | None:
-    """The map from the first to the second, if one is a ν form and the other its plain form.
+    """The map from the first to the second, if one is a ν form and the other a plain form.
 
     Raises
     ------
@@ -34,45 +34,48 @@ def link(first: Solution, second: Solution, data: Dataset) -> Map | None:
         If the plain form's C or ε is not one that the ν form arrived at.
     """
     for one, other in ((first, second), (second, first)):
-        source = _reached(one, data, NuClassification | NuRegression)
-        kind = Regression if isinstance(source, NuRegression) else Classification
-        if source and (target := _reached(other, data, kind)):
-            route = find_map(one.formulation, source, data)
-            route = route.then(_fixed(one, source, target))
-            route = route.then(find_map(target, other.formulation, data))
-            return route if one is first else route.inverse()
+        for nu_form, plain in ((NuRegression, Regression), (NuClassification, Classification)):
+            if (down := _descent(one, data, nu_form)) and (up := _descent(other, data, plain)):
+                route = down.then(_fixed(Side(one, down), up.target, data)).then(up.inverse())
+                return route if one is first else route.inverse()
     return None
 
 
-def _reached(solution: Solution, data: Dataset, kind: object) -> Formulation | None:
-    ends = (route.target for route in descents(solution.formulation, data)[0])
-    return next((end for end in ends if isinstance(end, kind)), None)  # type: ignore[arg-type]
+def _descent(solution: Solution, data: Dataset, kind: type[Formulation]) -> Map | None:
+    """The map to the formulation of this kind that the solution's reduces to, if there is one."""
+    routes, _ = descents(solution.formulation, data)
+    return next((route for route in routes if isinstance(route.target, kind)), None)
 
 
-def _fixed(solution: Solution, source: Formulation, target: Formulation) -> Map:
-    side = Side(solution)
-    assert isinstance(side.stated, NuBand)
-    assert isinstance(target, Classification | Regression)
-    price, C = side.stated.price, target.C
-    if target.power != 1 or math.isinf(C):
+def _fixed(side: Side, target: Formulation, data: Dataset) -> Map:
+    """Hold ρ or ε at the value that `target` stands for, which must be optimal for the ν form."""
+    assert side.route is not None
+    source, C = side.route.target, getattr(target, "C", math.inf)
+    band = source.band(data)
+    assert isinstance(band, NuBand)
+    if getattr(target, "power", 1) != 1 or math.isinf(C):
         raise InputError(f"no map joins a ν form and {target!r}; give linear slack and a finite C.")
     if isinstance(target, Regression):
-        epsilon = target.epsilon
+        delta = target.epsilon
         route = FixWidth(
-            source, target, value_shift=-price * epsilon, name="epsilon", value=epsilon
+            source, target, value_shift=-band.price * delta, name="epsilon", value=delta
         )
-        delta, fits = epsilon, math.isclose(C, side.stated.C, rel_tol=MATCH)
     else:
-        route = FixWidth(source, target, C, value_shift=price * C, name="rho", value=1 / C)
-        delta, fits = -1 / C, True
-    if not has_model(solution):
+        delta = -1 / C
+        route = FixWidth(source, target, C, value_shift=band.price * C, name="rho", value=1 / C)
+    if not has_model(side.solution):
         return route
-    own = side.stated.unit - side.unit
-    if isinstance(target, Regression):
-        wanted = f"Regression(C={side.stated.C!r}, epsilon={own!r})"
-    else:
-        wanted = f"Classification(C={1 / margin(solution)!r}), with C = 1/ρ"
+
+    own = band.unit - side.unit
     room = float(side.f_error[side.kept].max()) + MATCH * abs(own)
-    if not (fits and -side.widths[0] - room <= delta - own <= side.widths[1] + room):
-        raise InputError(f"no map joins this {source!r} and {target!r}; its partner is {wanted}.")
+    fits = -side.widths[0] - room <= delta - own <= side.widths[1] + room
+    if isinstance(target, Regression):
+        fits &= math.isclose(C, band.C, rel_tol=MATCH)
+        partner = f"its partner is Regression(C={band.C!r}, epsilon={max(own, 0.0)!r})"
+    elif side.unit > 0:
+        partner = f"its partner is Classification(C={1 / side.unit!r}), with C = 1/ρ"
+    else:
+        fits, partner = False, f"it has no margin, and so no partner: {side.solution.reason}"
+    if not fits:
+        raise InputError(f"no map joins {side.solution.formulation!r} and {target!r}; {partner}.")
     return route

@@ -11,13 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from svmqp.comparator.comparison import compare
-from svmqp.comparator.threshold import Threshold, measure
+from svmqp.comparator.side import Side
+from svmqp.comparator.threshold import NuThreshold, Threshold, measure
 from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError
-from svmqp.core.solution import Solution, has_model, model_of
+from svmqp.core.solution import Solution, has_model
 from svmqp.plots import _style
-from svmqp.plots._reading import with_epsilons
-from svmqp.studies.result import grouped
+from svmqp.plots._reading import with_settings
+from svmqp.studies.wording import grouped
 
 #: A logarithmic axis has no 0, so exact agreement is drawn at the rounding of a float.
 _FLOOR = 1e-16
@@ -31,14 +32,15 @@ def distance(
 
     The threshold a is marked: from there on the theorem makes the distance 0. The distance is the
     largest difference at a training point, over the largest |f|. Where b is an interval, the
-    nearest pair of intercepts counts.
+    nearest pair of intercepts counts. For a ν classifier it is f / C against C, with C* marked.
+    On targets μ ± h, ε and C are in units of h.
 
     Parameters
     ----------
     classifier : Solution
-        Of (C) or its dual.
+        Of (C), (νC) or a dual.
     regressors : iterable of Solution
-        Of ``classifier.formulation.as_regression(epsilon)``, or of a restatement of it.
+        Of ``classifier.formulation.as_regression(...)``, or of a restatement of it.
     ax : Axes, optional
         Where to draw; a new figure by default.
 
@@ -47,24 +49,28 @@ def distance(
     Axes
     """
     found = measure(classifier)
-    pairs = sorted(with_epsilons(regressors), key=lambda pair: pair[0])
-    epsilon = np.array([value for value, _ in pairs])
+    pairs = sorted(with_settings(classifier, regressors), key=lambda pair: pair[0])
+    x = np.array([value for value, _ in pairs])
     apart = np.array([_apart(classifier, solution) for _, solution in pairs])
     optimal = np.array([solution.status == "optimal" for _, solution in pairs])
     infeasible = np.array([solution.witness is not None for _, solution in pairs])
 
     ax = _style.axes(ax)
-    ax.plot(epsilon[optimal], apart[optimal], "o-", color=_style.BLUE, ms=3.5, label="distance")
+    ax.plot(x[optimal], apart[optimal], "o-", color=_style.BLUE, ms=3.5, label="distance")
     if (rough := ~optimal & np.isfinite(apart)).any():
-        ax.plot(epsilon[rough], apart[rough], "o", c=_style.GREY, mfc="none", label="not optimal")
-    _along_the_top(ax, epsilon[infeasible], "no tube fits", color=_style.VERMILION, marker="^")
-    _along_the_top(ax, epsilon[np.isnan(apart) & ~infeasible], "no answer", color=_style.GREY)
+        ax.plot(x[rough], apart[rough], "o", c=_style.GREY, mfc="none", label="not optimal")
+    _along_the_top(ax, x[infeasible], "no tube fits", color=_style.VERMILION, marker="^")
+    _along_the_top(ax, x[np.isnan(apart) & ~infeasible], "no answer", color=_style.GREY)
     # Without a least height, a distance that is all rounding would fill the picture.
     top = max(float(np.nanmax(apart, initial=0.0)), 0.01)
     ax.set_ylim(-0.05 * top, 1.15 * top)
-    _mark_threshold(ax, found, float(epsilon[-1]))
+    if is_nu := isinstance(found, NuThreshold):
+        _mark_cost(ax, found.C_star, x)
+    else:
+        _mark_threshold(ax, found, float(x[-1]))
     _style.legend(ax)
-    return _style.finish(ax, "ε", "relative distance", "Classifier against rescaled regressor")
+    title = "Classifier against rescaled regressor"
+    return _style.finish(ax, "C" if is_nu else "ε", "relative distance", title)
 
 
 def stability(
@@ -89,7 +95,11 @@ def stability(
     -------
     Axes
     """
-    found, pairs = measure(classifier), with_epsilons(regressors)
+    found, pairs = measure(classifier), with_settings(classifier, regressors)
+    if isinstance(found, NuThreshold):
+        raise InputError(
+            "stability varies ε, which a ν regressor finds itself; use plots.distance."
+        )
     if (least := min(value for value, _ in pairs)) < found.a_min - found.a_error:
         raise InputError(
             f"ε = {least:.8g} is below a = {found.a_min:.8g}, where a difference is no error; "
@@ -117,16 +127,30 @@ def stability(
 
 def _apart(classifier: Solution, regressor: Solution) -> float:
     """NaN if the regressor has no point."""
-    scale = compare(classifier, regressor).map.scale
+    route = compare(regressor, classifier).map
     if not has_model(regressor):
         return math.nan
-    kept = classifier.data.sample_weight > 0
-    f = model_of(classifier).fitted[kept]
-    difference = model_of(regressor).fitted[kept] / scale - f
-    # Each f takes the middle of its interval of b, and any other point of it is as good.
-    play = (np.ptp(classifier.b_interval) + np.ptp(regressor.b_interval) / scale) / 2
-    shift = np.clip((difference.max() + difference.min()) / 2, -play, play)
-    return float(np.abs(difference - shift).max() / max(np.abs(f).max(), 1))
+    first, second = Side(classifier), Side(regressor, route)
+    f = first.f[first.kept]
+    difference = second.f[first.kept] - f
+    # Each f takes one b of its interval, and any other is as good.
+    (low, high), (least, most) = (
+        np.subtract(side.solution.b_interval, side.solution.b) * side.scale
+        for side in (first, second)
+    )
+    shift = np.clip((difference.max() + difference.min()) / 2, low - most, high - least)
+    return float(np.abs(difference - shift).max() / max(np.abs(f).max(), first.unit))
+
+
+def _mark_cost(ax: Axes, C_star: float, costs: Floats) -> None:
+    low, high = min(costs[0], C_star), max(costs[-1], C_star)
+    if high > 100 * low:
+        ax.set(xscale="log", xlim=(low / 1.3, high * 1.3))
+    else:
+        ax.set_xlim(0, high * 1.03)
+        ax.locator_params(axis="x", nbins=5)
+    ax.axvspan(ax.get_xlim()[0], C_star, label="the theorem applies", **_style.wash(_style.GREEN))
+    ax.axvline(C_star, color=_style.ink(), ls="dashed", lw=1, label=f"C* = {C_star:.4g}")
 
 
 def _mark_threshold(ax: Axes, found: Threshold, largest: float) -> None:

@@ -13,12 +13,13 @@ from svmqp.comparator.comparison import worst
 from svmqp.core import validation
 from svmqp.core.display import figure
 from svmqp.core.errors import InputError
-from svmqp.formulations import LABELS
+from svmqp.formulations import LABELS, NU_LABELS
 from svmqp.plots import _style
-from svmqp.studies.result import Check, Study, grouped
+from svmqp.studies.result import Check, Study
+from svmqp.studies.wording import grouped
 
 #: The claims that two solutions agree. The rest are about one, or predict a difference.
-_AGREEMENTS = {"theorem", "squared slack", "substitution", "duality"}
+_AGREEMENTS = {"theorem", "squared slack", "substitution", "duality", "link"}
 _LEAST, _MOST = 1e-16, 1.0
 
 
@@ -26,8 +27,8 @@ def errors(study: Study, *, ax: Axes | None = None) -> Axes:
     """A grid of each formulation's largest error on each backend.
 
     A primal is measured against (C), or below a against the formulation that it restates, and a
-    dual against its primal. A cell has a question mark if one of its checks was inconclusive, and
-    a frame and the word "fails" if one failed.
+    dual against its primal. In a ν study, (νC) stands for (C). A cell has a question mark if one of
+    its checks was inconclusive, and a frame and the word "fails" if one failed.
 
     Parameters
     ----------
@@ -42,7 +43,9 @@ def errors(study: Study, *, ax: Axes | None = None) -> Axes:
     validation.instance("study", study, Study, "the result of svmqp.study")
     checks = [check for check in study.checks if check.claim in _AGREEMENTS]
     cells = grouped(checks, lambda check: (check.right, check.backend))
-    labels = [label for label in LABELS if any(check.right == label for check in checks)]
+    labels = [
+        label for label in (*NU_LABELS, *LABELS) if any(check.right == label for check in checks)
+    ]
     if not labels:
         raise InputError("the study compares no two solutions; give it an epsilon below 1.")
     backends = study.backends

@@ -11,12 +11,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from svmqp.comparator.threshold import measure
+from svmqp.comparator.threshold import NuThreshold, measure
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution
 from svmqp.plots import _points, _style
-from svmqp.plots._reading import Reading, read, span, with_epsilons
+from svmqp.plots._reading import Reading, read, span, with_settings
 
 _STEPS = 801
 #: How far beyond the labels a classifier's f is followed, in margins.
@@ -55,7 +55,7 @@ def panels(
     Parameters
     ----------
     classifier : Solution
-        Of (C) or its dual, on data with one feature.
+        Of (C), (νC) or a dual, on data with one feature.
     regressors : iterable of Solution
         On the same data. The paper shows two.
     ax : array of Axes, optional
@@ -66,17 +66,18 @@ def panels(
     ndarray of Axes
     """
     found = measure(classifier)
-    solutions = [classifier, *(solution for _, solution in with_epsilons(regressors))]
+    solutions = [classifier, *(solution for _, solution in with_settings(classifier, regressors))]
     for solution in solutions:
         if what := solution.data.difference(classifier.data):
             raise InputError(f"the solutions have different {what}; solve all on the same data.")
     readings = [read(classifier.data), *map(read, solutions)]
     readings[0].coordinates("panels", 1)
     grid = _grid(ax, len(readings))
+    mark = f"C* = {found.C_star:.3g}" if isinstance(found, NuThreshold) else f"a = {found.a:.3g}"
     entries: dict[object, Any] = {}
     for i, (panel, reading) in enumerate(zip(grid.flat, readings, strict=True)):
         _draw(panel, reading)
-        title = f"{reading.title}: a = {found.a:.3g}" if i == 1 else reading.title
+        title = f"{reading.title}: {mark}" if i == 1 else reading.title
         panel.set_title("")
         panel.set_title(f"{ascii_lowercase[i % 26]}.  {title}", loc="left", fontsize="medium")
         entries |= {h.get_label(): h for h in panel.get_legend_handles_labels()[0]}
@@ -115,7 +116,8 @@ def _draw(ax: Axes, reading: Reading) -> Axes:
         ax.set_ylim(-reach, reach)
         ax.axhline(0, color=_style.GREY, linewidth=0.5, zorder=1)
         scaled = not np.allclose(y, reading.signs)
-    label = ("y / (1 − ε)" if scaled else "y") + " and f(x)" * (reading.solution is not None)
+    label = "y" if not scaled else "ρy" if reading.half_width is None else "y / (1 − ε)"
+    label = "f(x)" if reading.one_class else label + " and f(x)" * (reading.solution is not None)
     return _style.finish(ax, "x", label, reading.title)
 
 
@@ -134,6 +136,6 @@ def _curve(ax: Axes, reading: Reading, solution: Solution) -> None:
             1,
             where=list(np.abs(f) <= reading.edges[0]),
             transform=ax.get_xaxis_transform(),
-            label="margin, |f| ≤ 1",
+            label=f"margin, |f| ≤ {reading.edges[0]:.3g}",
             **_style.wash(_style.GREY),
         )

@@ -26,7 +26,7 @@ def boundary(solution: Solution, *, ax: Axes | None = None) -> Axes:
 
     Each class's colour tints the region in which its points cost nothing: beyond a classifier's
     margin, or between the near and far edges of a regressor's tube. A regressor on real targets
-    is drawn as a map of f.
+    is drawn as a map of f. With one class, the region f ≥ 0 is tinted.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ def boundary(solution: Solution, *, ax: Axes | None = None) -> Axes:
     ax = _style.axes(ax, (_style.SIZE[0], 4.6))
     across, up = np.meshgrid(*(np.linspace(*span(x, 0.12), _STEPS) for x in (x1, x2)))
     f = solution.decision_function(np.c_[across.ravel(), up.ravel()]).reshape(across.shape)
-    if reading.signs is None:
+    if reading.signs is None and not reading.one_class:
         lines, colours = [], _heights(ax, reading, (across, up, f))
     else:
         lines, colours = _regions(ax, reading, (across, up, f)), {}
@@ -60,6 +60,8 @@ def _regions(ax: Axes, reading: Reading, surface: _Surface) -> list[Line2D]:
     """Tint each class's region and draw its edges. Returns the lines for the legend."""
     across, up, f = surface
     lines = [("f = 0", [0.0], "solid", 1.4)]
+    if reading.one_class and f.max() > 0:
+        ax.contourf(*surface, [0, 2 * f.max()], colors=[_style.BLUE], alpha=0.16)
     if reading.edges is not None:
         near, far = reading.edges
         top = min(far, 2 * max(np.abs(f).max(), near))

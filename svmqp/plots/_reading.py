@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmqp.comparator.side import Side
 from svmqp.core import validation
 from svmqp.core.arrays import Floats, Mask, dense
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Precomputed
 from svmqp.core.solution import Solution, model_of
-from svmqp.formulations import LABELS
+from svmqp.formulations import LABELS, NU_LABELS
 from svmqp.plots._style import primed
 
 
@@ -33,6 +34,8 @@ class Reading:
     #: With two classes, the problem asks for near ≤ y·f ≤ far.
     edges: tuple[float, float] | None = None
     half_width: float | None = None
+    #: With one class there are no targets, and the problem asks for f ≥ 0.
+    one_class: bool = False
 
     def coordinates(self, plot: str, width: int) -> Floats:
         """The points, for a plot that needs exactly `width` features."""
@@ -61,12 +64,14 @@ class Reading:
             parts.append(
                 f"ε = 1 − {1 - epsilon:.3g}" if 0.9999 < epsilon < 1 else f"ε = {epsilon:g}"
             )
+        if isinstance(nu := getattr(formulation, "nu", None), float):
+            parts.append(f"ν = {nu:g}")
         if isinstance(C, float | int):
             parts.append("no slack" if math.isinf(C) else f"C = {C:.4g}")
-            if math.isfinite(C) and getattr(formulation, "slack", None) == "squared":
-                parts.append("squared slack")
+            if (power := getattr(formulation, "power", 1)) != 1:
+                parts.append("squared slack" if power == 2 else f"p = {power:g}")
         name = primed(formulation.label)
-        name = f"({name})" if formulation.label in LABELS else name
+        name = f"({name})" if formulation.label in LABELS + NU_LABELS else name
         name += f" with {', '.join(parts)}" * bool(parts)
         return name + ": not optimal" * (self.solution.status != "optimal")
 
@@ -79,37 +84,51 @@ def read(source: Solution | Dataset) -> Reading:
         return Reading(source, None, kept, signs, targets, np.zeros(len(targets), bool))
     validation.instance("solution", source, Solution, "the result of svmqp.solve")
     model_of(source)
-    data, bare = source.data, read(source.data)
-    kept, signs, targets = bare.kept, bare.signs, bare.targets
+    data, band = source.data, Side(source).band
+    kept = data.sample_weight > 0
+    support = np.isin(np.flatnonzero(kept), source.support)
+    if band is not None and np.isinf(band.hi).all():
+        return Reading(data, source, kept, None, band.lo[kept], support, one_class=True)
+    bare = read(data)
+    signs, targets = bare.signs, bare.targets
     own = source.formulation.targets(data)
     if own is not None and not np.array_equal(own[kept], targets):
         signs, targets = None, own[kept]  # a regressor on two values that are not ±1
-    support = np.isin(np.flatnonzero(kept), source.support)
-    if (band := source.formulation.band(data)) is None:
+    if band is None:
         return Reading(data, source, kept, signs, targets, support)
 
     lo, hi = band.lo[kept], band.hi[kept]
     edges = None if signs is None else (float(lo[signs > 0][0]), float(hi[signs > 0][0]))
     if not np.isfinite(hi - lo).all():
+        if edges and edges[0] > 0:  # a ν classifier aims at ±ρ
+            targets = targets * edges[0]
         return Reading(data, source, kept, signs, targets, support, edges)
     half_width = float(hi[0] - lo[0]) / 2
     return Reading(data, source, kept, signs, (lo + hi) / 2, support, edges, half_width)
 
 
-def with_epsilons(regressors: Iterable[Solution]) -> list[tuple[float, Solution]]:
-    """Each regressor with its ε, in the order given."""
+def with_settings(
+    classifier: Solution, regressors: Iterable[Solution]
+) -> list[tuple[float, Solution]]:
+    """Each regressor with its ε or, for a ν classifier, its C. On targets μ ± h it is over h."""
     if not isinstance(regressors, Iterable):
         raise InputError(f"regressors is {type(regressors).__name__}; give a list of solutions.")
+    is_nu = hasattr(classifier.formulation, "nu")
+    name, symbol = ("C", "C") if is_nu else ("epsilon", "ε")
     pairs = []
     for solution in regressors:
         validation.instance("a regressor", solution, Solution, "the result of svmqp.solve")
-        epsilon = getattr(solution.formulation, "epsilon", None)
-        if epsilon is None:
+        formulation = solution.formulation
+        setting = getattr(formulation, name, None)
+        if setting is None or hasattr(formulation, "nu") != is_nu:
+            lack = f"has no {symbol}" if setting is None else "is not this classifier's partner"
             raise InputError(
-                f"{solution.formulation.label} has no ε; give the classifier first, and then "
-                "solutions of classifier.formulation.as_regression(epsilon)."
+                f"{formulation.label} {lack}; give the classifier first, and then "
+                f"solutions of classifier.formulation.as_regression({name})."
             )
-        pairs.append((epsilon, solution))
+        targets = formulation.targets(solution.data)
+        h = 1 if targets is None else float(np.ptp(targets[solution.data.sample_weight > 0])) / 2
+        pairs.append((setting / (h or 1), solution))
     if not pairs:
         raise InputError("regressors is empty; give at least one solution.")
     return pairs

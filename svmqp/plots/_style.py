@@ -120,4 +120,8 @@ def literal(name: str) -> str:
 
 def primed(label: str) -> str:
     """A formulation's label as the paper prints it."""
-    return literal(label.replace("''", "″").replace("'", "′"))
+    return (
+        literal(label.replace("''", "″").replace("'", "′"))
+        .replace("nuC", "νC")
+        .replace("nuR", "νR")
+    )

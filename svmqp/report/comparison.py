@@ -8,15 +8,20 @@ from pathlib import Path
 
 from svmqp import formulations as fm
 from svmqp.comparator.comparison import worst
-from svmqp.core.dataset import Dataset
+from svmqp.comparator.threshold import NuThreshold
+from svmqp.core.arrays import Mask
+from svmqp.core.dataset import Dataset, label_name, sorted_labels
 from svmqp.core.display import Summary, figure, printable
 from svmqp.core.kernels import describe
-from svmqp.formulations._base import Primal
+from svmqp.formulations._base import BuiltIn
+from svmqp.proofs.wording import above, interval
 from svmqp.report import curves, page
 from svmqp.report.invocation import Invocation
 from svmqp.report.page import Block, Section, Table
 from svmqp.report.pictures import pictures
+from svmqp.studies import wording
 from svmqp.studies.claims import just_above
+from svmqp.studies.proof import Proof
 from svmqp.studies.result import Study
 
 _THEOREM = (
@@ -30,7 +35,16 @@ _SYMBOLS = (
     "slacks of (R) by class, (R″) divides by 1 − ε, and (C′) drops the far edge, which leaves (C). "
     "Each primal is followed by its dual."
 )
-_MOST_NAMES = 30
+_NU_THEOREM = (
+    "On labels ±1 the ν regressor with cost C is the ν classifier times C, for every C up to a "
+    "threshold C* and for no larger one. Here both sides are solved independently, and every "
+    "answer is checked against the data."
+)
+_NU_SYMBOLS = (
+    "φ is a point in feature space, s is its weight, S is the sum of the weights, and brackets "
+    "name multipliers. Each primal is followed by its dual."
+)
+_MOST_NAMES, _MOST_ROWS = 30, 12
 
 
 def render(
@@ -40,24 +54,28 @@ def render(
     verdict = worst(study.verdict for study in studies.values())
     headline = next(s.summary().title for s in studies.values() if s.verdict == verdict)
     first = next(iter(studies.values()))
+    is_nu = isinstance(first.threshold, NuThreshold)
+    theorem, symbols = (_NU_THEOREM, _NU_SYMBOLS) if is_nu else (_THEOREM, _SYMBOLS)
     if len(studies) == 1:
         source = next(iter(studies))
         subject = "standard input" if source == "-" else printable(Path(source).name)
         sections = [Section(*part) for part in _parts(first, progress)]
-        sections[0] = replace(sections[0], blocks=[_THEOREM, *sections[0].blocks])
+        sections[0] = replace(sections[0], blocks=[theorem, *sections[0].blocks])
         if subject.replace("_", "-") in {"paper-separable", "paper-nonseparable"}:
             subject += " (reconstructed from the paper's description)"
     else:
         subject = f"{len(studies)} examples"
-        verdicts = [Summary(study.verdict, title) for title, study in studies.items()]
-        sections = [Section("Result", [_THEOREM, *verdicts])]
+        verdicts = [
+            Summary(s.verdict, title, notes=wording.conclusion(s)) for title, s in studies.items()
+        ]
+        sections = [Section("Result", [theorem, *verdicts])]
         for title, study in studies.items():
             blocks = [block for _, part in _parts(study, progress) for block in part]
             sections.append(Section(title[0].upper() + title[1:], blocks))
     if invocation.notices:
         sections.append(Section("Notices", list(dict.fromkeys(invocation.notices))))
     heading = "Formulations" + ", as in the first example" * (len(studies) > 1)
-    sections.append(Section(heading, [_SYMBOLS, *_statements(first)]))
+    sections.append(Section(heading, [symbols, *_statements(first)]))
     sections.append(Section("Options", [invocation.options]))
     title = f"Classification as regression: {subject}"
     return page.render(title, verdict, headline, sections, printable(invocation.command))
@@ -65,48 +83,97 @@ def render(
 
 def _parts(study: Study, progress: curves.Progress | None) -> Iterator[tuple[str, list[Block]]]:
     summary, solved = study.summary(), curves.gather(study, progress)
-    names = study.classifier.data.feature_names or ()
-    yield "Result", [summary.facts]
+    names = study.data.feature_names or ()
+    proof = {"Proof": study.proof.conclusion} if study.proof else {}
+    yield "Result", [{**summary.facts, **proof}]
     drawn: list[Block] = [*pictures(study, solved, names)]
+    if study.subproblems:
+        yield "Subproblems", [_subproblems(study)]
+        drawn.insert(0, "The data and curves are those of the subproblem that sets the threshold.")
     if solved.cut_short:
         drawn.append(
             f"Each curve gets {curves.SECONDS:g} seconds, and what was not solved by then is left "
             "out. The verdict does not depend on the curves."
         )
     yield "Plots", drawn
-    yield "Checks", [Table(summary.table, summary.text_columns), *summary.notes, _checks(study)]
-    yield "Data", [_data(study.classifier.data, names)]
+    table = Table(summary.table, summary.text_columns)
+    yield "Checks", [table, *wording.notes(study), _checks(study)]
+    if study.proof and study.proof.certificates:
+        yield "Proof", [*_proof(study, study.proof)]
+    yield "Data", [_data(study.data, names)]
+
+
+def _subproblems(study: Study) -> Table:
+    name = "C*" if isinstance(study.threshold, NuThreshold) else "a"
+    rows = [("subproblem", "status", "rows", "support vectors", "objective", name)]
+    for part in study.subproblems:
+        svc, value = part.classifier, wording.threshold_value(part.threshold)
+        numbers = f"{len(svc.data):,}", f"{len(svc.support):,}", f"{svc.objective:.8g}", value
+        rows.append((printable(part.name), svc.status, *numbers))
+    return _folded_if_long(rows, 2, "subproblems")
+
+
+def _proof(study: Study, proof: Proof) -> Iterator[Block]:
+    yield (
+        "These bounds hold for the true optimum. They come from exact and ball arithmetic, and "
+        "are rounded outward. The theorem applies from the upper end for a."
+    )
+    rows: list[Sequence[str]] = [("classifier", "a", "objective", "‖w − w*‖ at most")]
+    names = [part.name for part in study.subproblems] or [study.classifier.formulation.label]
+    for name, found in zip(names, proof.certificates, strict=True):
+        bounds = (interval(pair, 12) for pair in (found.a or (0, 1), found.objective))
+        rows.append((printable(name), *bounds, above(found.radius)))
+    yield _folded_if_long(rows, 3, "certificates")
+    yield from dict.fromkeys(note for found in proof.certificates for note in found.notes)
+
+
+def _folded_if_long(rows: Sequence[Sequence[str]], text_columns: int, what: str) -> Table:
+    return Table(rows, text_columns, f"All {len(rows) - 1:,} {what}" * (len(rows) > _MOST_ROWS))
 
 
 def _checks(study: Study) -> Table:
-    rows = [("claim", "backend", "ε", "verdict", "error", "reason")]
+    header = "claim", "backend", wording.setting_name(study), "verdict", "error", "reason"
+    rows = [header]
     for claim, checks in study.by_claim().items():
         for check in checks:
-            epsilon = "" if check.epsilon is None else f"{check.epsilon:.10g}"
-            error = figure(check.error)
-            rows.append((claim, check.backend, epsilon, check.verdict, error, check.reason))
-    return Table(rows, text_columns=6, folded=f"All {len(study.checks)} checks, with reasons")
+            name = claim + f", for {printable(str(check.subproblem))}" * bool(check.subproblem)
+            setting, error = wording.setting(check), figure(check.error)
+            rows.append((name, check.backend, setting, check.verdict, error, check.reason))
+    return Table(rows, text_columns=6, folded=f"All {len(study.checks):,} checks, with reasons")
 
 
 def _data(data: Dataset, names: Sequence[str]) -> dict[str, str]:
+    def rows(chosen: Mask) -> str:
+        return f"{chosen.sum():,} row{'s' * int(chosen.sum() != 1)}"
+
     facts = {"Rows": f"{len(data):,}", "Features": f"{data.X.shape[1]:,}"}
     if names:
-        shown = ", ".join(map(printable, names[:_MOST_NAMES]))
-        facts["Features"] += f": {shown}" + ", …" * (len(names) > _MOST_NAMES)
-    negative, positive = data.class_names or ("-1", "1")
-    for heading, name, sign in (("Class +1", positive, 1), ("Class −1", negative, -1)):
-        count = int((data.signs == sign).sum())
-        facts[heading] = f"“{printable(name)}”, {count:,} row{'s' * (count != 1)}"
+        facts["Features"] += f": {_first(names)}"
+    if data.class_names:
+        negative, positive = data.class_names
+        for heading, name, sign in (("Class +1", positive, 1), ("Class −1", negative, -1)):
+            facts[heading] = f"“{printable(name)}”, {rows(data.signs == sign)}"
+    else:
+        labels = sorted_labels(data.y[data.sample_weight > 0])
+        facts["Classes"] = _first([f"“{label_name(y)}” ({rows(data.y == y)})" for y in labels])
     return facts | {"Kernel": describe(data.kernel)}
 
 
+def _first(names: Sequence[str]) -> str:
+    return ", ".join(map(printable, names[:_MOST_NAMES])) + ", …" * (len(names) > _MOST_NAMES)
+
+
 def _statements(study: Study) -> Iterator[Block]:
-    """All ten, at the first ε at which the theorem was checked."""
+    """Each primal and its dual, at the first ε or C at which the theorem was checked."""
     svc = study.classifier.formulation
-    assert isinstance(svc, fm.Classification)
-    checked = [check.epsilon for check in study.checks if check.claim == "theorem"]
-    R = svc.as_regression(next(iter(checked), None) or min(just_above(study.threshold), 1 - 1e-12))
-    restated = (fm.get(name, C=R.C, epsilon=R.epsilon, slack=R.slack) for name in fm.LABELS[1:5])
-    for primal in (svc, *restated):
-        assert isinstance(primal, Primal)
+    checked = next((c.C or c.epsilon for c in study.checks if c.claim == "theorem"), None)
+    if isinstance(svc, fm.Classification):
+        R = svc.as_regression(checked or min(just_above(study.threshold), 1 - 1e-12))
+        others = [fm.get(name, C=R.C, epsilon=R.epsilon, slack=R.slack) for name in fm.LABELS[1:5]]
+    else:
+        assert isinstance(svc, fm.NuClassification)
+        assert isinstance(study.threshold, NuThreshold)
+        others = [svc.as_regression(checked or study.threshold.C_star)]
+    for primal in (svc, *others):
+        assert isinstance(primal, BuiltIn)
         yield from filter(None, (primal.statement(), primal.dual().statement()))

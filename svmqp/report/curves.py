@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from svmqp import formulations as fm
+from svmqp.comparator.threshold import NuThreshold
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model
 from svmqp.runner import solve
-from svmqp.studies.claims import just_above
+from svmqp.studies.claims import default_costs, just_above
 from svmqp.studies.result import Study
 
 Progress = Callable[[int, int, str], object]
@@ -29,9 +30,9 @@ _BELOW, _ABOVE, _DECADES = 16, 6, 6
 class Curves:
     """Solutions of the classifier's partners."""
 
-    #: The regressor just above a, if it could be solved.
+    #: The regressor just above a, or the ν regressor below C*, if it could be solved.
     tubes: Sequence[Solution]
-    #: On both sides of a.
+    #: On both sides of the threshold.
     across: Sequence[Solution]
     #: (R) and (R″) as ε nears 1, on each backend at its own default settings.
     near_one: Sequence[Solution]
@@ -42,21 +43,14 @@ class Curves:
 @dataclass(frozen=True)
 class _Job:
     formulation: Formulation
-    backend: str = "native"
+    backend: str = "auto"
     options: dict[str, Any] | None = None
 
 
 def gather(study: Study, progress: Progress | None = None, seconds: float = SECONDS) -> Curves:
     """Every solve starts cold, so that a curve owes nothing to the classifier."""
-    svc, a = study.classifier.formulation, study.threshold.a
-    assert isinstance(svc, fm.Classification)
+    plans = _plans(study)
     known = study.correspondence.second if study.correspondence else None
-    tube = just_above(study.threshold)
-    plans = {
-        "tubes": [_Job(svc.as_regression(tube))] if tube < 1 else [],
-        "distance against ε": [_Job(svc.as_regression(e)) for e in _across(a) if e < 1],
-        "error as ε nears 1": list(_near_one(svc, a, study.backends)),
-    }
     total, done, results, cut_short = sum(map(len, plans.values())), 0, [], False
     for name, jobs in plans.items():
         deadline, solutions = time.perf_counter() + seconds, []
@@ -76,6 +70,24 @@ def gather(study: Study, progress: Progress | None = None, seconds: float = SECO
                 solutions.append(solution)
         results.append(solutions)
     return Curves(results[0], results[1], results[2], cut_short)
+
+
+def _plans(study: Study) -> dict[str, list[_Job]]:
+    svc, found = study.classifier.formulation, study.threshold
+    if isinstance(svc, fm.NuClassification):
+        assert isinstance(found, NuThreshold)
+        tubes, near_one = [default_costs(found)[0]], []
+        eighths = sorted(range(1, 25), key=lambda step: -math.gcd(step, 8))  # coarse to fine
+        across = [found.C_star * step / 8 for step in eighths]
+    else:
+        assert isinstance(svc, fm.Classification)
+        tubes, across = ([e for e in es if e < 1] for es in ([just_above(found)], _across(found.a)))
+        near_one = list(_near_one(svc, found.a, study.backends))
+    return {
+        "tubes": [_Job(svc.as_regression(setting)) for setting in tubes],
+        "distance from the classifier": [_Job(svc.as_regression(setting)) for setting in across],
+        "error as ε nears 1": near_one,
+    }
 
 
 def _solve(job: _Job, study: Study, seconds: float) -> Solution | None:

@@ -51,8 +51,12 @@ def _flag(name: str) -> str:
 
 
 def _items(value: Any) -> Sequence[Any]:
-    return () if value is None else value if isinstance(value, list | tuple) else [value]
+    if value is None or value is False:
+        return ()
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _text(item: Any) -> str:
+    if item is True:
+        return "yes"
     return repr(item).removesuffix(".0") if isinstance(item, float) else str(item)

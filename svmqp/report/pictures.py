@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
 
 from svmqp import plots
+from svmqp.comparator.threshold import NuThreshold
 from svmqp.core.kernels import Precomputed
 from svmqp.core.solution import Solution
 from svmqp.plots._style import SIZE, literal
@@ -16,21 +17,26 @@ from svmqp.report.curves import Curves
 from svmqp.report.page import Picture
 from svmqp.studies.result import Study
 
+#: The words in which the captions of the two theorems differ.
+_PAPER = {"where": "from a on", "factor": "1 − ε", "divisor": "(1 − ε)"}
+_NU = {"where": "up to C*", "factor": "C", "divisor": "C"}
+
 
 def pictures(study: Study, curves: Curves, names: Sequence[str]) -> Iterator[Picture]:
     """`names` are those of the features, if they have any."""
-    svc = study.classifier
-    yield from _in_space(svc, curves.tubes, [literal(name) for name in names[:2]])
+    svc, words = study.classifier, _NU if isinstance(study.threshold, NuThreshold) else _PAPER
+    yield from _in_space(svc, curves.tubes, [literal(name) for name in names[:2]], words)
     yield Picture(
         lambda ax: plots.margins((*curves.tubes, svc)[0], ax=ax),
-        "Each point's margin and multiplier. From a on, no point lies beyond the far edge of the "
-        "tube, so that edge exerts no force and the regressor meets the classifier's conditions.",
+        f"Each point's margin and multiplier. No point lies beyond the far edge of the tube "
+        f"{words['where']}, so that edge exerts no force and the regressor meets the classifier's "
+        "conditions.",
     )
     if curves.across:
         yield Picture(
             lambda ax: plots.distance(svc, curves.across, ax=ax),
-            "How far the regressor's f / (1 − ε) is from the classifier's f at the training "
-            "points. Each dot is a separate solve.",
+            f"How far the regressor's f / {words['divisor']} is from the classifier's f at the "
+            "training points. Each dot is a separate solve.",
         )
     if curves.near_one:
         yield Picture(
@@ -39,32 +45,35 @@ def pictures(study: Study, curves: Curves, names: Sequence[str]) -> Iterator[Pic
             "default settings. (R) is the harder form: its optimum shrinks towards 0.",
         )
     if any(check.left != check.right for check in study.checks):
+        aside = " (below a, against the form that it restates)" * (words is _PAPER)
         yield Picture(
             lambda ax: plots.errors(study, ax=ax),
-            "Each primal against the classifier (below a, against the form that it restates), "
-            "and each dual against its primal. A question mark stands for an inconclusive check.",
+            f"Each primal against the classifier{aside}, and each dual against its primal. "
+            "A question mark stands for an inconclusive check.",
         )
 
 
-def _in_space(svc: Solution, tubes: Sequence[Solution], names: list[str]) -> Iterator[Picture]:
+def _in_space(
+    svc: Solution, tubes: Sequence[Solution], names: list[str], words: Mapping[str, str]
+) -> Iterator[Picture]:
     """The data itself, where it has few enough features to be drawn."""
     features = 0 if isinstance(svc.data.kernel, Precomputed) else svc.data.X.shape[1]
     if features == 1:
         captions = (
             "The classifier, and its margin.",
-            "The regressor from a on: the same f, times 1 − ε, with the same points on the edge.",
+            "The regressor {where}: the same f, times {factor}, with the same points on the edge.",
         )
     elif features == 2:
         captions = (
             "The classifier. A point costs nothing in the region of its own colour.",
-            "The regressor from a on: the same boundary, with the margin as the near edge of its "
+            "The regressor {where}: the same boundary, with the margin as the near edge of its "
             "tube.",
         )
     else:
         return
     size = SIZE if features == 1 else (SIZE[0], 4.6)
     for solution, caption in zip((svc, *tubes), captions, strict=False):
-        yield Picture(partial(_draw, solution, names), caption, size)
+        yield Picture(partial(_draw, solution, names), caption.format(**words), size)
 
 
 def _draw(solution: Solution, names: list[str], ax: Axes) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from scipy import sparse
@@ -13,12 +14,16 @@ from svmqp.backends import CvxpyBackend
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.dataset import Dataset
 from svmqp.core.display import figure
+from svmqp.core.errors import Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model, model_of
 from svmqp.core.space import Coordinates
 from svmqp.runner import solve
 from svmqp.studies.builders import builder_error
-from svmqp.studies.claims import Claim, Finding
+from svmqp.studies.claims import Claim
+from svmqp.studies.judges import Finding
+
+Problem = tuple[Formulation, Dataset]
 
 #: How much tighter than `tol` a backend is asked before a check is called inconclusive.
 _TIGHTER = 1e-4
@@ -38,74 +43,77 @@ def size_of(data: Dataset) -> float:
 
 @dataclass(eq=False)
 class Bench:
-    """Solves each formulation once, from a cold start.
+    """Solves each problem once, from a cold start.
 
     A backend that was not asked for by name has an `allowance` of seconds for the whole study.
     """
 
     backend: Backend
-    data: Dataset
     tol: float
     time_limit: float
     allowance: float = math.inf
     #: Where the optima come from that builders are held against.
     native: Bench | None = None
-    _solutions: dict[Formulation, Solution] = field(default_factory=dict)
-    _tightened: set[Formulation] = field(default_factory=set)
+    _solutions: dict[Problem, Solution] = field(default_factory=dict)
+    _tightened: set[Problem] = field(default_factory=set)
     _spent: float = 0.0
 
-    def objection(self, claim: Claim) -> str | None:
-        tasks = (Task(f, self.data, f.band(self.data), self.tol) for f in (claim.left, claim.right))
+    def objection(self, claim: Claim, data: Dataset) -> str | None:
+        tasks = (Task(f, data, f.band(data), self.tol) for f in (claim.left, claim.right))
         return next(filter(None, map(self.backend.objection, tasks)), None)
 
-    def check(self, claim: Claim, rtol: float) -> Finding:
-        sides = claim.left, claim.right
-        if self._spent >= self.allowance and not all(side in self._solutions for side in sides):
+    def check(self, claim: Claim, sets: Sequence[Dataset], rtol: float) -> Finding:
+        """The judge is given both sides on the first data set, then both on the next."""
+        problems = [(side, data) for data in sets for side in (claim.left, claim.right)]
+        if self._spent >= self.allowance and not all(p in self._solutions for p in problems):
             return Finding("inconclusive", math.nan, self._out_of_time)
-        finding = claim.judge(self.solution(claim.left), self.solution(claim.right), rtol)
-        if finding.verdict == "inconclusive" and self._tighten(*sides):
-            finding = claim.judge(self.solution(claim.left), self.solution(claim.right), rtol)
+
+        def judged() -> Finding:
+            return claim.judge(*(self.solution(*problem) for problem in problems), rtol=rtol)
+
+        finding = judged()
+        if finding.verdict == "inconclusive" and self._tighten(problems):
+            finding = judged()
         if finding.verdict == "inconclusive" and isinstance(self.backend, CvxpyBackend):
-            return next(self._wrong_builders(sides), finding)
+            return next(self._wrong_builders(problems), finding)
         return finding
 
-    def _wrong_builders(self, formulations: Iterable[Formulation]) -> Iterator[Finding]:
-        for formulation in formulations:
-            if self.native and self._solutions[formulation].status == "inaccurate":
-                error = builder_error(self.native.solution(formulation))
+    def _wrong_builders(self, problems: Sequence[Problem]) -> Iterator[Finding]:
+        for formulation, data in problems:
+            if self.native and self._solutions[formulation, data].status == "inaccurate":
+                error = builder_error(self.native.solution(formulation, data))
                 if error > _WRONG_BUILDER:
                     reason = f"{formulation.label} as built is off its own band by {figure(error)}"
                     yield Finding("fails", error, reason)
 
-    def solution(self, formulation: Formulation) -> Solution:
-        if formulation not in self._solutions:
-            self._solutions[formulation] = self._solve(formulation, self.tol)
-        return self._solutions[formulation]
+    def solution(self, formulation: Formulation, data: Dataset) -> Solution:
+        if (formulation, data) not in self._solutions:
+            self._solutions[formulation, data] = self._solve(formulation, data, self.tol)
+        return self._solutions[formulation, data]
 
-    def _tighten(self, *formulations: Formulation) -> bool:
+    def _tighten(self, problems: Sequence[Problem]) -> bool:
         """Solve again, more tightly. One that missed `tol` has had its retries already."""
-        if any(self._solutions[f].status != "optimal" for f in formulations):
+        if any(self._solutions[problem].status != "optimal" for problem in problems):
             return False
         improved = False
-        for formulation in formulations:
-            if formulation not in self._tightened and self._spent < self.allowance:
-                self._tightened.add(formulation)
-                old, new = (
-                    self._solutions[formulation],
-                    self._solve(formulation, self.tol * _TIGHTER),
-                )
-                if new.gap < old.gap:
-                    self._solutions[formulation] = replace(new, status="optimal", tol=self.tol)
+        for problem in problems:
+            if problem not in self._tightened and self._spent < self.allowance:
+                self._tightened.add(problem)
+                new = self._solve(*problem, self.tol * _TIGHTER)
+                if new.gap < self._solutions[problem].gap:
+                    self._solutions[problem] = replace(new, status="optimal", tol=self.tol)
                     improved = True
         return improved
 
-    def _solve(self, formulation: Formulation, tol: float) -> Solution:
+    def _solve(self, formulation: Formulation, data: Dataset, tol: float) -> Solution:
         backend, primal = self.backend, getattr(formulation, "primal", None)
-        if backend.name == "native" and primal and has_model(self.solution(primal)):
-            backend = _Replay(self.solution(primal))
+        if backend.name == "native" and primal and has_model(self.solution(primal, data)):
+            backend = _Replay(self.solution(primal, data))
         started = time.perf_counter()
         limit = min(self.time_limit, self.allowance / 4)
-        solution = solve(formulation, self.data, backend=backend, tol=tol, time_limit=limit)
+        # The notice of a ν that leaves no classifier would come just before the study's error.
+        with warnings.catch_warnings(action="ignore", category=Notice):
+            solution = solve(formulation, data, backend=backend, tol=tol, time_limit=limit)
         self._spent += (seconds := time.perf_counter() - started)
         if solution.status == "limit" and limit < self.time_limit and seconds > limit / 2:
             return replace(solution, reason=self._out_of_time)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from svmqp.comparator.side import Side
 from svmqp.core.formulation import program_of
 from svmqp.core.solution import Solution, model_of
 
@@ -22,7 +23,7 @@ _FAITHFUL = 1e-7
 def builder_error(optimum: Solution) -> float:
     """The largest relative miss; 0 where rounding in the built problem would hide one."""
     formulation, data = optimum.formulation, optimum.data
-    band = formulation.band(data)
+    band = Side(optimum).band
     if optimum.status != "optimal" or optimum.dual_coef is None or band is None or band.trivial:
         return 0.0
     Phi, u, kept = data.features, optimum.dual_coef, data.sample_weight > 0
@@ -32,16 +33,17 @@ def builder_error(optimum: Solution) -> float:
         return 0.0
 
     def named(values: Mapping[str, Any]) -> dict[str, Any]:
-        by_row = {name: value[kept] for name, value in values.items() if name not in {"w", "b"}}
-        return by_row | {"w": w, "b": model.b}
+        others = {name: value for name, value in values.items() if name != "w"}
+        by_row = {name: value[kept] for name, value in others.items() if np.ndim(value)}
+        return others | by_row | {"w": w}
 
     program = program_of(formulation, data)
     variables, multipliers = named(optimum.variables), named(optimum.multipliers)
     for name, variable in program.variables.items():
-        variable.value = variables[name]
+        variable.value = variable.project(variables[name])
     size = np.abs(u).max() if formulation.is_dual else band.unit
     misses = [abs(program.problem.objective.value / optimum.objective - 1)]
     for name, rule in program.constraints.items():
         misses.append(np.max(rule.violation()) / size)
-        misses.append(np.sum(np.abs(multipliers[name] * rule.expr.value)) / optimum.objective)
+        misses.append(np.sum(np.abs(multipliers[name] * rule.expr.value)) / abs(optimum.objective))
     return float(max(misses))

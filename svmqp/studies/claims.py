@@ -1,35 +1,26 @@
-"""What the paper claims, as pairs of formulations and a way to judge their solutions."""
+"""What the theory claims, as pairs of formulations and a way to judge their solutions."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
-
-import numpy as np
 
 from svmqp import formulations as fm
-from svmqp.comparator.comparison import Verdict, compare, decide, distrust
-from svmqp.comparator.side import Side
-from svmqp.comparator.threshold import Threshold
+from svmqp.comparator.threshold import NuThreshold, Threshold
 from svmqp.core.display import figure
 from svmqp.core.formulation import Formulation
-from svmqp.core.solution import Solution, has_model, model_of
+from svmqp.core.maps import MATCH
+from svmqp.studies import judges
+from svmqp.studies.judges import Judge, agree
 
 #: The kinds of claim, the most important first: a backend may run out of time for the last.
-CLAIMS = "theorem", "far slack", "squared slack", "below a", "substitution", "duality", "wide tube"
+CLAIMS = (
+    *("theorem", "votes", "far slack", "squared slack", "below a", "above C*", "link"),
+    *("substitution", "duality", "wide tube"),
+)
 #: Below this, the values at ε = a_min / 2 differ too little to be told apart from rounding.
 _LEAST_TESTABLE = 1e-4
-
-
-class Finding(NamedTuple):
-    verdict: Verdict
-    error: float
-    reason: str
-
-
-Judge = Callable[[Solution, Solution, float], Finding]
 
 
 @dataclass(frozen=True)
@@ -38,14 +29,30 @@ class Claim:
     left: Formulation
     #: The same as `left` where the claim is about one solution.
     right: Formulation
-    epsilon: float | None
     judge: Judge
+    epsilon: float | None = None
+    #: The ν regressor's cost, which takes the place of ε.
+    C: float | None = None
 
 
-def default_epsilons(found: Threshold) -> tuple[float, ...]:
-    """Below a if there is room, just above it, nearer 1, and 1."""
+def is_conic(svc: Formulation) -> bool:
+    """Whether its slack has a power that makes it no quadratic program."""
+    return getattr(svc, "power", 1) not in {1, 2}
+
+
+def default_epsilons(svc: fm.Classification, found: Threshold) -> tuple[float, ...]:
+    """Below a if there is room, just above it, nearer 1, and 1.
+
+    Conic solvers lose (R) as its cost C(1 − ε)^(2 − p) runs away, so they are not taken nearer 1.
+    """
     below = [float(f"{found.a_min / 2:.2g}")] * (found.a_min > _LEAST_TESTABLE)
-    return (*below, just_above(found), _towards_one(found.a, 0.9), 1.0)
+    nearer = [_towards_one(found.a, 0.9)] * (not is_conic(svc))
+    return (*below, just_above(found), *nearer, 1.0)
+
+
+def default_costs(found: NuThreshold) -> tuple[float, ...]:
+    """About half of C*, C* itself, and about twice C*."""
+    return float(f"{found.C_star / 2:.2g}"), found.C_star, float(f"{found.C_star * 2:.2g}")
 
 
 def just_above(found: Threshold) -> float:
@@ -55,46 +62,72 @@ def just_above(found: Threshold) -> float:
 def claims(
     svc: fm.Classification, found: Threshold, epsilons: tuple[float, ...]
 ) -> Iterator[Claim]:
-    yield Claim("duality", svc, svc.dual(), None, _agree)
+    """The paper's."""
+    yield Claim("duality", svc, svc.dual(), agree)
     for epsilon in epsilons:
         if epsilon >= 1:
             wide = fm.Regression(svc.C, epsilon, svc.slack)
-            yield Claim("wide tube", wide, wide, epsilon, _vanishes)
+            yield Claim("wide tube", wide, wide, judges.vanishes, epsilon)
             continue
         R = svc.as_regression(epsilon)
         settings = R.C, epsilon, svc.slack
         Rp, Rpp = fm.SignedRegression(*settings), fm.ScaledRegression(*settings)
         primals = [R, Rp, Rpp]
-        if epsilon >= found.a_min - min(found.a_error, 1e-9):
+        if applies(found, epsilon):
             primals.append(fm.ScaledClassification(*settings))
-            agree, no_far_slack = (_from_a(j, found, epsilon) for j in (_agree, _no_far_slack))
-            yield from (Claim("theorem", svc, primal, epsilon, agree) for primal in primals)
-            yield Claim("far slack", Rp, Rp, epsilon, no_far_slack)
+            judge = guarded(agree, found, epsilon)
+            yield from (Claim("theorem", svc, primal, judge, epsilon) for primal in primals)
+            yield Claim("far slack", Rp, Rp, guarded(judges.no_far_slack, found, epsilon), epsilon)
         else:
-            yield Claim("below a", svc, R, epsilon, _differ)
-            yield Claim("substitution", R, Rp, epsilon, _agree)
-            yield Claim("substitution", Rp, Rpp, epsilon, _agree)
-        yield from (Claim("duality", primal, primal.dual(), epsilon, _agree) for primal in primals)
+            yield Claim("below a", svc, R, guarded(judges.differ, found, epsilon), epsilon)
+            yield Claim("substitution", R, Rp, agree, epsilon)
+            yield Claim("substitution", Rp, Rpp, agree, epsilon)
+        yield from (Claim("duality", primal, primal.dual(), agree, epsilon) for primal in primals)
 
 
 def squared_claim(svc: fm.Classification, found: Threshold) -> Claim:
     """With squared slack the regressor's cost is the classifier's, unchanged."""
     epsilon = just_above(found)
     regressor = fm.Regression(svc.C, epsilon, "squared")
-    return Claim("squared slack", svc, regressor, epsilon, _from_a(_agree, found, epsilon))
+    return Claim("squared slack", svc, regressor, guarded(agree, found, epsilon), epsilon)
 
 
-def _from_a(judge: Judge, found: Threshold, epsilon: float) -> Judge:
-    """A claim about ε ≥ a cannot fail at an ε that the error in a could put below it."""
+def nu_claims(
+    svc: fm.NuClassification, found: NuThreshold, costs: tuple[float, ...]
+) -> Iterator[Claim]:
+    """The ν theorem on both sides of C*, and the link to the classifier with cost 1/ρ."""
+    yield Claim("duality", svc, svc.dual(), agree)
+    yield Claim("link", svc, fm.Classification(1 / found.rho), judges.linked)
+    for C in costs:
+        svr = svc.as_regression(C)
+        if applies(found, C):
+            yield Claim("theorem", svc, svr, guarded(agree, found, C), C=C)
+            yield Claim("theorem", svc.dual(), svr.dual(), guarded(agree, found, C), C=C)
+        else:
+            yield Claim("above C*", svc, svr, guarded(judges.differ, found, C), C=C)
+        yield Claim("duality", svr, svr.dual(), agree, C=C)
 
-    def guarded(left: Solution, right: Solution, rtol: float) -> Finding:
-        finding = judge(left, right, rtol)
-        if finding.verdict != "fails" or epsilon >= found.a_min + found.a_error:
-            return finding
-        reason = f"ε may be below a, which is known only to {figure(found.a_error)}"
-        return Finding("inconclusive", finding.error, f"{reason}; use a larger ε, or more time")
 
-    return guarded
+def applies(found: Threshold, setting: float) -> bool:
+    """Whether the theorem applies at this ε or, for a ν classifier, at this C."""
+    if isinstance(found, NuThreshold):
+        return setting <= found.C_star * (1 + MATCH)
+    return setting >= found.a_min - min(found.a_error, 1e-9)
+
+
+def guarded(judge: Judge, found: Threshold, setting: float) -> Judge:
+    """A claim cannot fail at an ε or C that the threshold's error could put on its other side."""
+    if isinstance(found, NuThreshold):
+        name, threshold, value, error = "C", "C*", found.C_star, found.C_error
+    else:
+        name, threshold, value, error = "ε", "a", found.a_min, found.a_error
+    if abs(setting - value) >= error:
+        return judge
+    return judges.excused(
+        judge,
+        f"{name} may be on the other side of {threshold}, which is known only to {figure(error)}; "
+        "move it further away, or allow more time",
+    )
 
 
 def _towards_one(a: float, share: float) -> float:
@@ -102,74 +135,3 @@ def _towards_one(a: float, share: float) -> float:
     room = max(1 - a, 1e-12)
     scale = 10.0 ** (2 - math.floor(math.log10(room)))
     return math.ceil((1 - room + share * room) * scale) / scale
-
-
-def _agree(left: Solution, right: Solution, rtol: float) -> Finding:
-    if left.witness is not None and right.witness is not None:
-        return Finding("holds", 0.0, "no f fits in this hard tube, and both have a witness of it")
-    result = compare(left, right, rtol)
-    return Finding(result.verdict, result.error, result.reason)
-
-
-def _differ(svc: Solution, svr: Solution, rtol: float) -> Finding:
-    """Below a_min the regressor's value, in the classifier's units, is above the classifier's.
-
-    It is at most the classifier's plus the cost of the points beyond the far edge.
-    """
-    doubt = distrust(rtol, svc)
-    if svr.witness is not None and not doubt:
-        return Finding("holds", math.inf, "no f fits in this hard tube, as predicted")
-    if doubt := doubt or distrust(rtol, svr):
-        return Finding("inconclusive", math.nan, doubt)
-    route = fm.find_map(svr.formulation, svc.formulation, svr.data)
-    classifier, regressor = Side(svc), Side(svr, route)
-    excess = regressor.objective - classifier.objective
-    bound = classifier.value_error + regressor.value_error
-    share = excess / classifier.objective
-    if excess < -bound or excess > _far_cost(classifier, regressor) + bound:
-        return Finding(
-            "fails", share, f"R's value is off C's by {figure(share)}, against the theory"
-        )
-    if excess > bound:
-        return Finding("holds", share, f"R's value is above C's by {figure(share)}, as predicted")
-    return Finding("inconclusive", share, "the values are too close to tell apart; lower epsilon")
-
-
-def _far_cost(classifier: Side, regressor: Side) -> float:
-    """What the regressor's far edge would add to the classifier's objective."""
-    band, tube = classifier.band, regressor.band
-    assert band is not None
-    assert tube is not None
-    if band.hard:
-        return math.inf
-    y, f = classifier.solution.data.signs, classifier.f
-    beyond = np.where(y > 0, f - tube.hi * regressor.scale, tube.lo * regressor.scale - f)
-    return float(band.cost @ np.maximum(beyond, 0) ** band.power) * (1 + 1e-9)
-
-
-def _no_far_slack(solution: Solution, _: Solution, rtol: float) -> Finding:
-    """η* = 0: no point lies beyond the far edge of the tube."""
-    doubt, side = distrust(rtol, solution), Side(solution)
-    if side.band is None or not has_model(solution):
-        return Finding("inconclusive", math.nan, doubt or "there is no point to check")
-    largest = float(np.max(solution.variables.get("eta_star", 0.0))) / side.band.unit
-    verdict = decide(largest, side.f_error.max() / side.band.unit, rtol, trusted=not doubt)
-    return _finding(verdict, largest, "the largest η*", doubt)
-
-
-def _vanishes(solution: Solution, _: Solution, rtol: float) -> Finding:
-    """w = 0, measured by how far it moves f. The optimum is 0, so ½‖w‖² is at most the gap."""
-    doubt = distrust(rtol, solution)
-    if not has_model(solution):
-        return Finding("inconclusive", math.nan, doubt or "there is no point to check")
-    radius = math.sqrt(solution.data.space.diagonal.max())
-    size = model_of(solution).norm * radius
-    verdict = decide(size, 1.01 * math.sqrt(2 * solution.gap) * radius, rtol, trusted=not doubt)
-    return _finding(verdict, size, "the effect of w on f", doubt)
-
-
-def _finding(verdict: Verdict, error: float, what: str, doubt: str | None) -> Finding:
-    reason = f"{what} is {figure(error)}"
-    if verdict == "inconclusive":
-        reason = doubt or f"{reason}, which could be solver error; use the native backend"
-    return Finding(verdict, error, reason)

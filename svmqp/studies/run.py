@@ -1,154 +1,188 @@
-"""Run the paper's claims on a data set."""
+"""Run the theory's claims on a data set."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from svmqp import backends as registry
 from svmqp import formulations as fm
 from svmqp.comparator.comparison import Comparison, compare
-from svmqp.comparator.threshold import measure
 from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
+from svmqp.core.formulation import Formulation
 from svmqp.core.frozen import FrozenMapping
-from svmqp.formulations._base import Slack, checked_epsilon
-from svmqp.studies import geometry
-from svmqp.studies.bench import Bench, size_of
-from svmqp.studies.claims import CLAIMS, Claim, claims, default_epsilons, squared_claim
+from svmqp.formulations._base import Slack, checked_cost, checked_epsilon
+from svmqp.machines import Split
+from svmqp.proofs import certify
+from svmqp.studies import classifiers, geometry, panel
+from svmqp.studies.agenda import Item, agenda
+from svmqp.studies.bench import Bench
+from svmqp.studies.claims import is_conic
+from svmqp.studies.classifiers import Part
+from svmqp.studies.proof import Proof, proof_of, require_provable
 from svmqp.studies.result import Check, Study
 
-#: The backends tried besides native, and the seconds that each of them may spend.
-_DEFAULTS, _ALLOWANCE = ("osqp", "ecos", "clarabel"), 8.0
-#: The largest `size_of` that they get through in that time.
-_LARGEST = 1.2e7
+Progress = Callable[[int, int, str], object]
+_Step = TypeVar("_Step")
+
+#: The backend whose classifier fixes the threshold, and the default `tol` and `rtol`.
+_QUADRATIC, _CONIC = ("native", 1e-8, 1e-5), ("clarabel", 1e-6, 1e-3)
 
 
 def study(
     data: Dataset,
-    C: float = 1.0,
+    C: float | Iterable[float] | None = None,
     *,
     slack: Slack = "linear",
     epsilon: float | Iterable[float] | None = None,
+    nu: float | None = None,
+    multiclass: Literal["ovo", "ovr"] | None = None,
+    prove: bool = False,
     backends: str | Backend | Iterable[str | Backend] | None = None,
-    tol: float = 1e-8,
-    rtol: float = 1e-5,
+    tol: float | None = None,
+    rtol: float | None = None,
     time_limit: float | None = None,
-    progress: Callable[[int, int, str], object] | None = None,
+    progress: Progress | None = None,
 ) -> Study:
-    """Check every claim of the paper on two-class data.
+    """Check every claim of the paper, or the ν theorem, on labelled data.
 
     Both sides of each comparison are solved independently, from cold starts.
 
     Parameters
     ----------
-    C, slack
-        Those of the classifier.
+    C : float, optional
+        The classifier's cost, 1 by default. With `nu`, one or more costs for the ν regressor: by
+        default below, at and above C*.
+    slack : {"linear", "squared"} or float
+        Or any power p ≥ 1, which needs a conic backend.
     epsilon : float or sequence of float, optional
         By default: below a, just above a, nearer 1, and 1.
+    nu : float, optional
+        Check the ν theorem for this ν. It goes with none of `slack`, `epsilon` and `prove`.
+    multiclass : {"ovo", "ovr"}, optional
+        How more than two classes are split: in pairs, by default, or each against the rest. The
+        subproblem that sets the common threshold gets every claim, and the others the theorem.
+    prove : bool
+        Also `certify` each classifier. The study then holds only if a proof is found.
     backends : sequence of str or Backend, optional
-        By default osqp, ecos, clarabel and native. The first three get eight seconds each, and are
-        left out if the data is too big for them. Backends that you name have neither limit.
-    tol, time_limit
-        For each solve, as in `solve`.
-    rtol : float
-        As in `compare`.
+        By default osqp, ecos, clarabel and native, or for a power other than 1 and 2, ecos and
+        clarabel. All but the last get eight seconds each, and are left out if the data is too big
+        for them. Backends that you name have neither limit.
+    tol, time_limit : float, optional
+        For each solve, as in `solve`. `tol` is 1e-8, or 1e-6 for a power other than 1 and 2.
+    rtol : float, optional
+        As in `compare`. It is 1e-5, or 1e-3 for a power other than 1 and 2.
     progress : callable, optional
         Called before each check with how many are done, how many there are, and what comes next.
+        The classifiers of several classes, and the proofs, are counted apart.
 
     Raises
     ------
     InputError
-        For bad input, and for a hard margin on classes that overlap.
+        For bad input, a hard margin on classes that overlap, and a ν outside its valid range.
     """
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
-    data, svc = data.signed(), fm.Classification(C, slack)
-    tol, rtol = validation.positive("tol", tol), validation.positive("rtol", rtol)
-    native = Bench(registry.get("native"), data, tol, validation.time_limit(time_limit))
-    chosen = None if epsilon is None else _epsilons(epsilon)
-    benches, left_out = _benches(native, backends)
+    split = classifiers.divided(data, multiclass)
+    svc, settings = _plain(C, slack, epsilon) if nu is None else _nu(split, nu, C, slack, epsilon)
+    if prove:
+        require_provable(svc)
+    name, usual_tol, usual_rtol = _CONIC if is_conic(svc) else _QUADRATIC
+    tol = validation.positive("tol", usual_tol if tol is None else tol)
+    rtol = validation.positive("rtol", usual_rtol if rtol is None else rtol)
+    reference = Bench(registry.get(name), tol, validation.time_limit(time_limit))
+    benches, several = panel.named(reference, backends), len(split.subproblems) > 1
 
-    classifier = native.solution(svc)
-    found = measure(classifier)
-    agenda = list(claims(svc, found, chosen or default_epsilons(found)))
-    if svc.power == 1 and math.isfinite(svc.C) and chosen is None:
-        squared = fm.Classification(C, "squared")
-        agenda.append(squared_claim(squared, measure(native.solution(squared))))
-
-    agenda.sort(key=lambda claim: CLAIMS.index(claim.name))
-
-    work = _work(benches, agenda, left_out)
-    checks = []
-    for done, (bench, claim) in enumerate(work):
-        left, right, name = claim.left.label, claim.right.label, bench.backend.name
-        if progress:
-            progress(done, len(work), f"{name}: {claim.name}, {right}")
-        checks.append(
-            Check(claim.name, left, right, name, claim.epsilon, *bench.check(claim, rtol))
-        )
+    steps = _told(split.subproblems, progress if several else None, lambda s: f"solving {s.name}")
+    parts = classifiers.measured(split, [reference.solution(svc, s.data) for s in steps])
+    deciding = max(parts, key=classifiers.strictness)
+    items = agenda(split, parts, settings, reference)
+    work, left_out = panel.assigned(reference, benches, items)
+    checks = tuple(_check(*job, rtol) for job in _told(work, progress, _describe))
+    bounds = None
+    if nu is None:
+        bounds = geometry.bounds(deciding.classifier, deciding.threshold, rtol, time_limit)
     return Study(
-        classifier,
-        found,
-        geometry.bounds(classifier, found, rtol, time_limit),
-        tuple(checks),
-        _correspondence(native, agenda, rtol),
-        FrozenMapping(left_out),
+        data=data,
+        classifier=deciding.classifier,
+        threshold=classifiers.common(parts),
+        bounds=bounds,
+        checks=checks,
+        correspondence=_correspondence(reference, items, rtol),
+        left_out=FrozenMapping(left_out),
+        multiclass=split.scheme if several else None,
+        subproblems=tuple(parts) if several else (),
+        proof=_proof(parts, progress) if prove else None,
     )
 
 
-def _epsilons(epsilon: float | Iterable[float]) -> tuple[float, ...]:
-    epsilon = epsilon.tolist() if isinstance(epsilon, np.ndarray) else epsilon
-    values = (
-        epsilon if isinstance(epsilon, Iterable) and not isinstance(epsilon, str) else [epsilon]
-    )
-    result = tuple(np.unique([checked_epsilon(value) for value in values]).tolist())
-    if not result:
-        raise InputError("epsilon is empty; give at least one value, or leave it out.")
+def _plain(C: Any, slack: Slack, epsilon: Any) -> tuple[Formulation, tuple[float, ...] | None]:
+    """The classifier, and the values of ε if any were chosen."""
+    costs = _values("C", C, lambda value: checked_cost(value, hard=True)) or (1.0,)
+    if len(costs) > 1:
+        raise InputError(
+            f"C has {len(costs)} values, and a classifier one cost; give one, or --nu."
+        )
+    return fm.Classification(costs[0], slack), _values("epsilon", epsilon, checked_epsilon)
+
+
+def _nu(
+    split: Split, nu: float, C: Any, slack: Slack, epsilon: Any
+) -> tuple[Formulation, tuple[float, ...] | None]:
+    """The ν classifier, and the regressor's costs if any were chosen."""
+    if epsilon is not None:
+        raise InputError("the ν regressor finds its own ε; leave out --epsilon, and vary --C.")
+    if fm.Classification(slack=slack).slack != "linear":
+        raise InputError(f"slack is {slack!r}, but the ν forms have only linear; leave it out.")
+    costs = _values("C", C, lambda value: checked_cost(value, hard=False))
+    return classifiers.nu_classifier(split, validation.number("nu", nu)), costs
+
+
+def _values(name: str, given: Any, checked: Callable[[Any], float]) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    given = given.tolist() if isinstance(given, np.ndarray) else given
+    values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not (result := tuple(sorted(set(map(checked, values))))):
+        raise InputError(f"{name} is empty; give at least one value, or leave it out.")
     return result
 
 
-def _benches(
-    native: Bench, names: str | Backend | Iterable[str | Backend] | None
-) -> tuple[list[Bench], dict[str, str]]:
-    def bench(backend: Backend, allowance: float = math.inf) -> Bench:
-        if backend is native.backend:
-            return native
-        return Bench(backend, native.data, native.tol, native.time_limit, allowance, native)
-
-    if names is None:
-        if size_of(native.data) > _LARGEST:
-            too_big = "the data is too big to finish in time; --backend runs one regardless"
-            return [native], dict.fromkeys(_DEFAULTS, too_big)
-        return [*(bench(registry.get(name), _ALLOWANCE) for name in _DEFAULTS), native], {}
-    names = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    chosen = {id(b): b for b in (registry.get("native" if n == "auto" else n) for n in names)}
-    if not chosen:
-        raise InputError("backends is empty; name at least one, or leave it out.")
-    return [bench(backend) for backend in chosen.values()], {}
+def _told(
+    steps: Sequence[_Step], progress: Progress | None, describe: Callable[[_Step], str]
+) -> Iterator[_Step]:
+    for done, step in enumerate(steps):
+        if progress:
+            progress(done, len(steps), describe(step))
+        yield step
 
 
-def _work(
-    benches: Sequence[Bench], agenda: Sequence[Claim], left_out: dict[str, str]
-) -> list[tuple[Bench, Claim]]:
-    """Each backend with each claim that it can take. What it cannot is noted in `left_out`."""
-    work = []
-    for bench in benches:
-        objections = [bench.objection(claim) for claim in agenda]
-        work += [(bench, claim) for claim, no in zip(agenda, objections, strict=True) if not no]
-        if objection := next(filter(None, objections), None):
-            name = bench.backend.name
-            if all(objections) and math.isinf(bench.allowance):
-                raise InputError(f"{name} cannot take part: {objection}.")
-            left_out[name] = objection if all(objections) else f"in part, since {objection}"
-    return work
+def _describe(job: tuple[Bench, Item]) -> str:
+    bench, item = job
+    return f"{bench.backend.name}: {item.claim.name}, {item.subproblem or item.claim.right.label}"
 
 
-def _correspondence(native: Bench, agenda: Sequence[Claim], rtol: float) -> Comparison | None:
-    for claim in agenda:
-        if claim.name == "theorem":
-            return compare(native.solution(claim.left), native.solution(claim.right), rtol)
+def _check(bench: Bench, item: Item, rtol: float) -> Check:
+    claim, (verdict, error, reason) = item.claim, bench.check(item.claim, item.sets, rtol)
+    what = claim.name, claim.left.label, claim.right.label, bench.backend.name, claim.epsilon
+    return Check(*what, verdict, error, reason, claim.C, item.subproblem)
+
+
+def _correspondence(reference: Bench, items: Sequence[Item], rtol: float) -> Comparison | None:
+    for item in items:
+        if item.claim.name == "theorem":
+            sides = (reference.solution(f, *item.sets) for f in (item.claim.left, item.claim.right))
+            return compare(next(sides), next(sides), rtol)
     return None
+
+
+def _proof(parts: Sequence[Part], progress: Progress | None) -> Proof:
+    steps = _told(parts, progress, lambda part: f"proving the threshold of {part.name}")
+    try:
+        return proof_of([certify(part.classifier) for part in steps], [p.name for p in parts])
+    except InputError as error:  # such as a kernel that no proof covers
+        return Proof(None, f"the correspondence is not proven: {str(error).rstrip('.')}")

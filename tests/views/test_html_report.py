@@ -75,6 +75,20 @@ def test_other_studies_have_their_plots(flags: list[str]) -> None:
 
 
 @pytest.mark.parametrize(
+    ("arguments", "count", "facts"),
+    [
+        ("paper-separable --nu 0.5", 5, ["C* = 0.00501253", "maximise", "--nu 0.5"]),
+        ("iris --prove", 4, ["“setosa” (50 rows)", "for every ε ≥ 0.6511", "--prove --html"]),
+        ("paper-separable --slack 1.5 --epsilon 0.7", 6, ["power 1.5", "--slack 1.5"]),
+    ],
+)
+def test_every_kind_of_study_has_a_report(arguments: str, count: int, facts: list[str]) -> None:
+    assert main(["compare", *arguments.split(), "--backend", "auto", "--html", "out.html"]) == 0
+    assert len(figures()) == count
+    assert [fact for fact in facts if fact not in html.unescape(page())] == []
+
+
+@pytest.mark.parametrize(
     ("path", "why"), [("absent/out.html", "does not exist"), ("data.csv", "the data file itself")]
 )
 def test_a_bad_path_is_refused_before_the_file_is_read(

@@ -14,11 +14,9 @@ from svmqp.files.grid import Grid
 
 def _grid(names: list[str], X: Any, y: Any, classes: list[str] | None = None) -> Grid:
     rows = np.arange(1, len(y) + 1)
-    cells = [
-        *((x, None) for x in np.array(X, float).T),
-        (np.array(y, int if classes else float), classes),
-    ]
-    columns = [Column(j, names[j], *cells[j], rows, unit="row") for j in range(len(names))]
+    columns = [Column(j, names[j], x, None, rows, unit="row") for j, x in enumerate(X.T * 1.0)]
+    labels = np.array(y, int if classes else float)
+    columns.append(Column(len(columns), names[-1], labels, classes, rows, unit="row"))
 
     def read(positions: Sequence[int], spelled: Collection[int]) -> list[Column]:
         return [columns[j] for j in positions]

@@ -101,6 +101,8 @@ class _Reader:
                 na_values=MISSING,
             )
         except (ValueError, OverflowError) as error:
+            if "Calling read(nbytes)" in str(error):  # how pandas 2 reports Ctrl-C
+                raise KeyboardInterrupt from None
             raise InputError(
                 f"the cells cannot be read ({quoted(str(error).strip(), 80)}); "
                 "check the quotes and the --delimiter"

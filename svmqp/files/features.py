@@ -36,7 +36,7 @@ def complete(
     if missing == "error":
         raise first.error(row, f"is missing ({extent}); use {remedy}")
     if missing == "mean":
-        notices.append(f"filled {extent} with training's means, the first on {first.place(row)}")
+        notices.append(f"filled {extent} with training means, the first on {first.place(row)}")
         return columns
     if incomplete.all():
         worst = gappy[int(np.argmax(counts))]

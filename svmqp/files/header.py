@@ -42,16 +42,17 @@ class Profile:
         self.numeric = [_mostly_numbers(column) for column in lower]
 
     def is_header(self, names: list[str]) -> bool:
-        one_short = len(names) == len(self.counts) - 1 and not any(map(is_number, names))
+        one_short = len(names) == self.width - 1 and not any(map(is_number, names))
         if one_short and self._has_row_names():
             names = ["", *names]  # R writes no name above its row names.
-        if len(names) != len(self.counts):
+        if len(names) != self.width:
             return False
         if self._has_expected_names(names):
             return True
         numbers, words, novel, familiar = self._evidence(names)
         # A row to predict must not be lost to a guess.
-        if self.expected and (numbers or self.is_expected_data(names) or words + novel // 3 == 0):
+        plainly_names = not numbers and (words or novel > 2) and not self.is_expected_data(names)
+        if self.expected and not plainly_names:
             return False
         if not numbers:
             return words > familiar if any(self.numeric) else not familiar
@@ -65,7 +66,7 @@ class Profile:
 
     def continues_header(self, names: list[str]) -> bool:
         """Whether a row below a header is more of it. One word may be a slip in a row of data."""
-        if len(names) != len(self.counts):
+        if len(names) != self.width:
             return False
         numbers, words, _, familiar = self._evidence(names)
         if numbers or self.is_expected_data(names):
@@ -92,16 +93,14 @@ class Profile:
         names = [squeezed(cell) for cell in cells[: self.width]]
         if len(names) < self.width or len(self.rows) < 10 or self.is_expected_data(names):
             return False
-        # Its words occur once each, in columns whose other words all recur.
-        return (
-            any(
-                name not in MISSING
-                and not is_number(name)
-                and not numeric
-                and [cell for cell, count in counts.items() if count == 1] == [name]
-                for name, numeric, counts in zip(names, self.numeric, self.counts, strict=True)
-            )
-            and not self._evidence(names).familiar
+        if self._evidence(names).familiar:
+            return False
+        # It has the only word that does not recur in some column.
+        columns = zip(names, self.numeric, self.counts, strict=True)
+        return any(
+            [cell for cell, count in counts.items() if count == 1] == [name]
+            for name, numeric, counts in columns
+            if not (numeric or name in MISSING or is_number(name))
         )
 
     def _has_expected_names(self, names: list[str]) -> bool:

@@ -28,4 +28,4 @@ def parquet_grid(data: bytes, mark: Mark) -> Grid:
         order = sorted(range(frame.shape[1]), key=lambda j: frame.columns[j] not in index)
     names = [squeezed(frame.columns[j]) for j in order]
     names = ["" if name.startswith("__index_level_") else name for name in names]
-    return frame_grid(frame.iloc[:, order], names, mark or ".")
+    return frame_grid(frame.iloc[:, order], names, mark)

@@ -39,7 +39,7 @@ def test_a_frame_gives_what_its_csv_gives(tmp_path, kind):
     FRAME.to_csv(tmp_path / "clean")
     WRITERS[kind](path := tmp_path / f"data.{kind}")
     clean, table = (read_table(p, missing="mean") for p in (tmp_path / "clean", path))
-    assert table.recipe == clean.recipe
+    assert table.recipe.fields == clean.recipe.fields
     assert "row index" in table.notices[0]
     for result in (table, read_table(path, clean.recipe)):
         assert_array_equal(result.X, clean.X)

@@ -103,6 +103,7 @@ def test_a_kernel_read_as_features_gets_a_notice(read):
         ("1 1:0,5", "'1:0,5' is not a finite number"),
         ("1 1:1e999", "'1:1e999' is too large"),
         ("1 qid:1 2:", "'2:' is not an index:value pair"),
+        ("1 qid:# 2", "'qid:' is not an index:value pair"),
         ("1 -1:2", "'-1:2' is not an index:value pair"),
         ("1 2:1 1:1", "'1:1' is out of order"),
         ("1 2:1 2:3", "'2:3' is out of order or repeated"),

@@ -1,7 +1,9 @@
 """Past a limit the refusal comes before the allocation: in a process with little to spare."""
 
+import bz2
 import gzip
 import json
+import lzma
 import signal
 import subprocess
 import sys
@@ -11,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import svmqp
 from svmqp.core import limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps need Linux")
@@ -95,6 +98,27 @@ def outcomes(tmp_path_factory):
 @pytest.mark.parametrize("name", CASES)
 def test_limit(outcomes, name):
     assert CASES[name][2] in outcomes[name]
+
+
+@pytest.mark.parametrize(
+    "compress", [gzip.compress, bz2.compress, lzma.compress], ids=["gzip", "bz2", "xz"]
+)
+def test_a_large_compressed_file_is_measured_and_then_read(tmp_path, monkeypatch, compress):
+    monkeypatch.setattr(limits, "FREE_BYTES", 100)
+    (path := tmp_path / "data").write_bytes(compress(b"1,2\n" * 99 + b"7,8\n"))
+    assert svmqp.load(path).X.ravel().tolist() == [1] * 99 + [7]
+    monkeypatch.setattr(limits, "MAX_BYTES", 399)
+    with pytest.raises(svmqp.InputError, match="more than 399 bytes"):
+        svmqp.load(path)
+
+
+def test_a_kernel_too_large_for_cvxpy_is_refused(tmp_path):
+    lines("{i},1\n-{i},0", limits.MAX_KERNEL_ROWS // 2 + 1)(path := tmp_path / "data")
+    capped = 'ulimit -v 3000000 && ulimit -t 60 && exec "$@"'
+    command = [sys.executable, "-m", "svmqp", "solve", "C", path, "--kernel=rbf", "--backend=osqp"]
+    done = subprocess.run(["sh", "-c", capped, "sh", *command], capture_output=True, timeout=300)
+    assert done.returncode == 2
+    assert b"25,000 rows); use the native backend" in done.stderr
 
 
 def test_ctrl_c_while_reading():

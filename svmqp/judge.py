@@ -11,12 +11,15 @@ import numpy as np
 from svmqp.checks import gap, kkt, nu, products
 from svmqp.checks.least_nu import no_margin
 from svmqp.checks.witness import witness
-from svmqp.core.arrays import Floats
+from svmqp.core import limits
+from svmqp.core.arrays import Floats, frozen
 from svmqp.core.backend import Answer, Task
 from svmqp.core.band import Band, NuBand
+from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Linear
 from svmqp.core.solution import Model, Solution
+from svmqp.core.space import Coordinates
 
 _SCALE = "scale the features (--scale standard) or lower C"
 _SCALE_OR_NU = "scale the features (--scale standard) or raise nu"
@@ -70,7 +73,7 @@ def _by_gap(
         return solution
     about_origin = found.shifted(-products.at_origin(data.space, found.w))
     model = _model(found.w, found.b, about_origin.b)
-    w = model.vector if isinstance(data.kernel, Linear) else None
+    w = _weights(data, model.vector)
 
     primal: dict[str, Any] = {"b": model.b} if w is None else {"w": w, "b": model.b}
     dual: dict[str, Any] = {}
@@ -137,9 +140,23 @@ def _by_residuals(solution: Solution, task: Task, answer: Answer) -> Solution:
         w, b = np.ravel(w), float(np.sum(b))
         vector = products.vector(data.space, data.vector(w))
         model = _model(vector, b + products.at_origin(data.space, vector), b)
-        w = w if isinstance(data.kernel, Linear) else None
+        w = _weights(data, w)
         solution = replace(solution, w=w, b=b, b_interval=(b, b), _model=model)
     return _with_status(solution, answer, at_rounding=False)
+
+
+def _weights(data: Dataset, vector: Floats) -> Floats | None:
+    """w with an entry for each column of X, for the linear kernel."""
+    space, width = data.space, data.X.shape[1]
+    if not (isinstance(data.kernel, Linear) and isinstance(space, Coordinates)):
+        return None
+    if space.columns is None:
+        return vector
+    if width > limits.MAX_PADDED_WEIGHTS:
+        return None
+    w = np.zeros(width)
+    w[space.columns] = vector
+    return frozen(w)
 
 
 def _model(w: products.Vector, intercept: float, b: float) -> Model:

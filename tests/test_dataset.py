@@ -7,7 +7,7 @@ from support import blobs
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.core import gram
+from svmqp.core import limits
 
 X4 = [[0.0], [1.0], [3.0], [4.0]]
 
@@ -97,7 +97,8 @@ def test_a_rank_deficient_kernel_is_factored_to_its_rank():
 
 
 def test_a_kernel_matrix_too_big_to_form_is_refused(monkeypatch):
-    monkeypatch.setattr(gram, "MAX_ROWS", 10)
+    monkeypatch.setattr(limits, "MAX_KERNEL_ROWS", 10)
+    monkeypatch.setattr(limits, "MAX_CVXPY_KERNEL_ROWS", 10)
     with pytest.raises(svmqp.InputError, match=r"30 × 30 kernel matrix.*native"):
         svmqp.solve(fm.Classification(), blobs(kernel=svmqp.RBF()), backend="clarabel")
 

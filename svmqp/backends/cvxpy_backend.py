@@ -11,7 +11,9 @@ from typing import Any
 
 from svmqp.backends.cvxpy_compiled import Compiled
 from svmqp.backends.pacing import paced
+from svmqp.core import limits
 from svmqp.core.backend import Answer, Backend, Task
+from svmqp.core.kernels import Linear
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,14 @@ class CvxpyBackend(Backend):
         return self.solver.upper() in INSTALLED_SOLVERS
 
     def objection(self, task: Task) -> str | None:
-        return None if self.installed else f"it is not installed; run pip install {self.name}"
+        if not self.installed:
+            return f"it is not installed; run pip install {self.name}"
+        X, most = task.data.X, limits.MAX_CVXPY_ENTRIES
+        if X.size > most and isinstance(task.data.kernel, Linear):
+            return (
+                f"X has {X.size:,} entries, and CVXPY's limit is {most:,}; use the native backend"
+            )
+        return None
 
     def answers(self, task: Task) -> Iterator[Answer]:
         started = time.perf_counter()

@@ -37,7 +37,7 @@ def squared(matrix: Matrix) -> Matrix:
 def squared_norms(matrix: Matrix) -> Floats:
     """The squared length of each row."""
     if sparse.issparse(matrix):
-        return np.asarray(squared(matrix) @ np.ones(matrix.shape[1]))
+        return np.asarray(squared(matrix).sum(axis=1))
     return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
 
 

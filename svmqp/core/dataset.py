@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from svmqp.core import gram, validation
+from svmqp.core import gram, limits, validation
 from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen
+from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe
 from svmqp.core.space import Coordinates, Space, space_of
@@ -122,7 +123,8 @@ class Dataset:
 
     @property
     def features(self) -> Matrix:
-        """Φ with K = ΦΦᵀ, which stands for X in a formulation. For the linear kernel it is X."""
+        """Φ with K = ΦΦᵀ, which stands for X in a formulation. For the linear kernel it is X,
+        less its empty columns if it is sparse and more than 100,000 of them are."""
         return self._factor[0]
 
     def vector(self, w: Floats) -> Floats:
@@ -147,15 +149,16 @@ class Dataset:
     @cached_property
     def _factor(self) -> tuple[Matrix, Indices | None]:
         space = self.space
-        if isinstance(self.kernel, Linear):
-            return self.X, None
+        if isinstance(self.kernel, Linear) and isinstance(space, Coordinates):
+            return self.X if space.columns is None else narrowed(self.X, space.columns), None
         if isinstance(space, Coordinates):
             points = space.points + space.origin
             if self.has_coordinates:
                 return frozen(points), None
             K = points @ points.T
         else:
-            gram.require_room(len(self), "a CVXPY problem", "use the native backend")
+            most = limits.MAX_CVXPY_KERNEL_ROWS
+            gram.require_room(len(self), most, "a CVXPY problem", "use the native backend")
             K = space.gram(slice(None), slice(None))
         Phi, pivots = gram.factor(K)
         return frozen(Phi), pivots

@@ -9,8 +9,11 @@ from collections import Counter
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.arrays import Floats, Matrix, dense
+from svmqp.core.arrays import Floats, Indices, Matrix, dense
 from svmqp.core.kernels import Polynomial, gamma_of
+
+#: Up to this many columns, a vector with an entry for each costs too little to avoid.
+_WIDE = 100_000
 
 
 def centre_of(X: Matrix, weight: Floats) -> Floats:
@@ -56,3 +59,35 @@ class Monomials:
             difference = difference * x[:, j] + at_centre * step[:, j]
             at_centre = at_centre * self._centre[j]
         return np.ascontiguousarray(difference)
+
+
+def used_columns(*matrices: Matrix) -> Indices | None:
+    """The columns that hold anything, if the matrices are sparse and most of theirs are empty."""
+    if not all(map(sparse.issparse, matrices)) or matrices[0].shape[1] <= _WIDE:
+        return None
+    used = np.unique(np.concatenate([[0], *(matrix.indices for matrix in matrices)]))
+    return used if matrices[0].shape[1] > _WIDE + 2 * len(used) else None
+
+
+def narrowed(X: Matrix, columns: Indices, *, with_rest: bool = False) -> Matrix:
+    """These columns of X, at a cost that does not grow with its width.
+
+    `with_rest` adds a column for the length of what is left out, which keeps each row's distance
+    from any point that lies within the columns.
+    """
+    cells = sparse.coo_array(X)
+    place = np.minimum(np.searchsorted(columns, cells.col), len(columns) - 1)
+    kept, rows = columns[place] == cells.col, X.shape[0]
+    entries = cells.data[kept], (cells.row[kept], place[kept])
+    result = sparse.csr_array(entries, shape=(rows, len(columns)))
+    if not with_rest:
+        return result
+    rest = np.sqrt(np.bincount(cells.row[~kept], cells.data[~kept] ** 2, rows))
+    return sparse.hstack([result, sparse.csr_array(rest[:, None])], format="csr")
+
+
+def widened(block: Matrix, columns: Indices, width: int) -> Matrix:
+    """The sparse matrix of this width that has `block` in these columns."""
+    cells = sparse.csr_array(block)
+    parts = cells.data, columns[cells.indices], cells.indptr
+    return sparse.csr_array(parts, shape=(cells.shape[0], width))

@@ -11,15 +11,12 @@ from scipy import linalg
 from svmqp.core.arrays import EPS, Floats, Indices
 from svmqp.core.errors import InputError, Notice
 
-#: The most rows for which an n × n matrix is formed: 5 GB, before the copy that a factor needs.
-MAX_ROWS = 25_000
 
-
-def require_room(rows: int, purpose: str, remedy: str) -> None:
-    if rows > MAX_ROWS:
+def require_room(rows: int, most: int, purpose: str, remedy: str) -> None:
+    if rows > most:
         raise InputError(
             f"{purpose} needs the whole {rows:,} × {rows:,} kernel matrix "
-            f"({8e-9 * rows**2:.0f} GB; the limit is {MAX_ROWS:,} rows); {remedy}."
+            f"({8e-9 * rows**2:.1f} GB; the limit is {most:,} rows); {remedy}."
         )
 
 

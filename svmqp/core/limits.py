@@ -22,3 +22,9 @@ MAX_SUSPECT_CATEGORIES = 1_000
 MAX_DENSE_CELLS = 500_000_000
 #: Rows for which an n × n kernel matrix is formed: 5 GB, before the copy that a factor needs.
 MAX_KERNEL_ROWS = 25_000
+#: The same for a CVXPY problem, which takes over twenty times its matrix: 18 GB.
+MAX_CVXPY_KERNEL_ROWS = 10_000
+#: Non-zero features in a CVXPY problem.
+MAX_CVXPY_ENTRIES = 100_000_000
+#: Entries of a `Solution.w`, where most of them are for empty columns.
+MAX_PADDED_WEIGHTS = 2**22

@@ -55,7 +55,7 @@ class Solution(Displayed):
     gap : float
         (P − D) / |P|, with an allowance for rounding. Absolute where the optimum is 0.
     w : ndarray or None
-        The weights, for the linear kernel.
+        The weights, for the linear kernel. None if X has over 4 million columns, mostly empty.
     w_error : float
         A bound on ‖w − w*‖ in feature space, for any kernel.
     b, b_interval : float, (float, float)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.core import gram, threads
+from svmqp.core import gram, limits, threads
 from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen, squared_norms
-from svmqp.core.embedding import Monomials, centre_of, shifted
+from svmqp.core.embedding import Monomials, centre_of, narrowed, shifted, used_columns
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, kernel_values
 
@@ -33,6 +33,8 @@ class Coordinates:
     points: Matrix
     origin: Floats
     embed: Callable[[Matrix], Matrix]
+    #: Where X is sparse and very wide, the only columns that have a coordinate.
+    columns: Indices | None = None
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -132,7 +134,7 @@ def tiles(rows: int, columns: int, entry_cost: int) -> tuple[list[slice], list[s
 
 def space_of(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
     with np.errstate(over="ignore", invalid="ignore"):
-        space = _space(X, kernel, weight)
+        space = _narrow_space(X, kernel, weight) or _space(X, kernel, weight)
         largest = (squared_norms(space.points) if isinstance(kernel, RBF) else space.diagonal).max()
     if not largest < 1e150:  # so that a product of two such numbers still fits
         raise InputError(
@@ -140,6 +142,25 @@ def space_of(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
             "scale the features."
         )
     return space
+
+
+def _narrow_space(X: Matrix, kernel: Kernel, weight: Floats) -> Space | None:
+    """The space on the columns in use, if those are few of many."""
+    valid = isinstance(kernel, Linear | RBF) or (
+        isinstance(kernel, Polynomial) and kernel.coef0 >= 0
+    )
+    if not valid or (columns := used_columns(X)) is None:
+        return None
+    narrow = partial(narrowed, columns=columns, with_rest=isinstance(kernel, RBF))
+    if isinstance(kernel, Polynomial):
+        return InnerProducts(narrow(X), kernel, kernel.of_products(squared_norms(X)), narrow)
+    space = _space(narrow(X), kernel, weight)
+    space = replace(space, embed=partial(_composed, space.embed, narrow))
+    return replace(space, columns=columns) if isinstance(space, Coordinates) else space
+
+
+def _composed(second: Any, first: Any, X: Matrix) -> Matrix:
+    return second(first(X))
 
 
 def _space(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
@@ -162,14 +183,15 @@ def _space(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
             raise InputError(f"a precomputed kernel has shape {X.shape}; give the square K(X, X).")
         K = dense(X)
     else:
-        gram.require_room(X.shape[0], f"checking the {describe(kernel)}", "use a built-in kernel")
+        purpose = f"checking the {describe(kernel)}"
+        gram.require_room(X.shape[0], limits.MAX_KERNEL_ROWS, purpose, "use a built-in kernel")
         K = kernel_values(kernel, X, X)
     K = frozen(gram.checked(K, describe(kernel)))
     return InnerProducts(X, kernel, np.maximum(K.diagonal(), 0), _unchanged, K)
 
 
 def row_blocks(X: Matrix, width: int) -> Iterator[slice]:
-    stays_sparse = sparse.issparse(X) and width == X.shape[1]
+    stays_sparse = sparse.issparse(X) and width <= X.shape[1]
     return blocks(X.shape[0], 1 if stays_sparse else width)
 
 

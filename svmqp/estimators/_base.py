@@ -115,7 +115,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         check_is_fitted(self)
         if self._machine.weights is None or not isinstance(self._machine.kernel, Linear):
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return self._like_input(frozen(self._machine.weights.view()))
+        w = self._machine.weights
+        return self._like_input(w.copy() if sparse.issparse(w) else frozen(w.view()))
 
     @abstractmethod
     def _formulation(self) -> Formulation: ...

@@ -16,7 +16,7 @@ from svmqp import backends
 from svmqp.core import threads, validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
-from svmqp.core.embedding import centre_of
+from svmqp.core.embedding import centre_of, narrowed, used_columns, widened
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Linear, Precomputed
@@ -153,11 +153,17 @@ def assemble(parts: Split, solutions: Sequence[Solution]) -> Machine:
         coefficients[line, column[rows]] = u
 
     space, vectors = data.space, data.X[support]
-    explicit = isinstance(space, Coordinates)
+    weights = (
+        np.array([model.vector for model in models]) if isinstance(space, Coordinates) else None
+    )
+    centre, used = np.zeros(data.X.shape[1]), used_columns(data.X)
     if isinstance(space, Coordinates) and isinstance(data.kernel, Linear):
-        centre = space.origin
-    else:
+        centre[slice(None) if used is None else used] = space.origin
+        weights = weights if used is None else widened(weights, used, len(centre))
+    elif used is None:
         centre = centre_of(data.X, data.sample_weight)
+    else:
+        centre[used] = centre_of(narrowed(data.X, used), data.sample_weight)
     return Machine(
         kernel=data.kernel,
         scheme=parts.scheme,
@@ -167,7 +173,7 @@ def assemble(parts: Split, solutions: Sequence[Solution]) -> Machine:
         support_vectors=vectors[:, :0].copy() if isinstance(data.kernel, Precomputed) else vectors,
         coefficients=coefficients,
         centre=centre,
-        weights=np.array([model.vector for model in models]) if explicit else None,
+        weights=weights,
         intercepts=np.array([model.intercept for model in models]),
     )
 

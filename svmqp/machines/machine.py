@@ -13,7 +13,7 @@ from scipy import sparse
 
 from svmqp.core import threads, validation
 from svmqp.core.arrays import Floats, Indices, Matrix, dense
-from svmqp.core.embedding import Monomials, shifted
+from svmqp.core.embedding import Monomials, narrowed, shifted, used_columns, widened
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, kernel_values
 from svmqp.core.space import row_blocks, tiles
@@ -42,7 +42,7 @@ class Machine:
         column of a vector holds its u against each other class in turn.
     centre : (features,) array
         The point about which features are taken, so that an offset costs no digits.
-    weights : (subproblems, coordinates) array or None
+    weights : (subproblems, coordinates) array, CSR matrix or None
         Where the feature space has coordinates, f = `weights`·(φ(x) − φ(`centre`)) + `intercepts`.
         Otherwise f = Σ u_j K(x_j, x) + `intercepts`.
     intercepts : (subproblems,) array
@@ -56,7 +56,7 @@ class Machine:
     support_vectors: Matrix
     coefficients: Floats
     centre: Floats
-    weights: Floats | None
+    weights: Matrix | None
     intercepts: Floats
 
     @property
@@ -65,7 +65,7 @@ class Machine:
         if self.weights is None:
             return self.intercepts
         origin = self.centre if self._monomials is None else self._monomials.origin
-        return self.intercepts - self.weights @ origin
+        return np.asarray(self.intercepts - self.weights @ origin)
 
     @property
     def sides(self) -> list[tuple[int | None, int]]:
@@ -82,10 +82,13 @@ class Machine:
                 f"X has {points.shape[1]} columns but the training data has {len(self.centre)}; "
                 "give the same features in the same order."
             )
+        if self._narrow is not None:
+            machine, narrow = self._narrow
+            return machine.decisions(narrow(points))
         if self.weights is None:
             return self._by_kernel(points) + self.intercepts
         blocks = row_blocks(points, self.weights.shape[1])
-        parts = [self._embed(points[rows]) @ self.weights.T for rows in blocks]
+        parts = [dense(self._embed(points[rows]) @ self.weights.T) for rows in blocks]
         return np.asarray(np.concatenate(parts) + self.intercepts)
 
     def votes(self, X: Any) -> Floats:
@@ -107,9 +110,28 @@ class Machine:
         coefficients = self.coefficients.copy()
         for vectors, subproblems in self._groups():
             coefficients[:, vectors] *= factors[subproblems, None]
-        weights = None if self.weights is None else self.weights * factors[:, None]
+        weights = None if self.weights is None else sparse.diags_array(factors) @ self.weights
         intercepts = self.intercepts * factors
         return replace(self, coefficients=coefficients, weights=weights, intercepts=intercepts)
+
+    @cached_property
+    def _narrow(self) -> tuple[Machine, Callable[[Matrix], Matrix]] | None:
+        """The machine on the columns in use, if those are few of many, and the way to them."""
+        basis = self.support_vectors if self.weights is None else self.weights
+        if not (isinstance(self.kernel, Linear | RBF | Polynomial) and sparse.issparse(basis)):
+            return None
+        moved = np.flatnonzero(self.centre)
+        centre = widened(self.centre[None, moved], moved, len(self.centre))
+        if (columns := used_columns(basis, centre)) is None:
+            return None
+        narrow = partial(narrowed, columns=columns, with_rest=isinstance(self.kernel, RBF))
+        machine = replace(
+            self,
+            support_vectors=narrow(self.support_vectors),
+            centre=dense(narrow(centre))[0],
+            weights=None if self.weights is None else dense(narrow(self.weights)),
+        )
+        return machine, narrow
 
     def _groups(self) -> list[tuple[slice, Indices]]:
         """Ranges of support vectors, each with the subproblem of every row of `coefficients`."""

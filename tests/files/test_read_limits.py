@@ -113,12 +113,12 @@ def test_a_large_compressed_file_is_measured_and_then_read(tmp_path, monkeypatch
 
 
 def test_a_kernel_too_large_for_cvxpy_is_refused(tmp_path):
-    lines("{i},1\n-{i},0", limits.MAX_KERNEL_ROWS // 2 + 1)(path := tmp_path / "data")
+    lines("{i},1\n-{i},0", limits.MAX_CVXPY_KERNEL_ROWS // 2 + 1)(path := tmp_path / "data")
     capped = 'ulimit -v 3000000 && ulimit -t 60 && exec "$@"'
     command = [sys.executable, "-m", "svmqp", "solve", "C", path, "--kernel=rbf", "--backend=osqp"]
     done = subprocess.run(["sh", "-c", capped, "sh", *command], capture_output=True, timeout=300)
     assert done.returncode == 2
-    assert b"25,000 rows); use the native backend" in done.stderr
+    assert b"10,000 rows); use the native backend" in done.stderr
 
 
 def test_ctrl_c_while_reading():

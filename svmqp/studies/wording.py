@@ -81,9 +81,9 @@ def notes(study: Study) -> list[str]:
     if any(check.claim == "above C*" for check in study.checks):
         lines.append("Above C* the theory predicts a difference, so finding one confirms it.")
     if study.subproblems:
+        main = "νC ↔ νR" if isinstance(study.threshold, NuThreshold) else "C ↔ R"
         lines.append(
-            "The first claim is checked on every subproblem, and those after the votes on the one "
-            "that sets the threshold."
+            f"{main} and the votes cover all subproblems; the rest, the one named as Classifier."
         )
     if "native" in study.backends:
         lines.append("On native, one solve serves a primal and its dual.")

@@ -82,7 +82,8 @@ def machine_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) ->
     require(((support >= 0) & (support < rows)).all(), "support is out of range")
     weights = None
     if isinstance(kernel, Linear) or stored.get("weights") is not None:
-        weights = array("weights", "float64", functions, _coordinates(kernel, width))
+        size = functions, _coordinates(kernel, width)
+        weights = unpack_matrix("weights", stored.get("weights"), size)
     shape = len(support), 0 if recipe.precomputed else width
     return Machine(
         kernel=kernel,

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svmqp.core.arrays import Floats, Indices, Matrix
+from svmqp.core.arrays import Floats, Indices, Matrix, dense
+from svmqp.core.embedding import narrowed, widened
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.kernels import Kernel, Linear
 from svmqp.files.recipe import Recipe
@@ -119,13 +120,13 @@ def _weights(recipe: Recipe, machine: Machine) -> tuple[list[str], Floats, Indic
     assert machine.weights is not None
     w, b = machine.weights, machine.b
     if scaling := recipe.scaling:
-        features, w = list(scaling.features), np.zeros_like(w)
-        w[:, features] = machine.weights[:, features] / scaling.sizes
-        b = b - w[:, features] @ np.array(scaling.centres)
+        features = np.array(scaling.features, dtype=np.intp)
+        raw = dense(narrowed(w, features)) / scaling.sizes
+        w, b = widened(raw, features, w.shape[1]), b - raw @ np.array(scaling.centres)
     # The w of a pair counts as a vector of its earlier class, with u = 1 against the later.
     earlier, later = np.array([(0, 1)] if machine.classes is None else machine.sides).T
-    coefficients = np.zeros((len(machine.coefficients), len(w)))
-    coefficients[later - 1, np.arange(len(w))] = 1
+    coefficients = np.zeros((len(machine.coefficients), len(b)))
+    coefficients[later - 1, np.arange(len(b))] = 1
     counts = np.bincount(earlier, minlength=len(machine.support_counts))
     return _rows(w, recipe.index_base), coefficients, counts, b
 

@@ -202,7 +202,9 @@ def _optimal(
 
     formulation, (low, high), square = blank.formulation, edges.intercepts(g), total(u * g)
     b = (low + high) / 2
-    w = fractions(gram.weights(u)) if isinstance(gram, LinearGram) else None
+    w = None
+    if isinstance(gram, LinearGram) and gram.training.places.shape == blank.data.X.shape:
+        w = fractions(gram.weights(u))
     symbols = formulation.symbols(blank.data)
     assert symbols is not None
 

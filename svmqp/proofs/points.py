@@ -10,7 +10,9 @@ import numpy as np
 from flint import fmpq, fmpz_mat
 from scipy import sparse
 
+from svmqp.core import limits
 from svmqp.core.arrays import Indices, Matrix
+from svmqp.core.embedding import narrowed, used_columns
 from svmqp.proofs.rationals import Integers, integers, matrix, unit_of
 
 #: A product of two entries in Python costs about as much as this many inside FLINT.
@@ -75,8 +77,13 @@ class Points:
 
 
 def points_of(*matrices: Matrix) -> list[Points]:
-    """The matrices, all with the same unit."""
+    """The matrices, all with the same unit. Past the width of a `Solution.w`, empty columns go."""
     stored = [sparse.csr_array(X) for X in matrices]
+    if (
+        stored[0].shape[1] > limits.MAX_PADDED_WEIGHTS
+        and (used := used_columns(*stored)) is not None
+    ):
+        stored = [narrowed(X, used) for X in stored]
     exponent = unit_of(*(X.data for X in stored))
     return [
         Points(

@@ -68,7 +68,8 @@ def _solve(state: Iteration, budget: Budget, held_loss: float) -> Floats:
             return edges.to_rows(edges.sign * state.point[0])
         step = state.advance()
         infeasibility *= 1 - step
-        gap = state.gap / (state.w @ state.w / 2 + edges.cost @ state.point[3] + held_loss / 100)
+        value = float(state.w @ state.w / 2 + edges.cost @ state.point[3] + held_loss / 100)
+        gap = state.gap / value if value else 0.0
         if step < 1e-10 or (gap <= _GAP and min(infeasibility, 1e3 * gap) <= 1e2 * _GAP):
             break
     # By Tapia's indicators, a variable that vanishes is one that the predictor would halve.

@@ -73,6 +73,8 @@ class Iteration:
         edges, point, (theta, pull, signed, dalpha, ds, dxi) = self.edges, self.point, self._work
         equations, shrinkage = self._predict()
         predicted = _predicted_gap(*point, self.affine, 1 / max(shrinkage, 1))
+        if not self.gap > 0:
+            return 0.0
         target = (predicted / self.gap) ** 3 * self.gap / (2 * len(theta))
         _correct(*point, self.affine, target, theta, edges.sign, pull, signed, ds, dxi)
         dx, moves = self._direction(equations, signed)

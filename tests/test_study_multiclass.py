@@ -80,8 +80,14 @@ def test_other_votes_are_a_contradiction_only_from_good_solutions():
 
 
 def test_a_point_on_a_boundary_is_a_tie_and_no_contradiction():
-    data = svmqp.Dataset(np.array([-3, -2, 0, 0, 2, 3]) / 7 + 0.1, [0, 0, 1, 1, 2, 2])
-    assert svmqp.study(data, 100, backends=["native", "clarabel"]).verdict == "holds"
+    """The boundary between the classes at −1 and 1 passes through the third class."""
+    svc = fm.Classification(100)
+    parts, solutions = both_sides(svmqp.Dataset([-1, 1, 0], [0, 1, 2]), svc, svc.as_regression(0.5))
+    nudged = dataclasses.replace(solutions[1]._model, intercept=1e-12)
+    solutions[1] = dataclasses.replace(solutions[1], _model=nudged)
+    finding = same_votes(parts, *solutions, rtol=1e-5)
+    assert finding[:2] == ("holds", 0)
+    assert finding.reason.endswith("2 rows that are not ties; rounding decides the other 1")
 
 
 def test_below_the_common_threshold_no_votes_are_claimed():

@@ -61,7 +61,8 @@ Backends = Annotated[
     list[str] | None,
     flag(
         _SOLVER,
-        f"Any of {BACKENDS}, repeated or with commas. By default: osqp, ecos, clarabel and native.",
+        f"Any of {BACKENDS}, repeated or with commas. By default: osqp, ecos, clarabel and "
+        "native, or ecos and clarabel for a slack power other than 1 and 2.",
         metavar="<names>",
     ),
 ]

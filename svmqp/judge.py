@@ -93,7 +93,7 @@ def _by_gap(
         b=model.b,
         b_interval=about_origin.b_interval,
         witness=found.witness,
-        dual_coef=found.u,
+        dual_coef=frozen(found.u),
         variables=dual if formulation.is_dual else primal,
         multipliers=primal if formulation.is_dual else dual,
         _model=model,

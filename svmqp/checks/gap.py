@@ -114,11 +114,11 @@ def _with_totals(band: NuBand, u: Floats) -> Floats:
 
 def dual_value(band: Band, u: Floats, v: Vector) -> float:
     """D(u) for a feasible u, given v = Σ u_i φ_i."""
-    rows = u != 0
-    edge = np.where(u > 0, band.lo, band.hi)[rows] - band.centre
-    p, cost = band.power, band.cost[rows]
-    H = 0.0 if p == 1 else (p - 1) * cost @ (np.abs(u[rows]) / (p * cost)) ** (p / (p - 1))
-    return float(u[rows] @ edge - v.squared_norm / 2 - H)
+    rows, p = np.flatnonzero(u != 0), band.power
+    u, cost = u[rows], band.cost[rows]
+    edge = np.where(u > 0, band.lo[rows], band.hi[rows]) - band.centre
+    H = 0.0 if p == 1 else (p - 1) * cost @ (np.abs(u) / (p * cost)) ** (p / (p - 1))
+    return float(u @ edge - v.squared_norm / 2 - H)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -80,21 +79,29 @@ def _kernel_product(space: InnerProducts, u: Floats) -> tuple[Floats, Floats]:
 
     support = _alternating(u)
     order = np.concatenate([support, np.flatnonzero(u == 0)])
-    weights, sums = u[order], np.zeros((2, len(u)))
-    for columns in tiles(0, len(support), space.entry_cost)[1]:
-        first, end = columns.start, min(columns.stop, len(support))
-        tile = space.against(order[first:end])
+    weights, sums, cost = u[order], np.zeros((2, len(u))), space.entry_cost
 
-        def add(cut: slice, tile: Any = tile, first: int = first, end: int = end) -> Floats:
+    def strip(columns: slice) -> Floats:
+        """What these columns add to the rows from theirs on, and what their mirror image adds."""
+        first, end = columns.start, min(columns.stop, len(support))
+        tile, own = space.against(order[first:end]), np.zeros((2, len(u)))
+
+        def add(cut: slice) -> Floats:
             rows = slice(first + cut.start, first + cut.stop)
             K = np.ascontiguousarray(tile(order[rows]))
-            add_products(K, weights[first:end], sums[0, rows], sums[1, rows])
+            add_products(K, weights[first:end], own[0, rows], own[1, rows])
             beyond = slice(max(end - rows.start, 0), max(len(support) - rows.start, 0))
             return column_products(K[beyond], weights[rows][beyond])
 
-        cuts = tiles(len(u) - first, end - first, space.entry_cost)[0]
-        work = (len(u) - first) * (end - first) * space.entry_cost
-        sums[:, first:end] += sum(threads.each(add, cuts, work))
+        cuts = tiles(len(u) - first, end - first, cost)[0]
+        own[:, first:end] += sum(threads.each(add, cuts, (len(u) - first) * (end - first) * cost))
+        return own
+
+    # With many strips, each thread takes whole ones, and so seldom waits for another.
+    strips = tiles(0, len(support), cost)[1]
+    at_once = 1 if len(strips) < 4 * threads.count() else max(2**22 // len(u), threads.count())
+    for start in range(0, len(strips), at_once):
+        sums += sum(threads.each(strip, strips[start : start + at_once], math.inf))
     g, squares = np.empty((2, len(u)))
     g[order], squares[order] = sums
     return g, EPS * np.sqrt(squares) * space.entry_rounding
@@ -102,7 +109,7 @@ def _kernel_product(space: InnerProducts, u: Floats) -> tuple[Floats, Floats]:
 
 def _alternating(u: Floats) -> Indices:
     """The support, in an order that keeps partial sums of u small, and their rounding with them."""
-    support = np.flatnonzero(u)
+    support = np.flatnonzero(u != 0)
     signed = u[support]
     progress = np.where(signed > 0, np.cumsum(signed.clip(min=0)), -np.cumsum(signed.clip(max=0)))
     return support[np.argsort(progress, kind="stable")]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from svmqp.core import threads
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -37,8 +40,18 @@ def squared(matrix: Matrix) -> Matrix:
 def squared_norms(matrix: Matrix) -> Floats:
     """The squared length of each row."""
     if sparse.issparse(matrix):
-        return np.asarray(squared(matrix).sum(axis=1))
-    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+        rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+        return np.bincount(rows, matrix.data**2, matrix.shape[0]).astype(np.float64)
+    return np.concatenate(by_rows(lambda rows: np.einsum("ij,ij->i", *[matrix[rows]] * 2), matrix))
+
+
+def by_rows(function: Callable[[slice], Any], matrix: Floats) -> list[Any]:
+    """`function` of each block of a dense matrix's rows, on several threads if it is large."""
+    height = max(2**20 // max(matrix.shape[1], 1), 1)
+    if len(matrix) <= height:
+        return [function(slice(None))]
+    cuts = [slice(start, start + height) for start in range(0, len(matrix), height)]
+    return threads.each(function, cuts, 4 * matrix.size)
 
 
 def is_dense_enough(matrix: Matrix) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
+from svmqp.core.arrays import Floats, frozen
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,5 +130,6 @@ class Symbols:
         return self.signs * (first - second[0] if second else first)
 
     def _split(self, names: tuple[str, ...], signed: Floats) -> dict[str, Floats]:
-        parts = np.maximum(self.signs * signed, 0) + 0.0, np.maximum(-self.signs * signed, 0) + 0.0
+        near = self.signs * signed
+        parts = (frozen(np.maximum(sign * near, 0) + 0.0) for sign in (1, -1))
         return dict(zip(names, parts, strict=False))

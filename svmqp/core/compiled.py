@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from svmqp.core.arrays import Floats, Matrix
+from svmqp.core.arrays import Floats, Indices, Matrix
 
 #: Adding this rounds to a whole number k, and leaves k + 1023 in the lowest bits.
 _ROUNDER = 1.5 * 2.0**52 + 1023
@@ -64,22 +64,18 @@ def gaussians(A: Floats, Bt: Floats, factor: float) -> Floats:
     return K
 
 
-def short_products(A: Matrix, Bt: Any, row_offsets: Any, column_offsets: Any) -> Any:
-    """A @ Bt plus the offsets, for an A that is mostly zeros."""
+def short_rows(A: Matrix, dtype: Any) -> tuple[Any, Indices, Indices]:
+    """A's values, columns and starts, for `short_products`."""
     A = A if sparse.issparse(A) else sparse.csr_array(A)
-    values, columns, starts = A.data, A.indices.astype(np.intp), A.indptr.astype(np.intp)
-    return _short_products(
-        values.astype(Bt.dtype), columns, starts, Bt, row_offsets, column_offsets
-    )
+    return A.data.astype(dtype), A.indices.astype(np.intp), A.indptr.astype(np.intp)
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def _short_products(
-    values: Any, columns: Any, starts: Any, Bt: Any, row_offsets: Any, column_offsets: Any
-) -> Any:
-    result = np.empty((len(row_offsets), len(column_offsets)), Bt.dtype)
-    for i in range(len(result)):
-        row, offset, p = result[i], row_offsets[i], starts[i]
+def short_products(A: Any, rows: Indices, Bt: Any, row_offsets: Any, column_offsets: Any) -> Any:
+    """A[rows] @ Bt plus the offsets, for an A that is mostly zeros."""
+    (values, columns, starts), result = A, np.empty((len(rows), len(column_offsets)), Bt.dtype)
+    for k, i in enumerate(rows):
+        row, offset, p = result[k], row_offsets[i], starts[i]
         for j in range(len(row)):
             row[j] = column_offsets[j] + offset
         while p + 4 <= starts[i + 1]:  # four at a time, so that the row is stored less often

@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.arrays import Floats, Indices, Matrix, dense
+from svmqp.core.arrays import Floats, Indices, Matrix, by_rows, dense
 from svmqp.core.kernels import Polynomial, gamma_of
 
 #: Up to this many columns, a vector with an entry for each costs too little to avoid.
@@ -18,9 +18,11 @@ _WIDE = 100_000
 
 def centre_of(X: Matrix, weight: Floats) -> Floats:
     """The mean, but 0 in sparse columns with some zeros: their mean is within 8 deviations of 0."""
-    mean = np.asarray(X.T @ (weight / weight.sum()))
-    if sparse.issparse(X):
-        mean[np.bincount(X.indices, minlength=X.shape[1]) <= X.shape[0] * 63 / 64] = 0
+    share = weight / weight.sum()
+    if not sparse.issparse(X):
+        return np.asarray(sum(by_rows(lambda rows: share[rows] @ X[rows], X)))
+    mean = np.asarray(X.T @ share)
+    mean[np.bincount(X.indices, minlength=X.shape[1]) <= X.shape[0] * 63 / 64] = 0
     return mean
 
 

@@ -177,7 +177,7 @@ def _checked_gamma(gamma: object) -> Gamma:
 
 def _exponents(B: Matrix, gamma: float, norms: Floats) -> Callable[[Matrix, Floats], Floats]:
     """(A, γ‖a‖²) ↦ 2γ a·b − γ‖a‖² − γ‖b‖², by the product that suits rows like B's."""
-    from svmqp.core.compiled import short_products
+    from svmqp.core.compiled import short_products, short_rows
 
     if not is_dense_enough(B):
         return lambda A, own: np.ascontiguousarray(
@@ -185,7 +185,9 @@ def _exponents(B: Matrix, gamma: float, norms: Floats) -> Callable[[Matrix, Floa
         )
     if has_short_rows(B):
         Bt = np.ascontiguousarray(2 * gamma * dense(B).T)
-        return lambda A, own: np.asarray(short_products(A, Bt, -own, -norms))
+        return lambda A, own: np.asarray(
+            short_products(short_rows(A, Bt.dtype), np.arange(len(own)), Bt, -own, -norms)
+        )
     right = extended(2 * gamma * dense(B), -norms, -1.0)
     return lambda A, own: extended(dense(A), 1.0, own) @ right.T
 

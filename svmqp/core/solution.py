@@ -19,6 +19,8 @@ from svmqp.core.frozen import freeze
 
 Status: TypeAlias = Literal["optimal", "inaccurate", "limit", "failed", "infeasible", "unbounded"]
 
+_CONTAINERS = "w", "dual_coef", "witness", "variables", "multipliers", "options", "timings"
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -100,7 +102,7 @@ class Solution(Displayed):
         self.__setstate__(vars(self))
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
-        vars(self).update({name: freeze(value) for name, value in state.items()})
+        vars(self).update(state, **{name: freeze(state[name]) for name in _CONTAINERS})
 
     def __repr__(self) -> str:
         head = f"Solution({self.formulation.label} on {self.backend}: {self.status}"

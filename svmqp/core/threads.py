@@ -84,6 +84,15 @@ def team() -> Iterator[None]:
         yield
 
 
+def lent(work: float) -> contextlib.AbstractContextManager[Any]:
+    """Give a team's threads back to BLAS for one call, if it outlasts their spinning afterwards."""
+    size = count() if work >= 100 * _WORTH_SHARING else 1
+    limiter: contextlib.AbstractContextManager[Any] = (
+        _blas().limit(limits=size) if size > 1 else contextlib.nullcontext()
+    )
+    return limiter
+
+
 def limited(n_jobs: int | None) -> contextlib.AbstractContextManager[Any]:
     """Allow this many threads inside a ``with`` block. None changes nothing."""
     if n_jobs is None:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svmqp.core.arrays import Floats, Matrix, frozen
+from svmqp.core.arrays import Floats, Matrix, by_rows, frozen
 from svmqp.core.errors import InputError
 from svmqp.core.rational import Rational, rounded
 
@@ -56,6 +56,15 @@ def matrix(name: str, value: Any) -> Matrix:
         result.sum_duplicates()
         result.eliminate_zeros()
         entries = result.data
+    elif type(value) is np.ndarray and value.ndim == 2 and value.dtype == np.float64:
+        result = entries = np.empty(value.shape)
+
+        def copy(rows: slice) -> bool:  # each block is checked while it is in the cache
+            result[rows] = value[rows]
+            return bool(np.isfinite(result[rows]).all())
+
+        if all(by_rows(copy, value)):
+            return frozen(result)
     else:
         result = _floats(name, value)
         if result.ndim == 1:

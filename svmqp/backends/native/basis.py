@@ -11,6 +11,7 @@ from svmqp.backends.native import compiled
 from svmqp.backends.native.active_set import PAUSED, RAY, Working, advance
 from svmqp.backends.native.box import Box
 from svmqp.backends.native.budget import Budget
+from svmqp.core import threads
 from svmqp.core.arrays import Floats, Indices, squared_norms
 
 #: Multiplications between two looks at the clock.
@@ -91,7 +92,8 @@ def _typical(diagonal: Floats) -> float:
 def _independent_cholesky(K: Floats) -> tuple[Floats, Indices]:
     """R with RᵀR = K on rows that are clearly independent, and those rows."""
     tolerance = 1e-12 * K.diagonal().max()
-    L, failed = lapack.dpotrf(K.T, lower=True, clean=False)  # faster, where it is enough
+    with threads.lent(len(K) ** 3 / 3):
+        L, failed = lapack.dpotrf(K.T, lower=True, clean=False)  # faster, where it is enough
     if not failed and L.diagonal().min() ** 2 > 1e3 * tolerance:
         return L.T, np.arange(len(K))
     L, order, rank, _ = lapack.dpstrf(K.T, lower=True, tol=tolerance, overwrite_a=True)

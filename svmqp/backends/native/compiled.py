@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -46,7 +48,7 @@ def pulls(
     return rising, falling
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def gathered(K: Floats, rows: Indices, columns: Indices) -> Floats:
     """K[rows, columns], several times faster than NumPy's."""
     result = np.empty((len(rows), len(columns)), K.dtype)
@@ -58,11 +60,12 @@ def gathered(K: Floats, rows: Indices, columns: Indices) -> Floats:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def add_rows(K: Floats, rows: Indices, u: Floats) -> Floats:
-    """Σ_j u_j K[rows_j], without gathering the rows."""
-    total = np.zeros(K.shape[1], K.dtype)
+def add_rows(K: Floats, rows: Indices, u: Any, columns: tuple[int, int]) -> Floats:
+    """Σ_j u_j K[rows_j] on a range of columns, without gathering the rows."""
+    first, end = columns
+    total = np.zeros(end - first, K.dtype)
     for j in range(len(rows)):
-        row, weight = K[rows[j]], u[j]
+        row, weight = K[rows[j], first:end], u[j]
         for i in range(len(total)):
             total[i] += weight * row[i]
     return total

@@ -102,7 +102,8 @@ class _Run:
                 solved = self._solve_block(active, box, g + b, tolerance / 2)
                 if self.source.dtype == np.float32 and (change := self.u[active] - u).any():
                     rows, u = np.flatnonzero(change), self.u[active]
-                    g += add_rows(solved.rows, solved.slots[rows], change[rows].astype(np.float32))
+                    weights = change[rows].astype(np.float32)
+                    g += add_rows(solved.rows, solved.slots[rows], weights, (0, len(g)))
                     continue
             else:
                 rows = block = _select(rising, falling, block[box.free(u)[block]])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,7 @@ from scipy import sparse
 
 from svmqp.backends.native.box import Box
 from svmqp.core import threads
-from svmqp.core.arrays import Floats, Indices, Matrix
+from svmqp.core.arrays import Floats, Indices, Matrix, by_rows
 from svmqp.core.space import blocks
 
 #: Up to this many features, calling BLAS costs more than the products.
@@ -28,14 +27,14 @@ class Dense:
     def times(self, x: Floats) -> Floats:
         """Ax."""
         f = np.empty(len(self.Phi))
-        self._by_rows(lambda rows: np.dot(self.Phi[rows], x[:-1], out=f[rows]))
+        by_rows(lambda rows: np.dot(self.Phi[rows], x[:-1], out=f[rows]), self.Phi)
         f += x[-1]
         return f
 
     def transposed(self, u: Floats) -> Floats:
         """Aᵀu."""
         total = np.empty(self.Phi.shape[1] + 1)
-        total[:-1] = sum(self._by_rows(lambda rows: u[rows] @ self.Phi[rows]))
+        total[:-1] = sum(by_rows(lambda rows: u[rows] @ self.Phi[rows], self.Phi))
         total[-1] = u.sum()
         return total
 
@@ -56,15 +55,8 @@ class Dense:
     def with_noise(self, w: Floats) -> tuple[Floats, Floats]:
         """Φw, and the sum of the squares of each row's terms."""
         g, squares = np.empty((2, len(self.Phi)))
-        self._by_rows(lambda rows: _dense_products(self.Phi[rows], w, g[rows], squares[rows]))
+        by_rows(lambda rows: _dense_products(self.Phi[rows], w, g[rows], squares[rows]), self.Phi)
         return g, squares
-
-    def _by_rows(self, function: Callable[[slice], Any]) -> list[Any]:
-        if self.Phi.size < 1e6:
-            return [function(slice(None))]
-        return threads.each(
-            function, blocks(len(self.Phi), self.Phi.shape[1] // 4), 4 * self.Phi.size
-        )
 
 
 class Sparse:

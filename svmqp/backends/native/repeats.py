@@ -8,7 +8,9 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from svmqp.core import threads
 from svmqp.core.arrays import Floats, Indices, Matrix
+from svmqp.core.space import blocks
 
 _MIX = 0x5851F42D4C957F2D
 
@@ -22,20 +24,21 @@ def equal_rows(points: Matrix, rows: Indices, lo: Floats, hi: Floats) -> tuple[I
         starts = np.arange(len(points) + 1) * points.shape[1]
     bits = values.view(np.int64)
     bits.flags.writeable = False  # one signature, so one compilation
-    group = _groups(bits, columns.astype(np.int32), starts, rows, lo, hi)
+    table, keys = (bits, columns.astype(np.int32), starts), np.empty(len(rows), np.int64)
+    seeds, cuts = lo.view(np.int64), blocks(len(rows), 4)
+    threads.each(lambda cut: _keys(*table, rows[cut], seeds[cut], keys[cut]), cuts, 4 * len(bits))
+    group = _groups(*table, rows, keys, lo, hi)
     first = np.empty(group.max() + 1, dtype=np.intp)
     first[group[::-1]] = np.arange(len(group))[::-1]
     return first, group
 
 
 @njit(cache=True)
-def _groups(bits: Any, columns: Any, starts: Indices, rows: Indices, lo: Floats, hi: Floats) -> Any:
+def _groups(
+    bits: Any, columns: Any, starts: Indices, rows: Indices, keys: Any, lo: Floats, hi: Floats
+) -> Any:
     """A hash table with linear probing. Rows with equal keys are compared in full."""
-    keys, mask = np.empty(len(rows), np.int64), 2 ** int(np.log2(len(rows)) + 2) - 1
-    for i, row in enumerate(rows):
-        keys[i] = _key(
-            bits, columns, starts[row], starts[row + 1], np.float64(lo[i]).view(np.int64)
-        )
+    mask = 2 ** int(np.log2(len(rows)) + 2) - 1
     table, group, count = np.full(mask + 1, -1, np.int32), np.full(len(rows), -1, np.intp), 0
     for i, row in enumerate(rows):
         slot = (keys[i] >> 24) & mask
@@ -54,14 +57,16 @@ def _groups(bits: Any, columns: Any, starts: Indices, rows: Indices, lo: Floats,
     return group
 
 
-@njit(cache=True)
-def _key(bits: Any, columns: Any, start: int, end: int, seed: Any) -> Any:
-    key, row = seed, bits[start:end]
-    for p in range(len(row)):
-        odd = 2 * (columns[start + p] if len(columns) else p) + 1001
-        mixed = (row[p] ^ (row[p] >> 31)) * odd * _MIX
-        key += mixed ^ (mixed >> 29)
-    return (key ^ (key >> 32)) * _MIX
+@njit(cache=True, nogil=True)
+def _keys(bits: Any, columns: Any, starts: Indices, rows: Indices, seeds: Any, keys: Any) -> None:
+    for i in range(len(rows)):
+        key, start = seeds[i], starts[rows[i]]
+        row = bits[start : starts[rows[i] + 1]]
+        for p in range(len(row)):
+            odd = 2 * (columns[start + p] if len(columns) else p) + 1001
+            mixed = (row[p] ^ (row[p] >> 31)) * odd * _MIX
+            key += mixed ^ (mixed >> 29)
+        keys[i] = (key ^ (key >> 32)) * _MIX
 
 
 @njit(cache=True)

@@ -24,7 +24,7 @@ from svmqp.core.arrays import (
     is_dense_enough,
     squared_norms,
 )
-from svmqp.core.compiled import short_products
+from svmqp.core.compiled import short_products, short_rows
 
 #: Past this median γ‖x‖², single precision leaves too few digits of the exponent.
 _MAX_NORM = 200
@@ -66,7 +66,7 @@ class Source(ABC):
         return Block(K, np.arange(len(K) + 1), K.diagonal().copy(), scale, K[:0], K[:0])
 
     def product_with(self, columns: Indices) -> Product:
-        tiles = [self.against(columns[i : i + _WIDTH]) for i in range(0, len(columns), _WIDTH)]
+        tiles = [self.against(columns[cut]) for cut in _strips(len(columns))]
         height = max(128, min(2 * self.cost, 1024))
 
         def product(rows: Indices, u: Floats) -> Floats:
@@ -82,6 +82,12 @@ class Source(ABC):
         return product
 
 
+def _strips(columns: int) -> list[slice]:
+    """Cuts of equal width, and an even number of them, so that threads finish together."""
+    width = max(math.ceil(columns / (2 * math.ceil(columns / _WIDTH / 2))), min(columns, 512))
+    return [slice(start, start + width) for start in range(0, columns, width)]
+
+
 def source_of(problem: Problem, cache_bytes: float) -> Source:
     source = _uncached(problem)
     slots = int(min(problem.size, cache_bytes // (np.dtype(source.dtype).itemsize * problem.size)))
@@ -94,7 +100,7 @@ def _uncached(problem: Problem) -> Source:
         points, gamma = problem.rbf
         fits = is_dense_enough(points) and math.prod(points.shape) <= _MAX_CELLS
         norms = gamma * squared_norms(points)
-        if fits and np.median(norms) <= _MAX_NORM and norms.max() <= 1e6:
+        if fits and 2 * np.count_nonzero(norms > _MAX_NORM) <= len(norms) and norms.max() <= 1e6:
             points, offsets = points * math.sqrt(2 * gamma / math.log(2)), -norms / math.log(2)
             if has_short_rows(points):
                 return _SparseRBF(points, offsets)
@@ -155,19 +161,18 @@ class _DenseRBF(Source):
 
 
 class _SparseRBF(Source):
-    """Likewise, from each row's non-zeros. Slicing such rows is slow, so they count as dear."""
+    """Likewise, from each row's non-zeros. They count as dear."""
 
     dtype, cost = np.float32, 100
 
     def __init__(self, points: Matrix, offsets: Floats) -> None:
         self._points, self._offsets = points.astype(np.float32), offsets.astype(np.float32)
+        self._rows = short_rows(points, np.float32)
 
     def against(self, columns: Indices) -> Tile:
         points, offsets = self._points, self._offsets
         Bt = np.ascontiguousarray(dense(points[columns]).T)
-        return lambda rows: _powers(
-            short_products(points[rows], Bt, offsets[rows], offsets[columns])
-        )
+        return lambda rows: _powers(short_products(self._rows, rows, Bt, offsets, offsets[columns]))
 
 
 def _powers(exponents: Any) -> Any:
@@ -180,7 +185,7 @@ class _Cached(Source):
 
     def __init__(self, source: Source, size: int, slots: int) -> None:
         self.dtype, self.cost = source.dtype, source.cost
-        cuts = [slice(start, start + _WIDTH) for start in range(0, size, _WIDTH)]
+        cuts = _strips(size)
         self._tiles = [(cut, source.against(np.arange(size)[cut])) for cut in cuts]
         self._rows = np.empty((slots, size), source.dtype)
         self._slot = np.full(size, -1)
@@ -193,8 +198,11 @@ class _Cached(Source):
     def product_with(self, columns: Indices) -> Product:
         def product(rows: Indices, u: Floats) -> Floats:
             total, weights = np.zeros(len(self._slot)), u.astype(self.dtype)
+            halves = [(0, len(total) // 2), (len(total) // 2, len(total))]
             for part in (slice(i, i + MAX_BLOCK) for i in range(0, len(rows), MAX_BLOCK)):
-                total += compiled.add_rows(self._rows, self._slots(rows[part]), weights[part])
+                add = partial(compiled.add_rows, self._rows, self._slots(rows[part]), weights[part])
+                work = 4 * len(weights[part]) * len(total)
+                total += np.concatenate(threads.each(add, halves, work))
             return total[columns]
 
         return product

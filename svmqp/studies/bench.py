@@ -14,7 +14,7 @@ from svmqp.backends import CvxpyBackend
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.dataset import Dataset
 from svmqp.core.display import figure
-from svmqp.core.errors import Notice
+from svmqp.core.errors import NoMargin
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model, model_of
 from svmqp.core.space import Coordinates
@@ -112,7 +112,7 @@ class Bench:
         started = time.perf_counter()
         limit = min(self.time_limit, self.allowance / 4)
         # The notice of a ν that leaves no classifier would come just before the study's error.
-        with warnings.catch_warnings(action="ignore", category=Notice):
+        with warnings.catch_warnings(action="ignore", category=NoMargin):
             solution = solve(formulation, data, backend=backend, tol=tol, time_limit=limit)
         self._spent += (seconds := time.perf_counter() - started)
         if solution.status == "limit" and limit < self.time_limit and seconds > limit / 2:

@@ -21,9 +21,6 @@ from svmqp.core.kernels import Linear
 from svmqp.core.solution import Model, Solution
 from svmqp.core.space import Coordinates
 
-_SCALE = "scale the features (--scale standard) or lower C"
-_SCALE_OR_NU = "scale the features (--scale standard) or raise nu"
-
 
 def judge(task: Task, backend: str, answer: Answer) -> Solution:
     solution = Solution(
@@ -102,7 +99,9 @@ def _by_gap(
         return replace(
             solution, status="optimal", reason=no_margin(task.band, data, task.seconds_left)
         )
-    return _with_status(solution, answer, at_rounding=solution.tol < found.gap <= found.rounding())
+    return _with_status(
+        solution, task, answer, at_rounding=solution.tol < found.gap <= found.rounding()
+    )
 
 
 def _by_witness(solution: Solution, band: Band, ray: Floats) -> Solution:
@@ -142,7 +141,7 @@ def _by_residuals(solution: Solution, task: Task, answer: Answer) -> Solution:
         model = _model(vector, b + products.at_origin(data.space, vector), b)
         w = _weights(data, w)
         solution = replace(solution, w=w, b=b, b_interval=(b, b), _model=model)
-    return _with_status(solution, answer, at_rounding=False)
+    return _with_status(solution, task, answer, at_rounding=False)
 
 
 def _weights(data: Dataset, vector: Floats) -> Floats | None:
@@ -172,32 +171,39 @@ def _arrays(values: Any) -> dict[str, Floats]:
     }
 
 
-def _with_status(solution: Solution, answer: Answer, at_rounding: bool) -> Solution:
+def _with_status(solution: Solution, task: Task, answer: Answer, at_rounding: bool) -> Solution:
     gap, tol, backend = solution.gap, solution.tol, solution.backend
     if gap <= tol:
         return replace(solution, status="optimal", reason=f"the gap, {gap:.1e}, is within {tol:g}")
     missed = f"the gap is {gap:.1e}, above {tol:g}"
     if answer.outcome == "limit":
-        remedy = "raise it" + ", or use the native backend" * (
-            backend != "native" and not answer.conic
-        )
+        remedy = "raise it" + f", or {_other_backend(task)}" * (backend != "native")
         reason = f"{backend} stopped at a limit ({answer.status}) and {missed}; {remedy}"
         return replace(solution, status="limit", reason=reason)
     if at_rounding or backend == "native":
         why = "float64 rounding hides the rest" if at_rounding else "the solver can get no closer"
-        remedy = _SCALE if hasattr(solution.formulation, "C") else _SCALE_OR_NU
-        reason = f"{missed}, and {why}; {remedy}, or accept a larger tol"
+        reason = f"{missed}, and {why}; {_easier(task)}, or accept a larger tol"
     else:
-        remedy = "use the native backend" if answer.conic is None else "try another backend"
-        reason = f"{backend} said {answer.status!r}, but {missed}; {remedy}, or scale the features"
+        remedy = f"{_other_backend(task)}, or scale the features"
+        reason = f"{backend} said {answer.status!r}, but {missed}; {remedy}"
     return replace(solution, status="inaccurate", reason=reason)
 
 
 def _no_point(task: Task, backend: str, answer: Answer) -> str:
-    remedy = _SCALE if backend == "native" or task.band is None else "use the native backend"
+    remedy = _easier(task) if backend == "native" or task.band is None else _other_backend(task)
     gave_up = backend == "native" and answer.outcome == "solved"
     if answer.ray is not None or (gave_up and task.band and task.band.hard):
         return "float64 cannot tell whether any f meets this hard margin or tube; give a finite C"
     if answer.outcome == "infeasible":
         return f"{backend} said {answer.status!r}, but no witness bears that out; {remedy}"
     return f"{backend} ended with {answer.status!r} and no usable point; {remedy}"
+
+
+def _other_backend(task: Task) -> str:
+    native = task.band is not None and task.band.power in {1, 2}
+    return "use the native backend" if native else "try another backend"
+
+
+def _easier(task: Task) -> str:
+    has_cost = not isinstance(task.band, NuBand) or task.band.tube
+    return f"scale the features (--scale standard) or {'lower C' if has_cost else 'raise nu'}"

@@ -10,6 +10,7 @@ import svmqp
 from svmqp import formulations as fm
 from svmqp.cli import flags, terminal
 from svmqp.cli.file_flags import File, FileFlags
+from svmqp.formulations._base import Slack
 
 FormulationLabel = Annotated[
     str,
@@ -25,7 +26,7 @@ def solve(
     C: flags.Cost = None,
     epsilon: flags.Epsilon = None,
     nu: flags.Nu = None,
-    slack: flags.Slack = "linear",
+    slack: flags.AnySlack = "linear",
     *,
     kernel: flags.KernelFlags,
     backend: flags.Backend = "auto",
@@ -48,7 +49,7 @@ def show(
     C: flags.Cost = None,
     epsilon: flags.Epsilon = None,
     nu: flags.Nu = None,
-    slack: flags.Slack = "linear",
+    slack: flags.AnySlack = "linear",
 ) -> int:
     """Print a formulation's problem."""
     terminal.write(str(_formulation(formulation, C, epsilon, nu, slack).statement()))
@@ -56,7 +57,7 @@ def show(
 
 
 def _formulation(
-    label: str, C: float | None, epsilon: float | None, nu: float | None, slack: flags.Slack
+    label: str, C: float | None, epsilon: float | None, nu: float | None, slack: Slack
 ) -> svmqp.Formulation:
     given = {"C": C, "epsilon": epsilon, "nu": nu}
     values = {name: value for name, value in given.items() if value is not None}

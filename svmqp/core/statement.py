@@ -44,6 +44,7 @@ _TERM = re.compile(
     r"|(?P<base>[A-Za-zα-ω‖)])(?P<marks>[′″*]*)(?:_(?P<index>[a-z0-9]+))?(?P<power>²|\^[a-z0-9])?"
 )
 _SERIF = "font:1.1em/1.7 'STIX Two Text',Cambria,'Times New Roman',serif"
+_NU = re.compile("^nu(?=[A-Z])")
 _LINEAR_ONLY = "for linear slack"
 
 
@@ -72,13 +73,13 @@ class Statement:
             words = rf"\text{{{heading}}}\quad " * bool(heading)
             note = rf"\qquad [{_latex(dual)}]" * bool(dual)
             rows.append(rf"& {words}&& \textstyle {_latex(formula)}{note}")
-        name = re.sub(r"^nu(?=[A-Z])", r"\\nu ", name)
+        name = _NU.sub(r"\\nu ", name)
         body = rf"(\mathrm{{{name}}}{primes})\quad " + " \\\\\n".join(rows)
         return f"$$\\begin{{alignedat}}{{2}}\n{body}\n\\end{{alignedat}}$$"
 
     def html(self) -> str:
         """Typeset with the reader's own fonts, for a page that has no script."""
-        name = escape(self.label.replace("''", "″").replace("'", "′"))
+        name = escape(_NU.sub("ν", self.label).replace("''", "″").replace("'", "′"))
         rows = []
         for heading, formula, dual in self._rows():
             note = f'<span style="margin-left:1.2em;opacity:.7">[{_html(dual)}]</span>' * bool(dual)

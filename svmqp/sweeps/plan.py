@@ -24,7 +24,7 @@ Batch: TypeAlias = tuple[int, ...]
 
 #: The most solves in a chain of warm starts. It is fixed, so that no value depends on how many
 #: workers there are, and small, so that chains can be shared out and little is lost with one.
-_CHAIN = 8
+_CHAIN = 24
 
 
 class Job(NamedTuple):

@@ -31,9 +31,8 @@ from svmqp.testing import assert_optimal
 
 def grid(**how):
     """More costs than fit one chain of warm starts, and a kernel that plain pickle refuses."""
-    formulations = [
-        fm.get(name, C=1 + k / 4, epsilon=0.5) for name in ("C", "RD") for k in range(9)
-    ]
+    counts = ("C", 25), ("RD", 2)
+    formulations = [fm.get(name, C=1 + k / 4, epsilon=0.5) for name, n in counts for k in range(n)]
     data = {"linear": blobs(), "own": blobs(lambda A, B: (1 + A @ B.T) ** 2)}
     frame = svmqp.sweep(formulations, data, ["osqp", "native"], 1e-6, warm_start=True, **how)
     return values(frame)

@@ -108,6 +108,8 @@ class Strategy:
         for steps_per_row, affordable in _EFFORTS:
             patience = steps_per_row * problem.size
             guess = decompose(problem, guess.u, budget, _HANDOVER, patience, self.cache_bytes)
+            if start is not None and guess.converged and not budget.iterations:
+                yield guess  # from ε = a on, the last optimum is this one too
             if guess.converged or problem.hard or budget.overrun:
                 break
             Phi = low_rank_features(problem, budget, affordable)

@@ -162,15 +162,7 @@ class Solution(Displayed):
     def decision_function(self, X: Any) -> Floats:
         """f(x) for each row of X. With a precomputed kernel, X is K(new, training)."""
         model = model_of(self)
-        width = self.data.X.shape[1]
-        points = validation.matrix("X", X)
-        if np.ndim(X) == 1 and points.shape[0] == width:
-            points = points.T  # one point
-        if points.shape[1] != width:
-            raise InputError(
-                f"X has {points.shape[1]} columns but the training data has {width}; "
-                "give the same features in the same order."
-            )
+        points = validation.points("X", X, self.data.X.shape[1], self.data.feature_names)
         return self.data.space.evaluate(model.vector, points) + model.intercept
 
 

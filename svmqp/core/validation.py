@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -80,6 +80,29 @@ def matrix(name: str, value: Any) -> Matrix:
             "remove or fill in the values that are not finite."
         )
     frozen(entries)
+    return result
+
+
+def points(name: str, value: Any, width: int, columns: Sequence[str] | None = None) -> Matrix:
+    """`matrix`, for new rows of data that has `width` columns. A vector of that length is one row.
+
+    A DataFrame that has the named `columns` must have them in the same order.
+    """
+    result = matrix(name, value)
+    if result.shape == (width, 1) and np.ndim(value) == 1:
+        return result.T.tocsr() if sparse.issparse(result) else result.T
+    remedy = "give the same features in the same order."
+    if result.shape[1] != width:
+        raise InputError(
+            f"{name} has {result.shape[1]} columns but the training data has {width}; {remedy}"
+        )
+    given = [str(column) for column in getattr(value, "columns", ())]
+    if columns and sorted(given) == sorted(columns):
+        for own, wanted in zip(given, columns, strict=True):
+            if own != wanted:
+                raise InputError(
+                    f"{name} has {own!r} where the training data has {wanted!r}; {remedy}"
+                )
     return result
 
 

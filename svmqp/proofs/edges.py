@@ -27,7 +27,6 @@ from svmqp.proofs.rationals import (
 
 #: A float multiplier this close to a bound, relatively, is guessed to be on it.
 _SNAP = 1e-11
-_POWERS: dict[object, int] = {"linear": 1, "squared": 2, 1: 1, 2: 2}
 _Covered = (
     fm.Classification
     | fm.Regression
@@ -149,12 +148,11 @@ def edges_of(formulation: Formulation, data: Dataset) -> Edges:
     """Raises `InputError` unless it is one of the paper's ten, with linear or squared slack."""
     primal = _covered(formulation)
     hard = math.isinf(primal.C)
-    power = 1 if hard else _POWERS.get(primal.slack)
-    if power is None:
+    if primal.power not in (1, 2):
         raise InputError(
             f"slack is {primal.slack!r}, which no proof covers; give 'linear' or 'squared'."
         )
-    C = ONE if hard else rational(primal.C)
+    C, power = ONE if hard else rational(primal.C), int(primal.power)
     epsilon = ZERO if isinstance(primal, fm.Classification) else rational(primal.epsilon)
     cost = C * rationals(data.sample_weight)
     if isinstance(primal, fm.Regression):
@@ -200,6 +198,6 @@ def _covered(formulation: Formulation) -> _Covered:
     ):
         return primal
     raise InputError(
-        f"no proof covers {type(formulation).__name__} as given; give one of "
+        f"no proof covers {type(formulation).__name__}; give one of "
         f"{' '.join(fm.LABELS)} from svmqp.formulations, and not a subclass."
     )

@@ -96,13 +96,23 @@ class ExactSolution(Displayed):
 
     def decision_function(self, X: Any) -> Fractions:
         """f(x) for each row of floats in X. With a precomputed kernel, X is K(new, training)."""
-        from svmqp.proofs.kernels import gram_at, new_points
+        from svmqp.proofs.kernels import gram_at
         from svmqp.proofs.rationals import fractions, rationals
 
         if self.dual_coef is None:
             raise InputError(f"{self.formulation.label} has no decision function: {self.reason}.")
-        g = gram_at(self.data, new_points(self.data, X)).times(rationals(self.dual_coef))[0]
+        points = validation.points("X", X, self.data.X.shape[1], self.data.feature_names)
+        g = gram_at(self.data, points).times(rationals(self.dual_coef))[0]
         return np.asarray(fractions(g) + self.b)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The formulation's label and the fields, with each fraction as text such as "2/7"."""
+        names = "objective squared_norm w b b_interval dual_coef m a m_min a_min witness"
+        return {
+            "formulation": self.formulation.label,
+            **{name: getattr(self, name) for name in ("status", "reason", "iterations")},
+            **{name: _spelled(getattr(self, name)) for name in names.split()},
+        }
 
     def summary(self) -> Summary:
         facts = {"Data": describe_data(self.data)}
@@ -252,6 +262,14 @@ def _rational_gram(data: Dataset) -> RationalGram:
             f"so there may be no optimum; use certify, or add {4 * gram.shift:.0e} to its diagonal."
         )
     return gram
+
+
+def _spelled(value: Any) -> Any:
+    from svmqp.proofs.rationals import rational
+
+    if isinstance(value, Fraction):
+        return str(rational(value))  # Python itself refuses to write more than 4,300 digits
+    return None if value is None else [_spelled(entry) for entry in value]
 
 
 def _shown(value: Fraction) -> str:

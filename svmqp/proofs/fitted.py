@@ -68,6 +68,8 @@ def mismatch(what: str) -> InputError:
 def _checked(estimator: Any) -> Any:
     name = estimator.__name__ if isinstance(estimator, type) else type(estimator).__name__
     if not isinstance(estimator, SVC | SVR):
+        if type(estimator).__module__.startswith("svmqp.estimators"):
+            name = f"svmqp's own {name}, whose fit is already checked"
         raise InputError(
             f"estimator is {name}; give a fitted sklearn.svm.SVC or SVR. From a pipeline or a "
             "search, give the SVC or SVR inside it, with X as that step saw it."

@@ -5,16 +5,14 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpz_mat
 
-from svmqp.core import validation
 from svmqp.core.arrays import Floats, Indices, Matrix, dense
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
-from svmqp.core.kernels import RBF, Linear, Polynomial, gamma_of
+from svmqp.core.kernels import RBF, Linear, Polynomial, Precomputed, gamma_of, kernel_values
 from svmqp.core.space import InnerProducts
 from svmqp.proofs import definite
 from svmqp.proofs.points import Points, points_of
@@ -194,10 +192,14 @@ class GaussianGram(Gram):
 
 def gram_of(data: Dataset) -> Gram:
     """K on the training rows, proven positive semidefinite."""
-    kernel, K = data.kernel, data.space.matrix if isinstance(data.space, InnerProducts) else None
+    kernel = data.kernel
     if not is_table(data):
         gram = _by_formula(data, *2 * points_of(data.X))
-    elif K is not None:
+    elif isinstance(data.space, InnerProducts) and data.space.matrix is not None:
+        # Not the space's own matrix, whose diagonal is raised where single precision spoiled it.
+        X = data.X
+        K = dense(X) if isinstance(kernel, Precomputed) else kernel_values(kernel, X, X)
+        K = K if np.array_equal(K, K.T) else (K + K.T) / 2
         gram = TableGram(K, K.diagonal())
     else:
         raise InputError(
@@ -215,16 +217,6 @@ def gram_at(data: Dataset, X: Matrix, diagonal: Floats | None = None) -> Gram:
     if is_table(data):
         return TableGram(dense(X), np.zeros(X.shape[0]) if diagonal is None else diagonal)
     return _by_formula(data, *points_of(X, data.X))
-
-
-def new_points(data: Dataset, X: Any) -> Matrix:
-    """X, checked against the training data."""
-    points, width = validation.matrix("X", X), data.X.shape[1]
-    if points.shape == (width, 1) and np.ndim(X) == 1:
-        return points.T
-    if points.shape[1] != width:
-        raise InputError(f"X has {points.shape[1]} columns; give the training data's {width}.")
-    return points
 
 
 def is_table(data: Dataset) -> bool:

@@ -16,7 +16,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Precomputed
 from svmqp.proofs.inspection import Inspection
-from svmqp.proofs.kernels import Gram, gram_at, is_table, new_points
+from svmqp.proofs.kernels import Gram, gram_at, is_table
 from svmqp.proofs.rationals import down, rational, rationals, up
 
 
@@ -31,6 +31,8 @@ class Predictions:
 
     def bounds(self, X: Any, diagonal: Any) -> tuple[Floats, Floats]:
         """On the decision values, with a column for each part."""
+        if diagonal is not None and (X is None or not isinstance(self.data.kernel, Precomputed)):
+            raise InputError("diagonal is only for new rows of a precomputed kernel; leave it out.")
         return self._on_training if X is None else self._bounds(self._gram(X, diagonal))
 
     def changes(self, X: Any, diagonal: Any, atol: float | None) -> tuple[Mask, Mask]:
@@ -77,8 +79,11 @@ class Predictions:
         return np.asarray(most + head_start >= (fewest + head_start).max(axis=1, keepdims=True))
 
     def _gram(self, X: Any, diagonal: Any) -> Gram:
-        data, points = self.data, new_points(self.data, X)
+        data, names = self.data, getattr(self.estimator, "feature_names_in_", ())
+        points = validation.points("X", X, data.X.shape[1], tuple(names))
         kernel, rows = data.kernel, points.shape[0]
+        if not rows:
+            raise InputError(f"X has shape {points.shape}; give at least one row.")
         if isinstance(kernel, Precomputed):
             lengths = None if diagonal is None else dense(validation.matrix("diagonal", diagonal))
             if lengths is None or lengths.shape != (rows, 1) or (lengths < 0).any():

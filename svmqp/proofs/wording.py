@@ -7,7 +7,6 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import TypeAlias
 
 from svmqp.core.dataset import Dataset
-from svmqp.core.kernels import RBF, Linear, Polynomial
 
 Bounds: TypeAlias = tuple[float, float]
 
@@ -32,7 +31,9 @@ def interval(bounds: Bounds, most: int = 17) -> str:
 
 def caveat(data: Dataset, shift: float) -> tuple[str, ...]:
     """A note on which kernel the bounds are for, unless that is simply its formula."""
-    formula = isinstance(data.kernel, Linear | Polynomial | RBF)
+    from svmqp.proofs.kernels import is_table
+
+    formula = not is_table(data)
     subject = "The bounds are for the kernel matrix" + " as floats, made symmetric" * (not formula)
     if shift:
         return (

@@ -188,3 +188,18 @@ def test_libsvm_misses_the_optimum_on_raw_svmguide1(shared):
     assert report.verdict == "suboptimal"
     assert report.objective[0] > report.optimum[1] + 1e-3
     assert report.optimum == pytest.approx((376.376526589417,) * 2, rel=1e-12)
+
+
+def test_bounds_are_not_given_for_rows_that_would_be_misread():
+    report = audit(SVC().fit(frame(X), TWO), frame(X), TWO)
+    with pytest.raises(svmqp.InputError, match="'v' where the training data has 'u'"):
+        report.decision_bounds(frame(NEW)[list("vuw")])
+    with pytest.raises(svmqp.InputError, match="at least one row"):
+        report.could_change(frame(NEW[:0]))
+    with pytest.raises(svmqp.InputError, match="only for new rows of a precomputed kernel"):
+        report.decision_bounds(frame(NEW), diagonal=np.ones(len(NEW)))
+
+
+def test_svmqps_own_estimator_is_told_apart_from_scikit_learns():
+    with pytest.raises(svmqp.InputError, match="svmqp's own SVC"):
+        audit(svmqp.estimators.SVC(), X, TWO)

@@ -234,3 +234,23 @@ def test_it_works_at_thousands_of_rows(shared):
     certificate = certify(svmqp.solve(fm.Classification(), data))
     assert width(certificate.a) < 1e-5
     assert len(certificate.inside) + len(certificate.outside) > 3000
+
+
+@pytest.mark.parametrize("precomputed", [True, False])
+def test_a_single_precision_kernel_is_not_passed_off_as_semidefinite(precomputed):
+    def rounded(A, B):
+        return (A @ B.T).astype(np.float32)
+
+    own = blobs(30)
+    X, kernel = (rounded(own.X, own.X), svmqp.Precomputed()) if precomputed else (own.X, rounded)
+    with pytest.warns(svmqp.Notice, match="single precision"):
+        data = svmqp.Dataset(X, own.y, kernel)
+    certificate = certify(svmqp.solve(fm.Classification(), data))
+    assert (
+        certificate.kernel_shift >= -np.linalg.eigvalsh(rounded(own.X, own.X).astype(float))[0] > 0
+    )
+    assert "added to the kernel's diagonal" in certificate.conclusion
+    assert width(certificate.a) < 0.01
+    if precomputed:
+        with pytest.raises(svmqp.InputError, match="not proven positive semidefinite"):
+            solve_exact(fm.Classification(), data)

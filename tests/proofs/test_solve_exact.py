@@ -1,11 +1,13 @@
 """The optimum in fractions."""
 
+import json
 import math
 import pickle
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -156,3 +158,21 @@ def test_it_shows_itself_and_is_immutable():
         solve_exact(*exact_problem("two_thresholds")).w[0] = 0
     long = replace(exact, objective=Fraction(10**5000 + 1, 3 * 10**5000))
     assert "≈0.333333333333333" in str(long)
+
+
+def test_the_plain_values_keep_every_digit():
+    exact = solve_exact(fm.Classification(C=5), svmqp.load("paper-separable"))
+    plain = json.loads(json.dumps(exact.to_dict()))
+    assert (plain["w"], plain["a"], plain["b_interval"]) == (["2/7"], "12/19", ["-3/7", "-3/7"])
+    assert plain["witness"] is None
+    assert replace(exact, b=Fraction(1, 10**5000)).to_dict()["b"] == "1/1" + "0" * 5000
+
+
+@pytest.mark.parametrize("solver", [svmqp.solve, solve_exact])
+def test_new_rows_must_have_the_training_columns_in_order(solver):
+    frame = pd.DataFrame({"u": [0, 1, 3], "v": [2, 0, 1]})
+    solution = solver(fm.Classification(), svmqp.Dataset(frame, [-1, 1, 1]))
+    assert solution.decision_function([0, 2]) == solution.decision_function(frame)[:1]
+    for wrong in frame[["v", "u"]], frame[["u"]]:
+        with pytest.raises(svmqp.InputError, match="same features in the same order"):
+            solution.decision_function(wrong)

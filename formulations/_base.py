@@ -69,7 +69,9 @@ class Nu(BuiltIn):
     def __post_init__(self) -> None:
         object.__setattr__(self, "nu", validation.number("nu", self.nu))
         if not 0 < self.nu <= 1:
-            raise InputError(f"nu is {self.nu:g}; give 0 < nu ≤ 1.")
+            raise InputError(f"nu is {self.nu:.15g}; give 0 < nu ≤ 1.")
+        if self.nu < 1e-100:
+            raise InputError(f"nu is {self.nu:g}; give 1e-100 to 1.")
 
 
 class Primal(BuiltIn):
@@ -192,7 +194,7 @@ class Costs:
         """Σ C_i ξ_i^p, summed over the slacks."""
         if math.isinf(self.C):
             return 0
-        terms = [self.s @ (xi if self.power == 1 else xi**self.power) for xi in slacks]
+        terms = [self.s @ raised(xi, self.power) for xi in slacks]
         return parameter("C", self.C) * sum(terms)
 
     def H(self, *multipliers: cp.Expression) -> cp.Expression | float:
@@ -204,7 +206,9 @@ class Costs:
             terms = [(1 / self.s) @ alpha**2 for alpha in multipliers]
             return parameter("1/4C", 1 / (4 * self.C)) * sum(terms)
         cost = self.C * self.s  # the power's argument must be near 1, so C cannot be factored out
-        return sum((p - 1) * cost @ (alpha / (p * cost)) ** (p / (p - 1)) for alpha in multipliers)
+        return sum(
+            (p - 1) * cost @ raised(alpha / (p * cost), p / (p - 1)) for alpha in multipliers
+        )
 
     def total(self, nu: float) -> cp.Expression:
         """CνS, where S is the sum of the weights."""
@@ -215,6 +219,16 @@ class Costs:
         if self.power != 1 or math.isinf(self.C):
             return None
         return multiplier <= parameter(f"C[{multiplier.name()}]", self.C) * self.s
+
+
+def raised(x: cp.Expression, p: float) -> cp.Expression:
+    """x^p. CVXPY rounds 1/p to a fraction, and fails if that is 0, ½ or 1 and 1/p is not."""
+    import cvxpy as cp
+
+    if p in (1, 2):
+        return x if p == 1 else x**2
+    nearness = max(p, 1 / (p - 1), 1 / abs(p - 2))
+    return cp.power(x, p, max_denom=1024 * math.ceil(nearness / 100))
 
 
 def parameter(name: str, value: float) -> cp.Expression:
@@ -236,10 +250,11 @@ def scalar(name: str, nonneg: bool = False) -> cp.Variable:
     return cp.Variable(name=name, nonneg=nonneg)
 
 
-def checked_cost(value: object, *, hard: bool) -> float:
-    C = validation.positive("C", value, infinite=hard)
+def checked_cost(value: object, *, hard: bool, name: str = "C") -> float:
+    C = validation.positive(name, value, infinite=hard)
     if not 1e-100 <= C <= 1e100 and math.isfinite(C):
-        raise InputError(f"C is {C:g}; give 1e-100 to 1e100{', or inf for a hard margin' * hard}.")
+        remedy = "give 1e-100 to 1e100" + ", or inf for a hard margin" * hard
+        raise InputError(f"{name} is {C:g}; {remedy}.")
     return C
 
 

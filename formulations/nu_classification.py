@@ -50,10 +50,10 @@ class NuClassification(Nu):
         positive = data.signs > 0
         lo, hi = np.where(positive, 0, -np.inf), np.where(positive, np.inf, 0)
         band = NuBand(lo, hi, 1.0, data.sample_weight, 1, self.nu)
-        if self.nu > band.most_nu * (1 + 1e-12):
+        if self.nu > band.most_nu * (1 + 1e-11):
             raise InputError(
-                f"nu is {self.nu:g}, but it must be at most {band.most_nu:.12g}, twice the smaller "
-                f"class's share of the weight; give 0 < nu ≤ {band.most_nu:.12g}."
+                f"nu is {self.nu:.15g}, but it must be at most {band.most_nu:.12g}, twice the "
+                f"smaller class's share of the weight; give 0 < nu ≤ {band.most_nu:.12g}."
             )
         return band
 

@@ -135,6 +135,9 @@ def _root(
 
     def slope(b: float) -> float:
         above, below = np.maximum(b - high, 0), np.maximum(low - b, 0)
+        if power != 2:  # only the sign counts, and a high power would overflow or underflow
+            largest = max(above.max(), below.max())
+            above, below = above / largest, below / largest
         return float(high_weight @ above ** (power - 1) - low_weight @ below ** (power - 1))
 
     kinks = np.sort(np.concatenate([low, high]))

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.arrays import dense
+from svmqp.core import limits
+from svmqp.core.arrays import Matrix, dense
 from svmqp.core.band import NuBand
 from svmqp.core.dataset import Dataset
 from svmqp.core.kernels import RBF
@@ -21,24 +24,29 @@ def no_margin(band: NuBand, data: Dataset, seconds: float = _SECONDS) -> str:
     what = "origin lies among the points" if band.one_sided else "classes overlap too much"
     problem = f"nu is {band.nu:g}, for which the {what}, so w = 0 and there is no classifier"
     if least is None:
-        return f"{problem}; give a larger nu, up to {most:.6g}"
+        return f"{problem}; give a larger nu, up to {most:.12g}"
     if least >= most * (1 - 1e-9):
-        return f"{problem}, as for every nu up to the limit of {most:.6g}; use another kernel"
-    return f"{problem}; give {least:.6g} < nu ≤ {most:.6g}"
+        return f"{problem}, as for every nu up to the limit of {most:.12g}; use another kernel"
+    return f"{problem}; give {least:.6g} < nu ≤ {most:.12g}"
 
 
 def least_nu(band: NuBand, data: Dataset, seconds: float = _SECONDS) -> float | None:
-    """max Σα/S with w = 0 and α in its box. None if the linear program is not solved in time."""
+    """max Σα/S with w = 0 and α in its box. None if the linear program is too large or too slow."""
     from scipy.optimize import linprog
 
-    weight, space = band.weight, data.space
-    signs = np.where(np.isfinite(band.lo), 1.0, -1.0)
+    kept, space = np.flatnonzero(band.weight), data.space
+    weight, signs = band.weight[kept], np.where(np.isfinite(band.lo[kept]), 1.0, -1.0)
     if isinstance(data.kernel, RBF):  # only copies of one point can cancel
-        point = np.unique(dense(data.X), axis=0, return_inverse=True)[1].ravel()
+        point = _numbered(data.X[kept])
         sides = (np.bincount(point, weight * (signs == sign)) for sign in (1, -1))
         return float(2 * np.minimum(*sides).sum() / weight.sum())
-    centred = isinstance(space, Coordinates) and not band.one_sided
-    rows = sparse.csr_array((space.points if centred else data.features).T)
+    if isinstance(space, Coordinates) and not band.one_sided:
+        Phi = space.points
+    elif data.has_coordinates or len(data) <= limits.MAX_CVXPY_KERNEL_ROWS:
+        Phi = data.features
+    else:
+        return None
+    rows = sparse.csr_array(Phi[kept].T)
     if not band.one_sided:
         rows = sparse.vstack([rows, np.ones((1, len(weight)))], format="csr")
     size = dense(abs(rows).max(axis=1)).ravel()
@@ -52,3 +60,11 @@ def least_nu(band: NuBand, data: Dataset, seconds: float = _SECONDS) -> float | 
         options={"time_limit": max(seconds, 1.0)},
     )
     return float(-found.fun / share.sum()) if found.success else None
+
+
+def _numbered(X: Matrix) -> list[int]:
+    """A number for each row, which only its copies share. Sparse rows stay sparse."""
+    rows, seen = sparse.csr_array(X), dict[tuple[bytes, bytes], int]()
+    cuts = itertools.starmap(slice, itertools.pairwise(rows.indptr))
+    keys = ((rows.indices[cut].tobytes(), rows.data[cut].tobytes()) for cut in cuts)
+    return [seen.setdefault(key, len(seen)) for key in keys]

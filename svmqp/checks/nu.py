@@ -21,6 +21,9 @@ from svmqp.core.arrays import EPS, Floats
 from svmqp.core.band import Band, NuBand
 from svmqp.core.space import Coordinates, Space
 
+#: Squares underflow near here, so no gap is known to be smaller.
+_FLOOR = 1e-300
+
 
 def certificate(band: NuBand, space: Space, u: Floats, w: Floats | None = None) -> Certificate:
     """Judge the coefficients `u`, and the solver's own `w` where the space has coordinates."""
@@ -74,7 +77,7 @@ class _Pair:
         if size is None:
             # Until P is below 0 it says nothing of a classifier's size, which D overstates.
             size = primal if band.tube else -primal if primal < 0 else min(primal, -dual)
-            size = 1.0 if band.trivial else max(size, float(np.finfo(float).tiny))
+            size = 1.0 if band.trivial else max(size, _FLOOR)
         safe = self._values(found, SAFETY * noise, SAFETY)[1] + SAFETY * EPS * abs(primal)
         return Certificate(
             w=w,
@@ -108,14 +111,20 @@ class _Pair:
             loss, terms = row_terms(edges.lo, edges.hi, band.cost, 1.0, u, f, noise)
             values.append((loss, max(terms, 0.0) + unspent * (found.delta + extra)))
         drift = self.w.distance(self.v) + safety * self._drift_noise
-        rest = drift**2 / 2 + safety * self.w.squared_norm_noise
+        rest = drift**2 / 2 + safety * self._square_noise
         return values[0][0], min(terms for _, terms in values) + rest
 
     def _rounding(self, found: Widening, noise: Floats) -> float:
         edges, f = self.band.at(found.delta), self.w.g + found.b
         near = np.minimum(np.abs(f - edges.lo), np.abs(f - edges.hi)) <= SAFETY * noise
         on_edges = SAFETY * float(self.band.cost[near] @ noise[near])
-        return (SAFETY * self._drift_noise) ** 2 / 2 + on_edges + SAFETY * self.w.squared_norm_noise
+        drift = SAFETY * self._drift_noise
+        return drift**2 / 2 + on_edges + SAFETY * self._square_noise
+
+    @property
+    def _square_noise(self) -> float:
+        """The likely error in ‖w‖² or, where w is taken to be 0, in ‖v‖²."""
+        return max(self.w.squared_norm_noise, self.v.squared_norm_noise, _FLOOR)
 
     @property
     def _drift_noise(self) -> float:

@@ -19,11 +19,8 @@ class LimitError(Exception):
 
 class Budget:
     def __init__(self, rows: int, tol: float, time_limit: float | None, max_steps: int | None):
-        self.tol, self.steps, self._started = (
-            validation.positive("tol", tol),
-            0,
-            time.perf_counter(),
-        )
+        self.tol = validation.positive("tol", tol)
+        self.steps, self._started = 0, time.perf_counter()
         self._deadline = self._started + validation.time_limit(time_limit)
         self._most = 1_000 + 200 * rows if max_steps is None else max_steps
         if not validation.positive("max_steps", self._most).is_integer():

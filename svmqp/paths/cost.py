@@ -14,12 +14,13 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.formulations import Classification
-from svmqp.formulations._base import Slack
+from svmqp.formulations._base import Slack, checked_cost
 from svmqp.paths import ball
 from svmqp.paths.budget import Budget
-from svmqp.paths.held_out import Tally, Validation, checked, summarised
+from svmqp.paths.held_out import checked
 from svmqp.paths.line import ON_LO, Line, band_of, limits
 from svmqp.paths.result import SolutionPath
+from svmqp.paths.tally import Tally, Validation, summarised
 
 #: A hard margin can be far harder than the path. It gets these seconds, or thrice the path's.
 _PATIENCE = 10.0
@@ -53,9 +54,10 @@ class CostPath(SolutionPath):
         return Classification(value)
 
     def _position(self, value: float) -> float:
-        if validation.positive("C", value) > self.C_max:
-            raise InputError(f"C is {value:g} and the path ends at {self.C_max:g}; raise C_max.")
-        return float(value)
+        C = checked_cost(value, hard=False)
+        if self.C_max < C:
+            raise InputError(f"C is {C} and the path ends at {self.C_max}; raise C_max.")
+        return C
 
     def _value(self, s: Floats) -> Floats:
         return s
@@ -107,7 +109,7 @@ def cost_path(
     from svmqp.paths.trace import Tracer
 
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
-    C_max = Classification(validation.positive("C_max", C_max, infinite=True)).C
+    C_max = checked_cost(C_max, hard=True, name="C_max")
     if Classification(1.0, slack).power != 1:
         raise InputError(
             f"slack is {slack!r}, with which the classifier is not piecewise affine in C and has "

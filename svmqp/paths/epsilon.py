@@ -22,9 +22,10 @@ from svmqp.formulations import Classification
 from svmqp.formulations._base import Slack, checked_epsilon
 from svmqp.paths import ball
 from svmqp.paths.budget import Budget
-from svmqp.paths.held_out import Tally, Validation, checked, summarised
+from svmqp.paths.held_out import checked
 from svmqp.paths.line import Line, band_of, limits
 from svmqp.paths.result import SolutionPath
+from svmqp.paths.tally import Tally, Validation, summarised
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -131,8 +132,8 @@ def epsilon_path(
     classifier, signed = Classification(C, slack), data.signed()
     if classifier.power not in (1, 2):
         raise InputError(
-            f"with a slack power of {classifier.power:g} the regressor is not piecewise affine in "
-            "ε, so it has no exact path; use linear or squared slack."
+            f"slack is {slack!r}, with which the regressor is not piecewise affine in ε and has "
+            "no exact path; use linear or squared slack."
         )
     held, budget = checked(held_out, data), Budget(len(data), tol, time_limit, max_steps)
     start = budget.solve(classifier, signed)

@@ -1,65 +1,19 @@
-"""The error on held-out rows, all along a path."""
+"""Rows that are held out, read against the training data."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from svmqp.checks.intercept import intercepts
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Mask, Matrix, frozen
-from svmqp.core.band import Band
+from svmqp.core.arrays import Floats, Mask, Matrix
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
 from svmqp.core.errors import InputError
-from svmqp.paths.line import Line, Piece
 
 #: A decision value this near 0 counts as 0, which predicts the class −1.
-_ZERO = 1e-9
-#: A stretch narrower than this share of its place is an artefact of rounding.
-_SLIVER = 1e-7
-#: Where b is an interval, its middle is followed through this many points of a piece.
-_NODES = 33
-
-
-@dataclass(frozen=True, eq=False)
-class Validation:
-    """The share of held-out rows, by weight, that sign(f) gets wrong. It is a step function.
-
-    Attributes
-    ----------
-    edges, errors : ndarray
-        The error is ``errors[i]`` between ``edges[i]`` and ``edges[i + 1]``, in the path's order.
-    best, best_error : float
-        The middle of the widest step with the least error, and that error.
-    classifier_error : float or None
-        On a path in ε, the classifier's error, which is the regressor's from a on.
-    rows : int
-        How many rows were held out.
-    """
-
-    edges: Floats
-    errors: Floats
-    best: float
-    best_error: float
-    classifier_error: float | None
-    rows: int
-
-    @property
-    def beats_classifier(self) -> bool:
-        """Whether some ε below a has a lower error than the classifier."""
-        return self.classifier_error is not None and self.best_error < self.classifier_error
-
-    @property
-    def standard_error(self) -> float:
-        """The binomial standard error of `best_error`."""
-        return math.sqrt(self.best_error * (1 - self.best_error) / self.rows)
-
-    def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"beats_classifier": self.beats_classifier}
+ZERO = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +26,10 @@ class HeldOut:
     beyond: Floats | None = None
 
     def wrong(self, f: Floats) -> Mask:
-        return np.asarray((f > _ZERO) != self.positive)
+        return np.asarray((f > ZERO) != self.positive)
 
     def error(self, f: Floats) -> float:
-        return float(_rounded(self.share @ self.wrong(f)))
+        return float(rounded(self.share @ self.wrong(f)))
 
 
 def checked(held_out: Any, data: Dataset) -> HeldOut | None:
@@ -90,10 +44,16 @@ def checked(held_out: Any, data: Dataset) -> HeldOut | None:
                 f"held_out has the classes {held_out.class_names} and the training data "
                 f"{data.class_names}; give rows with the same labels."
             )
+        own, wanted = held_out.feature_names or (), data.feature_names or ()
+        if own != wanted and sorted(own) == sorted(wanted):
+            raise InputError(
+                "held_out has the training data's columns in another order; "
+                "give the same features in the same order."
+            )
         if held_out.class_names == data.class_names:  # even if only one of the two is coded as ±1
             y, data = held_out.signs, data.signed()
     elif isinstance(held_out, tuple | list) and len(held_out) == 2:
-        X = validation.matrix("held_out X", held_out[0])
+        X = validation.points("held_out X", held_out[0], data.X.shape[1], data.feature_names)
         y, weight = validation.labels(held_out[1], X.shape[0]), np.ones(X.shape[0])
     else:
         raise InputError(f"held_out is {type(held_out).__name__}; give a Dataset or a pair (X, y).")
@@ -136,68 +96,6 @@ def split(data: Dataset, share: float, seed: int) -> tuple[Dataset, tuple[Matrix
     return rest, (data.X[np.flatnonzero(held)], data.y[held])
 
 
-class Tally:
-    """Watches a walk, and notes each s at which a held-out row changes sides."""
-
-    def __init__(self, held: HeldOut, line: Line, band: Band) -> None:
-        self._held, self._line, self._band = held, line, band
-        self._starts: list[Floats] = []
-        self._errors: list[Floats] = []
-        self.rows = len(held.share)
-        #: The s up to which it has watched.
-        self.reach = math.nan
-
-    def __call__(self, piece: Piece) -> None:
-        n, band = len(self._band.lo), self._band
-        ends = (0.0, 0.0) if band.hard or band.power == 2 else self._play(piece, piece.length / 2)
-        unique = ends[1] - ends[0] <= _ZERO
-        values = []
-        for tau in np.linspace(0, piece.length, 2 if unique else _NODES):
-            # The walk's b may be one optimum of many, and a Solution takes their middle.
-            shift = 0.0 if unique else sum(self._play(piece, tau)) / 2
-            values.append((piece.s + tau, piece.f[n:] + tau * piece.df[n:] + shift))
-        if piece.s == 0 and not unique:  # f is proportional to C, and has no sign at 0
-            values[0] = 0.0, values[1][1]
-        for (s, f), (next_s, next_f) in pairwise(values):
-            self._cross(s, f, next_s, next_f)
-        self.reach = piece.s + piece.length
-
-    def steps(self) -> tuple[Floats, Floats]:
-        """The edges of the steps in s, and the error on each."""
-        starts, errors = (np.concatenate([[], *parts]) for parts in (self._starts, self._errors))
-        wide = np.diff(starts, append=self.reach) > _SLIVER * np.abs(starts)
-        first, starts, errors = starts[:1], starts[wide], _rounded(errors[wide])
-        changes = np.diff(errors, prepend=-1) != 0
-        return np.concatenate([first, starts[changes][1:], [self.reach]]), errors[changes]
-
-    def _cross(self, s: float, f: Floats, next_s: float, next_f: Floats) -> None:
-        held = self._held
-        wrong = held.wrong(f)
-        rows = np.flatnonzero(wrong != held.wrong(next_f))
-        when = s + (next_s - s) * (f[rows] - _ZERO) / (f[rows] - next_f[rows])
-        order = np.argsort(when)
-        gains = np.where(wrong[rows], -1, 1) * held.share[rows]
-        self._starts.append(np.append(s, when[order]))
-        self._errors.append(np.cumsum(np.append(held.share @ wrong, gains[order])))
-
-    def _play(self, piece: Piece, tau: float) -> tuple[float, float]:
-        """How far b can move down and up at no cost."""
-        lo, hi, _ = self._line.at(piece.s + tau)
-        f = piece.f[: len(lo)] + tau * piece.df[: len(lo)]
-        return intercepts(Band(lo, hi, 1.0, self._band.weight, 1), f)
-
-
-def summarised(
-    edges: Floats, errors: Floats, widths: Floats, classifier_error: float | None, rows: int
-) -> Validation:
-    """`errors` must not be empty. `widths` ranks the steps that tie."""
-    step = int(np.where(errors == errors.min(), widths, -1).argmax())
-    best = float(edges[step] + edges[step + 1]) / 2
-    return Validation(
-        frozen(edges), frozen(errors), best, float(errors[step]), classifier_error, rows
-    )
-
-
-def _rounded(error: Any) -> Any:
+def rounded(error: Any) -> Any:
     """So that equal errors compare equal, in whatever order their rows were added."""
     return np.round(error, 12) + 0.0

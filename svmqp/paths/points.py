@@ -11,7 +11,7 @@ from scipy import sparse
 
 from svmqp.core.arrays import Floats, Indices, Matrix, dense
 from svmqp.core.dataset import Dataset
-from svmqp.core.kernels import RBF, Precomputed, gamma_of
+from svmqp.core.kernels import RBF, Precomputed, gamma_of, kernel_values
 from svmqp.core.space import Coordinates, blocks
 from svmqp.paths.held_out import HeldOut
 
@@ -65,11 +65,16 @@ class Points:
 
     @cached_property
     def _block(self) -> Callable[[Indices], Floats]:
-        space, features = self.space, self.features
+        space = self.space
         if isinstance(space, Coordinates):
+            features = self.features
             return lambda rows: dense(features @ features[rows].T).T
-        if isinstance(space.kernel, Precomputed):
-            return lambda rows: dense(features[:, rows]).T
-        if self._held:
-            space = replace(space, points=features, matrix=None)
-        return space.against(np.arange(self.count))
+        if (K := space.matrix) is None:
+            return replace(space, points=self.features).against(np.arange(self.count))
+        # The checked matrix may have been mended, so the kernel itself serves only held-out rows.
+        if not self._held:
+            return lambda rows: K[rows]
+        X, kernel = self._held.X, space.kernel
+        if isinstance(kernel, Precomputed):
+            return lambda rows: np.hstack([K[rows], dense(X[:, rows]).T])
+        return lambda rows: np.hstack([K[rows], kernel_values(kernel, space.points[rows], X)])

@@ -18,9 +18,9 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.judge import judge
 from svmqp.paths.budget import LimitError
-from svmqp.paths.held_out import Validation
 from svmqp.paths.line import Cause, band_of
 from svmqp.paths.record import Record
+from svmqp.paths.tally import Validation
 from svmqp.runner import solve
 
 if TYPE_CHECKING:
@@ -141,9 +141,11 @@ class SolutionPath(Displayed):
         values : array of float, optional
             Values of the parameter; the breakpoints by default.
         """
-        values = self.breakpoints if values is None else np.asarray(values, dtype=float)
+        values = self.breakpoints if values is None else np.asarray(values, dtype=object)
         s = np.array([self._position(value) for value in values.ravel().tolist()])
-        norms = np.where(self._reaches(values.ravel()), self._record.squared_norms(s), np.nan)
+        norms = np.where(
+            self._reaches(values.ravel().astype(float)), self._record.squared_norms(s), np.nan
+        )
         return np.asarray(self.diameter**2 * norms).reshape(values.shape)
 
     def to_frame(self) -> pd.DataFrame:
@@ -214,7 +216,7 @@ class SolutionPath(Displayed):
         """The judge's word on the path's own point, if it has one."""
         from svmqp.paths.rebuild import rebuilt
 
-        problem, s, record = self._problem(value), self._position(value), self._record
+        s, problem, record = self._position(value), self._problem(value), self._record
         task = Task(problem, self.data, band_of(problem, self.data), self.tol)
         if not self._reaches(value):
             ray = Answer(ray=record.ray, status="met no bound", outcome="infeasible")

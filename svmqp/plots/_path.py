@@ -97,10 +97,14 @@ def _errors(ax: Axes, found: Validation, symbol: str, right: float) -> None:
         x, y = np.append([right, x[0]], x), np.append([own, own], y)
         ax.axhline(own, color=_style.BLUE, ls="dotted", lw=1)
     ax.plot(x, y, color=_style.BLUE, label="held-out error")
+    # The scale takes in the standard error, so that a gain of one row does not look like a cliff.
+    reach = np.clip(found.best_error + found.standard_error * np.array([-1, 1]), 0, 1)
     if own is None or found.beats_classifier:
         label = f"least: {found.best_error:.2%} at {symbol} = {found.best:.3g}"
         ax.plot(found.best, found.best_error, "o", color=_style.BLUE, mfc="none", ms=9, label=label)
-    room = 0.15 * np.ptp(y) or 0.01
-    ax.set_ylim(y.min() - room, y.max() + room)
+        ax.vlines(found.best, *reach, color=_style.BLUE, lw=3, alpha=0.3, label="standard error")
+    shown = np.append(y, reach)
+    room = 0.15 * np.ptp(shown)
+    ax.set_ylim(shown.min() - room, shown.max() + room)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.yaxis.label.set_color(_style.BLUE)

@@ -4,6 +4,7 @@ import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import blobs
 
@@ -148,7 +149,7 @@ def test_a_path_pickles_in_a_few_numbers_for_each_event():
     ("call", "message"),
     [
         (lambda: cost_path(DATA, 1, slack="squared"), "not piecewise affine in C"),
-        (lambda: epsilon_path(DATA, 1, slack=1.5), "power of 1.5"),
+        (lambda: epsilon_path(DATA, 1, slack=1.5), "slack is 1.5"),
         (lambda: cost_path(DATA, 0), "C_max is 0"),
         (lambda: epsilon_path(DATA, -1), "C is -1"),
         (lambda: epsilon_path(DATA.X, 1), "give a Dataset"),
@@ -169,3 +170,41 @@ def test_a_path_pickles_in_a_few_numbers_for_each_event():
 def test_bad_input(call, message):
     with pytest.raises(svmqp.InputError, match=message):
         call()
+
+
+@BOTH
+@pytest.mark.parametrize("precomputed", [True, False])
+def test_a_single_precision_kernel_is_followed_as_it_was_mended(follow, precomputed):
+    def rounded(A, B):
+        return (A @ B.T).astype(np.float32)
+
+    X, kernel = (rounded(DATA.X, DATA.X), svmqp.Precomputed()) if precomputed else (DATA.X, rounded)
+    with pytest.warns(svmqp.Notice, match="single precision"):
+        data = svmqp.Dataset(X, DATA.y, kernel)
+    path, plain = follow(data, 1, held_out=(X, DATA.y)), follow(DATA, 1, held_out=DATA)
+    assert (path.status, path.at(0.1).backend) == ("complete", "path")
+    assert path.validation.best_error == plain.validation.best_error
+
+
+@pytest.mark.parametrize("given_as", [lambda *pair: pair, svmqp.Dataset], ids=["pair", "dataset"])
+def test_held_out_columns_in_another_order_are_refused(given_as):
+    frame = pd.DataFrame(DATA.X).add_prefix("x")
+    with pytest.raises(svmqp.InputError, match="same order"):
+        epsilon_path(svmqp.Dataset(frame, DATA.y), held_out=given_as(frame.iloc[:, ::-1], DATA.y))
+
+
+def test_a_refusal_names_what_was_given():
+    path = cost_path(DATA, 10)
+    with pytest.raises(svmqp.InputError, match=r"C is 10\.000001 and the path ends at 10"):
+        path.at(10.000001)
+    with pytest.raises(svmqp.InputError, match="C is 'x'; give a number"):
+        path.radius_margin("x")
+    with pytest.raises(svmqp.InputError, match=r"C_max is 1e\+200"):
+        cost_path(DATA, 1e200)
+
+
+def test_no_errors_on_a_few_rows_is_not_certainty():
+    data = svmqp.load("paper-separable")
+    found = epsilon_path(data, held_out=data).validation
+    assert found.best_error == 0
+    assert found.standard_error == pytest.approx((1 / 6 * 5 / 6 / 12) ** 0.5)

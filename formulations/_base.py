@@ -70,8 +70,6 @@ class Nu(BuiltIn):
         object.__setattr__(self, "nu", validation.number("nu", self.nu))
         if not 0 < self.nu <= 1:
             raise InputError(f"nu is {self.nu:.15g}; give 0 < nu ≤ 1.")
-        if self.nu < 1e-100:
-            raise InputError(f"nu is {self.nu:g}; give 1e-100 to 1.")
 
 
 class Primal(BuiltIn):

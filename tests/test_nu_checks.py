@@ -143,11 +143,6 @@ def test_a_gap_that_underflows_is_not_0(formulation):
     assert "scale the features" in wrong.reason
 
 
-def test_a_nu_whose_square_would_underflow_is_refused():
-    with pytest.raises(svmqp.InputError, match="give 1e-100 to 1"):
-        fm.OneClass(1e-200)
-
-
 @pytest.mark.parametrize("positives", range(1, 7))
 def test_the_largest_nu_is_accepted_as_its_message_prints_it(positives):
     data = svmqp.Dataset(np.arange(13), np.arange(13) < positives)

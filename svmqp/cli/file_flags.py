@@ -13,17 +13,18 @@ from svmqp.core.kernels import Kernel
 from svmqp.files.load import to_dataset
 from svmqp.files.read import read_like, read_training
 from svmqp.files.recipe import Recipe
-from svmqp.files.table import Missing, Table
+from svmqp.files.table import Table
 
 _FILE, _FORMAT = "File", "File format (detected by default)"
 FILE_HELP = "A CSV, LIBSVM, xlsx or Parquet file; - for standard input; or a built-in name."
 
 File = Annotated[str, Argument(help=FILE_HELP)]
+Drop = Annotated[list[str] | None, flag(_FILE, "Columns to leave out, with commas between.")]
 
 
 @dataclass(frozen=True)
 class FormatFlags:
-    """How a file is written. All that a command needs if it has a recipe already."""
+    """How a file is written."""
 
     header: Annotated[
         Literal["yes", "no"] | None, flag(_FORMAT, "Whether the table begins with names.")
@@ -47,13 +48,23 @@ class FormatFlags:
         given = {field.name: getattr(self, field.name) for field in fields(FormatFlags)}
         return given | {"header": None if self.header is None else self.header == "yes"}
 
-    def read_like(self, source: str, recipe: Recipe, missing: Missing | None = None) -> Table:
-        """A file to predict: every row is kept, and labels are optional."""
-        return read_like(source, recipe, missing=missing, **self._written)
 
-    def read_held_out(self, source: str, recipe: Recipe) -> Table:
-        """A file to score on: it has labels, and loses incomplete rows if training did."""
-        return read_like(source, recipe, held_out=True, **self._written)
+@dataclass(frozen=True)
+class PredictionFlags(FormatFlags):
+    """How to read a file to predict."""
+
+    label: Annotated[
+        str | None, flag(_FILE, "The label's column, if it is not named or placed as in training.")
+    ] = None
+    drop: Drop = None
+    missing: Annotated[
+        Literal["error", "mean"] | None,
+        flag(_FILE, "For missing cells: the training mean, if training allowed them."),
+    ] = None
+
+    def read(self, source: str, recipe: Recipe) -> Table:
+        columns: dict[str, Any] = {"label": self.label, "drop": self.drop or ()}
+        return read_like(source, recipe, missing=self.missing, **columns, **self._written)
 
 
 @dataclass(frozen=True)
@@ -67,10 +78,10 @@ class FileFlags(FormatFlags):
     positive: Annotated[
         str | None, flag(_FILE, "The class that is +1, against all the others.")
     ] = None
-    drop: Annotated[list[str] | None, flag(_FILE, "A column to leave out; may be repeated.")] = None
-    categorical: Annotated[
-        list[str] | None, flag(_FILE, "A column of numbers to one-hot code; may be repeated.")
-    ] = None
+    drop: Drop = None
+    categorical: Annotated[list[str] | None, flag(_FILE, "Columns of numbers to one-hot code.")] = (
+        None
+    )
     missing: Annotated[
         Literal["error", "drop", "mean"], flag(_FILE, "What to do with missing cells.")
     ] = "error"
@@ -80,6 +91,10 @@ class FileFlags(FormatFlags):
 
     def load(self, source: str, kernel: Kernel) -> svmqp.Dataset:
         return to_dataset(*self.read(source, kernel), kernel)
+
+    def read_held_out(self, source: str, recipe: Recipe) -> Table:
+        """A file to score on: it has labels, and loses incomplete rows if training did."""
+        return read_like(source, recipe, held_out=True, **self._written)
 
     def read(self, source: str, kernel: Kernel) -> tuple[Table, Recipe]:
         return read_training(

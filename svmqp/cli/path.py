@@ -11,7 +11,7 @@ from typer import Option
 
 import svmqp
 from svmqp import paths
-from svmqp.cli import flags, terminal
+from svmqp.cli import destinations, flags, terminal
 from svmqp.cli.file_flags import File, FileFlags
 from svmqp.cli.flags import flag
 from svmqp.core import atomic
@@ -52,8 +52,6 @@ def path(
     json: flags.Json = False,
 ) -> int:
     """Follow the regressor from ε = a down to 0, or the classifier in C."""
-    from svmqp.models import destinations
-
     if C is not None and C_max is not None:
         raise svmqp.InputError("--C is for the path in ε and --C-max for the path in C; give one.")
     if plot is not None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
-from svmqp.cli import flags, terminal
-from svmqp.cli.file_flags import File, FormatFlags
+from svmqp.cli import destinations, flags, terminal
+from svmqp.cli.file_flags import File, PredictionFlags
 from svmqp.core import atomic
 from svmqp.core.display import printable
 
@@ -19,10 +19,6 @@ Output = Annotated[
 DecisionValues = Annotated[
     bool, Option("--decision-values", help="Add f(x), or a score for each of many classes.")
 ]
-Missing = Annotated[
-    Literal["error", "mean"] | None,
-    flags.flag("File", "For missing cells: the training mean, if training allowed them."),
-]
 
 
 def predict(
@@ -30,13 +26,12 @@ def predict(
     file: File,
     output: Output = None,
     decision_values: DecisionValues = False,
-    missing: Missing = None,
     *,
-    reading: FormatFlags,
+    reading: PredictionFlags,
     json: flags.Json = False,
 ) -> int:
     """Print a label for each row of a file, and the score if the file has labels."""
-    from svmqp.models import destinations, scores
+    from svmqp.models import scores
     from svmqp.models.model import Model, recipe_of
     from svmqp.models.output import Predictions
 
@@ -46,7 +41,7 @@ def predict(
         terminal.say(
             printable(f"svmqp: note: this model's fit was not optimal but {status!r:.40}.")
         )
-    table = reading.read_like(file, recipe_of(model), missing)
+    table = reading.read(file, recipe_of(model))
     found = Predictions.of(model, table, with_values=decision_values)
     if output:
         atomic.write_text(output, found.csv())

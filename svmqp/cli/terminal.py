@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 import json
 import math
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+
+from svmqp.core.errors import InputError
 
 #: Where there is no terminal to draw a bar on, progress is a line this often, in seconds.
 _LOG_EVERY = 5.0
@@ -21,6 +24,8 @@ class OutputError(Exception):
 
 
 def write(text: str) -> None:
+    if sys.stdout is None:
+        raise InputError("standard output is closed; send it to a file, or to /dev/null.")
     try:
         sys.stdout.write(text + "\n")
         sys.stdout.flush()
@@ -33,13 +38,19 @@ def write_json(value: Any) -> None:
 
 
 def say(line: str) -> None:
-    sys.stderr.write(" ".join(line.split()) + "\n")
+    """A line that cannot be shown changes neither the result nor the exit code."""
+    if sys.stderr is None:
+        return
+    try:
+        sys.stderr.write(" ".join(line.split()) + "\n")
+    except OSError:  # Python would try to flush it again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 @contextlib.contextmanager
 def progress(first: str) -> Iterator[Callable[[int, int, str], None]]:
     """A callback that takes the steps done, the steps in all, and what comes next."""
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         yield _logger()
         return
     from rich import progress as bar

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Context, Option
 
 import svmqp
-from svmqp.cli import flags, terminal
+from svmqp.cli import destinations, flags, terminal
 from svmqp.cli.file_flags import File, FileFlags
 from svmqp.cli.flags import flag
 from svmqp.core.kernels import Kernel
@@ -95,7 +95,7 @@ def train(
     json: flags.Json = False,
 ) -> int:
     """Train a classifier or a regressor on a file, and save it for svmqp predict."""
-    from svmqp.models import destinations, summary, training
+    from svmqp.models import summary, training
     from svmqp.models.settings import Settings
 
     if output is None and export_libsvm is None and cv is None and not search:

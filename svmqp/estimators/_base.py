@@ -25,7 +25,7 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Linear, Precomputed
 from svmqp.core.solution import Solution
 from svmqp.estimators._kernels import kernel_of
-from svmqp.machines import Machine, Split
+from svmqp.machines import Split
 
 _PARAMETERS = """\
 kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
@@ -121,9 +121,6 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _formulation(self) -> Formulation: ...
 
-    def _assemble(self, parts: Split, solutions: Sequence[Solution]) -> Machine:
-        return machines.assemble(parts, solutions)
-
     def _validated(self, *arrays: Any, **settings: Any) -> Any:
         """X, or X and y, by scikit-learn's rules and with its record of the features' names."""
         try:
@@ -163,7 +160,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _fit(self, parts: Split) -> None:
         solutions = self._solve(parts, self._start(parts), self.time_limit)
-        machine = self._assemble(parts, solutions)
+        machine = machines.predictor(parts, solutions)
         self._machine, self._parts, self._solutions = machine, parts, solutions
         self.solution_ = solutions[0] if len(solutions) == 1 else solutions
         self.gap_ = max(solution.gap for solution in solutions)

@@ -16,7 +16,6 @@ from sklearn.utils.metaestimators import available_if
 
 from svmqp import formulations as fm
 from svmqp import machines
-from svmqp.comparator.nu import margin
 from svmqp.core import validation
 from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError
@@ -134,7 +133,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         def refit(fold: Split) -> Machine:
             solutions = self._solve(fold, None, max(deadline - time.perf_counter(), 1e-9))
             stopped.extend(solution.status == "limit" for solution in solutions)
-            return self._assemble(fold, solutions)
+            return machines.predictor(fold, solutions)
 
         rng = check_random_state(0 if self.random_state is None else self.random_state)
         sigmoids = _probability.sigmoids(self._parts, self._machine, weight, refit, rng)
@@ -202,10 +201,3 @@ class NuSVC(Classifier):
         with machines.naming(parts, tightest):
             formulation.band(tightest.data)
         return super()._solve(parts, start, time_limit)
-
-    def _assemble(self, parts: Split, solutions: Sequence[Solution]) -> Machine:
-        machine, margins = machines.assemble(parts, solutions), []
-        for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
-            with machines.naming(parts, subproblem):
-                margins.append(margin(solution))
-        return machine.scaled(1 / np.array(margins))

@@ -16,7 +16,7 @@ from svmqp.estimators._base import Estimator, documented, weights
 
 #: Values of f below this share of ρ are rounding. Many training rows have f = 0 exactly, and
 #: would otherwise be called outliers at random.
-_ON_BOUNDARY = 1e-11
+ON_BOUNDARY = 1e-11
 
 
 @documented()
@@ -53,7 +53,7 @@ class OneClassSVM(OutlierMixin, Estimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Floats:
         """f(x) for each row of X: negative for an outlier, and 0 on the boundary."""
         f = self._decisions(X)[:, 0]
-        return np.where(np.abs(f) <= _ON_BOUNDARY * np.abs(self.offset_), 0.0, f)
+        return np.where(np.abs(f) <= ON_BOUNDARY * np.abs(self.offset_), 0.0, f)
 
     def score_samples(self, X: Any) -> Floats:
         """w·φ(x) for each row of X: the lower, the more unusual."""

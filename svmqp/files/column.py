@@ -25,6 +25,10 @@ _QUANTITY = re.compile(
     r"|[-+(]?\d+[.,]\d+ ?[^\d\s.,]{1,5}"  # 1.5 kg, or a negative as (1.5) or 1.5-
 )
 _WITH_UNIT = re.compile(r"[-+(]?\d[\d.,]*+(\D++)")
+_OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?(\+|(or )?more)")
+_NO_NUMBER = re.compile(
+    r"[-–—._*?]+|#.+[!?]|n[./]?[ad]\.?|nan|nil|null|missing|unknown|error", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -121,16 +125,41 @@ class Categories:
 
 def holds_categories(column: Column) -> bool:
     """A stray word among numbers is a slip, and no reason to see categories."""
-    if column.spellings is None or not (words := column.words).any():
+    texts, count, numbers = _mixture(column)
+    if not texts or _are_quantities(texts):
         return False
-    texts = [squeezed(cell) for cell in column.select(words).distinct()[1]]
-    if any(map(is_number, texts)) or _are_quantities(texts):
-        return False
-    numbers, count = column.values[~np.isnan(column.values)], int(words.sum())
     codes = np.unique(numbers)
-    # Categories may include a few whole numbers, as in 2, 3, 4, 5more, if words are common too.
-    few_codes = len(codes) <= 10 and np.array_equal(codes, codes.round())
-    return few_codes and (count > len(numbers) or count >= max(3, len(numbers) / 10))
+    if len(codes) > 10 or not np.array_equal(codes, codes.round()):
+        return False
+    # Categories may include a few whole numbers, as in 1, 2, 3, more, if words are common too.
+    if all(map(_OPEN_ENDED.fullmatch, texts)):
+        return count > min(1, len(numbers))
+    least = max(3, len(numbers) / (5 if len(texts) == 1 else 10))
+    return count > len(numbers) or count >= least
+
+
+def holds_classes(column: Column) -> bool:
+    """Labels may mix any words and numbers, if the words are common and the numbers recur."""
+    if holds_categories(column):
+        return True
+    texts, count, numbers = _mixture(column)
+    recur = 2 * (len(texts) + len(np.unique(numbers))) <= count + len(numbers)
+    varied = len(texts) > 1 and count >= max(3, len(numbers) / 10)
+    return recur and varied and not (len(texts) > 10 and _are_quantities(texts))
+
+
+def _mixture(column: Column) -> tuple[list[str], int, Floats]:
+    """A column's different words, how many cells hold them, and its numbers.
+
+    There are no words if they are only numbers gone wrong, or marks for numbers that are absent.
+    """
+    if column.spellings is None or not (words := column.words).any():
+        return [], 0, np.empty(0)
+    texts = [squeezed(cell) for cell in column.select(words).distinct()[1]]
+    numbers = column.values[~np.isnan(column.values)]
+    if any(map(is_number, texts)) or (len(numbers) and all(map(_NO_NUMBER.fullmatch, texts))):
+        return [], 0, numbers
+    return texts, int(words.sum()), numbers
 
 
 def _are_quantities(texts: list[str]) -> bool:

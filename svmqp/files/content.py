@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,12 +63,14 @@ def _table(data: bytes, dialect: Dialect, recipe: Recipe | None, notices: list[s
     candidates = SEPARATORS
     if known and known.features == {key(data[: data.index(b"\n")].decode().strip("\"'"))}:
         candidates = "\t"  # There is one column, so its commas and spaces are inside the cells.
+    if recipe and recipe.width == 1:
+        data = re.sub(rb'(?m)^""$', b"?", data)  # how pandas writes a lone missing cell
     records = find_records(data, dialect.separator, candidates)
     layout = find_layout(records, dialect.header, known, notices)
     if recipe is not None:
         # An empty row might be a point with every value missing.
-        body, lines = layout.body, records.lines
-        gaps = body[:-1][records.ends[body[:-1]] != records.starts[body[:-1] + 1]]
+        before, lines = layout.body[layout.body > 0] - 1, records.lines
+        gaps = before[records.ends[before] != records.starts[before + 1]]
         if len(gaps):
             notices.append(
                 f"skipped empty lines in {counted(len(gaps), 'place')}, first after line "

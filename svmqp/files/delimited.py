@@ -32,7 +32,10 @@ def text_grid(
     if (usual, records.separator) in {(",", ","), (".", ";")}:
         usual = None  # The file was saved under other conventions than that one.
     reader = _Reader(records, layout, given, usual, notices)
-    return Grid(layout.names, records.lines[layout.body], reader.read)
+    quiet = replace(reader, notices=[])
+    return Grid(
+        layout.names, records.lines[layout.body], reader.read, lambda j: quiet.read([j], ())[0]
+    )
 
 
 @dataclass(frozen=True)

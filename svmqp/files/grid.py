@@ -28,11 +28,14 @@ class Grid:
         The line on which each row began.
     read
         Gives the columns at some positions. Those in its second argument keep their spellings.
+    peek
+        Gives one column for a look, with no notices.
     """
 
     names: Sequence[str | None]
     lines: Indices
     read: Callable[[Sequence[int], Collection[int]], list[Column]]
+    peek: Callable[[int], Column]
 
     def __post_init__(self) -> None:
         require_cells(len(self.lines), self.width)
@@ -48,6 +51,12 @@ class Grid:
     def title(self, j: int) -> str:
         return column_title(j, self.names[j])
 
+    def find_each(self, given: Sequence[str | int], flag: str, notices: list[str]) -> set[int]:
+        """Commas part several columns, unless they are in a column's name."""
+        whole = {key(name) for name in self.names if name and "," in name}
+        texts = [[text] if key(text) in whole else text.split(",") for text in map(str, given)]
+        return {self.find(text, flag, notices) for several in texts for text in several}
+
     def find(self, given: str | int, flag: str, notices: list[str]) -> int:
         """The column that a name or a position stands for. A position wins over a numeric name."""
         text, names = squeezed(str(given)), [name or "" for name in self.names]
@@ -59,6 +68,8 @@ class Grid:
                     f"{flag} {text} was taken as a position, not as {self.title(named[0])}"
                 )
             return int(text) - 1
+        if not named and text in map(str, range(-self.width, 0)):
+            return self.width + int(text)
         if len(named) == 1:
             return named[0]
         if named:
@@ -98,7 +109,7 @@ def frame_grid(frame: Any, names: Sequence[str | None], mark: Mark = None) -> Gr
                 ) from None
         return columns
 
-    return Grid(names, rows, read)
+    return Grid(names, rows, read, lambda j: read([j], ())[0])
 
 
 def cells_of(series: Any, mark: Mark) -> tuple[Any, list[str] | None]:

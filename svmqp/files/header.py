@@ -93,8 +93,11 @@ class Profile:
         names = [squeezed(cell) for cell in cells[: self.width]]
         if len(names) < self.width or len(self.rows) < 10 or self.is_expected_data(names):
             return False
-        if self._evidence(names).familiar:
+        numbers, _, _, familiar = self._evidence(names)
+        if familiar:
             return False
+        if _enumerates(numbers) and self._stands_out(names, numbers):
+            return True
         # It has the only word that does not recur in some column.
         columns = zip(names, self.numeric, self.counts, strict=True)
         return any(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from svmqp.core import limits
 from svmqp.core.arrays import Indices
 from svmqp.core.errors import InputError
-from svmqp.files.column import Column, categories, holds_categories, meaning
+from svmqp.files.column import Column, categories, holds_classes, meaning
 from svmqp.files.numerals import key, spelt
 from svmqp.files.recipe import Labels
 from svmqp.files.wording import listed, quoted
@@ -26,11 +26,14 @@ def learn_labels(
 ) -> tuple[NDArray[Any], Labels]:
     """The labels in a training column that has no missing cells."""
     y: NDArray[Any]
-    if categorical or holds_categories(column):
+    if categorical or holds_classes(column):
         classes = categories(column, notices)
         _require_few(column, len(classes.names))
         y, known = _spread(column, classes.names, classes.codes), Labels(False, classes.names)
     else:
+        if column.position >= 0 and column.words.sum() > 1:
+            remedy = f", use --categorical {column.position + 1}{column.remedy}"
+            column = replace(column, remedy=remedy)
         y, known = column.numbers(), Labels(True)
         values = np.unique(y)
         if positive is not None:
@@ -60,7 +63,7 @@ def match_labels(
     y: NDArray[Any]
     if known.numeric:
         y = column.numbers()
-        few = known.positive is not None or 0 < len(known.values) <= _FEW_CLASSES
+        few = has_few_classes(known)
         new = [spelt(value) for value in np.setdiff1d(y, known.values).tolist()] if few else []
     else:
         found = categories(column, notices)
@@ -72,6 +75,11 @@ def match_labels(
             f"some labels are not among those of training: {listed([*map(quoted, new)])}"
         )
     return _coded(y, known)
+
+
+def has_few_classes(known: Labels) -> bool:
+    """Whether a label that training lacked would be a surprise."""
+    return not known.numeric or known.positive is not None or 0 < len(known.values) <= _FEW_CLASSES
 
 
 def _spread(column: Column, names: Sequence[str], codes: Indices) -> NDArray[np.str_]:

@@ -203,12 +203,13 @@ def _excerpt(records: Records, row: int) -> str:
 
 
 def _is_remark(cells: list[str]) -> bool:
-    return cells[0].startswith("#") or all(map(blank, cells[1:]))
+    lone = all(map(blank, cells[1:])) and not is_number(squeezed(cells[0]))
+    return cells[0].startswith("#") or lone
 
 
 def _may_be_title(cells: list[str], width: int) -> bool:
     """Whether a row could be a title, or a detail of the export such as ``Rows:,150``."""
     filled = [cell for cell in cells if cell]
-    if not filled or is_number(filled[0]) or filled[0] in MISSING:
+    if not filled or filled[0] in MISSING or (is_number(filled[0]) and len(cells) > 1):
         return False
     return len(cells) != width or (len(filled) < width and not any(cells[2:]))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,25 +16,13 @@ from svmqp.files.column import Categories, Column, categories, holds_categories
 from svmqp.files.grid import Grid
 from svmqp.files.labels import learn_labels
 from svmqp.files.recipe import Field, Recipe
-from svmqp.files.table import Missing, Table
+from svmqp.files.table import Choices, Table
 from svmqp.files.wording import listed, quoted
-
-
-@dataclass(frozen=True)
-class Choices:
-    """The arguments of `load` that say what to make of a table's columns."""
-
-    label: str | int | None
-    positive: str | float | None
-    drop: Sequence[str | int]
-    categorical: Sequence[str | int]
-    missing: Missing
-    precomputed: bool
 
 
 def learn_table(grid: Grid, choices: Choices, notices: list[str]) -> tuple[Table, Recipe]:
     """Code a training table, adding to `notices`."""
-    forced = {grid.find(given, "--categorical", notices) for given in choices.categorical}
+    forced = grid.find_each(choices.categorical, "--categorical", notices)
     target, kept = _positions(grid, choices, notices)
     *columns, label = grid.read([*kept, target], {target, *forced})
     label = replace(label, remedy=", or choose another --label")
@@ -70,9 +57,15 @@ def learn_table(grid: Grid, choices: Choices, notices: list[str]) -> tuple[Table
 
 def _positions(grid: Grid, choices: Choices, notices: list[str]) -> tuple[int, list[int]]:
     """The positions of the label and of the other columns that are not dropped, from 0."""
-    dropped = {grid.find(given, "--drop", notices) for given in choices.drop}
+    dropped = grid.find_each(choices.drop, "--drop", notices)
     kept = [j for j in range(grid.width) if j not in dropped]
     if choices.label is None:
+        named = [j for j in kept if suspects.is_label_name(grid.names[j])]
+        if named and kept[-1] not in named:
+            notices.append(
+                f"the label is the last, {grid.title(kept[-1])}; "
+                f"--label {named[0] + 1} chooses {grid.title(named[0])}"
+            )
         return max(kept, default=0), kept[:-1]
     target = grid.find(choices.label, "--label", notices)
     if target in dropped:

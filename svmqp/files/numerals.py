@@ -15,14 +15,19 @@ MISSING = frozenset(
     {"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null"}
     | {"#NA", "-NaN", "NaT", "Null", r"\N"}
 )
+_MINUS = "−–‐‑﹣－"
+_SIGN = f"[-+{_MINUS}]"
 
 
 def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})++"
+    if thousands == ",":
+        grouped += r"|[1-9]\d?(?:,\d\d(?!\d))++,\d{3}"  # lakhs and crores
+    exponent = rf"e{_SIGN}?\d++|d[-+]\d\d++"  # Fortran writes D
     fraction = rf"[{decimal}]\d*+"
     return re.compile(
-        rf"[-+−]?(?:(?:{grouped}|\d++)(?:{fraction})?|[{decimal}]\d++)(?:e[-+−]?\d++)?"
-        r"|[-+−]?inf(?:inity)?",
+        rf"{_SIGN}?(?:(?:{grouped}|\d++)(?:{fraction})?|[{decimal}]\d++)(?:{exponent})?"
+        rf"|{_SIGN}?inf(?:inity)?",
         re.IGNORECASE,
     )
 
@@ -32,8 +37,8 @@ _GRAMMAR: dict[Mark, re.Pattern[str]] = {
     ",": _grammar(",", "."),
     None: _grammar(".", ""),
 }
-_WITH_POINT = str.maketrans("−", "-", ", '’")
-_WITH_COMMA = str.maketrans("−,", "-.", ". '’")
+_WITH_POINT = str.maketrans(_MINUS + "dD", "-" * len(_MINUS) + "ee", ", '’")
+_WITH_COMMA = _WITH_POINT | str.maketrans({",": ".", ".": None})
 
 
 def squeezed(cell: str) -> str:

@@ -17,13 +17,15 @@ from svmqp.core.errors import InputError, Notice
 from svmqp.files.content import open_source
 from svmqp.files.dialect import Dialect
 from svmqp.files.grid import Grid, frame_grid
-from svmqp.files.learn import Choices, learn_table
+from svmqp.files.learn import learn_table
 from svmqp.files.libsvm import learn_libsvm, libsvm_like, sparse_like
 from svmqp.files.like import table_like
 from svmqp.files.numerals import squeezed
 from svmqp.files.recipe import Recipe
 from svmqp.files.scaling import Scale, fit_scaling
-from svmqp.files.table import Missing, Table
+from svmqp.files.table import Choices, Missing, Table
+
+_NO_COLUMNS = "LIBSVM text has no columns to choose; leave out --label, --drop and --categorical"
 
 
 def read_training(
@@ -44,15 +46,20 @@ def read_training(
     if precomputed and scale != "none":
         raise InputError(f"scale is {scale!r}, but a kernel matrix has no features; leave it out.")
     dialect = Dialect(**written)
-    choices = Choices(label, positive, _several(drop), _several(categorical), missing, precomputed)
+    choices = Choices(
+        missing=missing,
+        label=label,
+        drop=_several(drop),
+        positive=positive,
+        categorical=_several(categorical),
+        precomputed=precomputed,
+    )
     with _reading(source) as notices:
         content = open_source(os.fspath(source), dialect, None, notices)
         if isinstance(content, Grid):
             table, recipe = learn_table(content, choices, notices)
-        elif label is not None or choices.drop or choices.categorical:
-            raise InputError(
-                "LIBSVM text has no columns to choose; leave out --label, --drop and --categorical"
-            )
+        elif choices.name_columns:
+            raise InputError(_NO_COLUMNS)
         else:
             table, recipe = learn_libsvm(
                 content, dialect.index_base, positive, precomputed, notices
@@ -68,6 +75,8 @@ def read_like(
     *,
     held_out: bool = False,
     missing: Missing | None = None,
+    label: str | int | None = None,
+    drop: Sequence[str | int] = (),
     **written: Any,
 ) -> Table:
     """Read a file as the training file was read.
@@ -79,33 +88,48 @@ def read_like(
         Otherwise labels are optional, and the table has one row for each row of the file.
     missing
         By default as in training, except that rows to predict are filled and never dropped.
+    label, drop
+        Columns of this file, for when they cannot be told from training's.
     **written
         The arguments of `load` that say how this file is written, from `header` on.
     """
-    dialect, policy = Dialect(**written), _policy(missing, recipe, held_out)
+    dialect = Dialect(**written)
+    choices = Choices(missing=_policy(missing, recipe, held_out), label=label, drop=_several(drop))
     with _reading(source) as notices:
         content = open_source(os.fspath(source), dialect, recipe, notices)
         if isinstance(content, Grid):
-            table = table_like(content, recipe, policy, held_out, notices)
+            table = table_like(content, recipe, choices, held_out, notices)
+        elif choices.name_columns:
+            raise InputError(_NO_COLUMNS)
         else:
             table = libsvm_like(content, recipe, dialect.index_base, held_out, notices)
         return _scaled(table, recipe)
 
 
-def code_like(data: Any, recipe: Recipe, *, missing: Missing | None = None) -> Table:
+def code_like(
+    data: Any,
+    recipe: Recipe,
+    *,
+    missing: Missing | None = None,
+    label: str | int | None = None,
+    drop: Sequence[str | int] = (),
+) -> Table:
     """Treat a DataFrame, array or sparse matrix of raw columns as `read_like` treats a file.
 
     A vector is one feature, as in `Dataset`. A sparse matrix may be of any width.
     """
     policy = _policy(missing, recipe, held_out=False)
+    choices = Choices(missing=policy, label=label, drop=_several(drop))
     with _reading("X") as notices:
         if sparse.issparse(data):
+            if choices.name_columns:
+                raise InputError("a sparse matrix holds only features; leave out label and drop")
             table = sparse_like(validation.matrix("X", data).copy(), recipe, notices)
         else:
             grid = _grid(data, recipe)
             if recipe.format == "libsvm" and grid.width != recipe.width:
                 raise InputError(f"there are {grid.width:,} columns; give {recipe.width:,}")
-            table = table_like(grid, recipe, policy, False, notices)
+            table = table_like(grid, recipe, choices, False, notices)
         return _scaled(table, recipe)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from svmqp.core import limits
 from svmqp.core.arrays import Indices
 from svmqp.core.errors import InputError
-from svmqp.files.separators import sniff
+from svmqp.files.separators import WIDE_GAP, has_spaces_in_cells, sniff
 from svmqp.files.text import blocks
 from svmqp.files.wording import quoted
 
@@ -77,7 +77,9 @@ def find_records(data: bytes, separator: str | None, candidates: str) -> Records
     if declared := _DECLARATION.match(data):
         data, candidates = data[declared.end() :], declared[1].decode()
     separator, quote = sniff(data, separator or candidates)
-    if separator == " ":
+    if separator == " " and has_spaces_in_cells(data):
+        data, separator = _tabbed(data), "\t"
+    elif separator == " ":
         data = _single_spaced(data)
     masked = _masked(data, separator, quote) if quote.encode() in data else data
     parts, line = [], 1
@@ -114,6 +116,14 @@ def _single_spaced(data: bytes) -> bytes:
         while b"  " in lines:
             lines = lines.replace(b"  ", b" ")
         text.write(lines.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" "))
+    return text.getvalue()
+
+
+def _tabbed(data: bytes) -> bytes:
+    """Aligned columns with a tab for each wide gap between cells."""
+    text = io.BytesIO()
+    for line in io.BytesIO(data):
+        text.write(WIDE_GAP.sub("\t", line.decode().strip()).encode() + b"\n")
     return text.getvalue()
 
 

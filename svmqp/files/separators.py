@@ -11,8 +11,10 @@ from svmqp.files.numerals import is_number, squeezed
 
 #: In order of preference: commas and spaces also occur inside numbers and names.
 SEPARATORS = "\t;|, "
+WIDE_GAP = re.compile(r"[ \t]{2,}+|\t")
 
 _UNSPLIT = re.compile(r"[\t;|,]|^[-+\d.]++ ++[-+\d.]++( |$)")
+_BESIDE_NUMBER = re.compile(r"^[-+]?[\d.,]++ | [-+]?[\d.,]++$")
 _MOST_BYTES = 2**20
 _LINE = re.compile(rb"[^\n]++")
 
@@ -22,6 +24,22 @@ def sniff(data: bytes, candidates: str) -> tuple[str, str]:
     sample = _sample(data)
     separator = max(candidates, key=lambda candidate: _merit(sample, candidate))
     return separator, _quote(sample, separator)
+
+
+def has_spaces_in_cells(data: bytes) -> bool:
+    """Whether aligned columns are parted by wider gaps only, as in ``dark red   1.5``."""
+    sample = [line.strip() for line in _sample(data)]
+    wide = [WIDE_GAP.split(line) for line in sample]
+    if not sample or any(_BESIDE_NUMBER.search(cell) for cells in wide[1:] for cell in cells):
+        return False
+    return _regularity(wide) > _regularity([line.split() for line in sample])
+
+
+def _regularity(rows: list[list[str]]) -> float:
+    """How many rows have the usual length. A header with no name for an index counts a half."""
+    widths = Counter(map(len, rows))
+    width, count = widths.most_common(1)[0]
+    return (count + (len(rows[0]) == width - 1) / 2) * (width > 1)
 
 
 def _sample(data: bytes) -> list[str]:

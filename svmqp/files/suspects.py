@@ -13,6 +13,7 @@ _ENOUGH_ROWS = 20
 _UNNAMED = re.compile(r"|Unnamed: 0(\.\d)*|\.\.\.1")
 _INDEX_NAME = re.compile(r"index|level_0|idx|id|row|row ?names?|no\.?|#", re.IGNORECASE)
 _ID_NAME = re.compile(r"(?i:(^|[ _.-])id($|[ _.-]))|[a-z](Id|ID)$")
+_LABEL_NAME = re.compile(r"label|class|target|outcome", re.IGNORECASE)
 _DATE_NAME = re.compile(r"(^|[ _.-])(date|timestamp)$", re.IGNORECASE)
 _DATE = re.compile(
     r"\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3,9})\1\d{1,4}([ T].*)?"  # 2024-05-01 10:30, 1 May 2024
@@ -31,7 +32,13 @@ def is_row_index(column: Column) -> bool:
         return distinct > min(rows - 1, 10) and np.array_equal(values, np.abs(values).round())
     if not (rows >= _ENOUGH_ROWS if name is None else _INDEX_NAME.fullmatch(name)):
         return False
-    return any(np.array_equal(values, np.arange(rows) + start) for start in (0, 1))
+    # Ranks are a feature, but they do not start from 0 as a shuffled index does.
+    counting, ordered = np.arange(rows), np.sort(values) if rows >= _ENOUGH_ROWS else values
+    return np.array_equal(ordered, counting) or np.array_equal(values, counting + 1)
+
+
+def is_label_name(name: str | None) -> bool:
+    return bool(name and _LABEL_NAME.fullmatch(name))
 
 
 def suspicion(column: Column, found: Categories | None) -> str | None:

@@ -1,7 +1,8 @@
-"""What a data file holds, once read."""
+"""What to make of a data file, and what it holds once read."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -10,6 +11,22 @@ from numpy.typing import NDArray
 from svmqp.core.arrays import Floats, Matrix
 
 Missing: TypeAlias = Literal["error", "drop", "mean"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """The arguments of `load` that say what to make of a table's columns."""
+
+    missing: Missing
+    label: str | int | None = None
+    drop: Sequence[str | int] = ()
+    positive: str | float | None = None
+    categorical: Sequence[str | int] = ()
+    precomputed: bool = False
+
+    @property
+    def name_columns(self) -> bool:
+        return self.label is not None or bool(self.drop or self.categorical)
 
 
 @dataclass(frozen=True)

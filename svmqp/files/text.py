@@ -37,6 +37,9 @@ def normalised(data: bytes, encoding: str | None, notices: list[str]) -> bytes:
     data = _utf8(data, encoding, notices)
     # Joined files have byte-order marks in the middle, and DOS programs end a file with Ctrl-Z.
     data = data.replace(codecs.BOM_UTF8, b"").removesuffix(b"\x1a")
+    data = data.replace(b"\f", b"")
+    if not data.isascii():  # Text pasted from the web has spaces of no width.
+        data = data.replace("\u200b".encode(), b"")
     if b"\r" in data:
         # Python's csv module, used without newline="", ends lines with the first of these.
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")

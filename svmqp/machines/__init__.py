@@ -4,7 +4,7 @@ One sign convention holds throughout: positive means the later class of a pair, 
 that stands against the rest.
 """
 
-from svmqp.machines.fitting import assemble, fit, is_native, naming, solve_each
+from svmqp.machines.fitting import assemble, is_native, naming, predictor, solve_each
 from svmqp.machines.machine import Machine
 from svmqp.machines.subproblems import SCHEMES, Scheme, Split, Subproblem, split
 
@@ -15,9 +15,9 @@ __all__ = [
     "Split",
     "Subproblem",
     "assemble",
-    "fit",
     "is_native",
     "naming",
+    "predictor",
     "solve_each",
     "split",
 ]

@@ -13,47 +13,19 @@ from typing import Any
 import numpy as np
 
 from svmqp import backends
+from svmqp.comparator.nu import margin
 from svmqp.core import threads, validation
 from svmqp.core.backend import Backend
-from svmqp.core.dataset import Dataset
 from svmqp.core.embedding import centre_of, narrowed, used_columns, widened
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Linear, Precomputed
 from svmqp.core.solution import Solution, model_of
 from svmqp.core.space import Coordinates
+from svmqp.formulations import NuClassification
 from svmqp.machines.machine import Machine
-from svmqp.machines.subproblems import Scheme, Split, Subproblem, sides, split
+from svmqp.machines.subproblems import Split, Subproblem, sides
 from svmqp.runner import solve
-
-
-def fit(
-    formulation: Formulation,
-    data: Dataset,
-    *,
-    multiclass: Scheme | None,
-    backend: str | Backend = "auto",
-    tol: float = 1e-8,
-    time_limit: float | None = None,
-    n_jobs: int | None = None,
-    start: Sequence[Solution] | None = None,
-) -> tuple[tuple[Solution, ...], Machine]:
-    """`split`, `solve_each` and `assemble`. `multiclass` is None for a regression or one class.
-
-    A solution that misses `tol` is used all the same, so look at each one's status. One that gives
-    no model, such as an infeasible hard margin or a ν at which w = 0, raises `InputError`.
-    """
-    parts = split(data, multiclass)
-    solutions = solve_each(
-        formulation,
-        parts,
-        backend=backend,
-        tol=tol,
-        time_limit=time_limit,
-        n_jobs=n_jobs,
-        start=start,
-    )
-    return solutions, assemble(parts, solutions)
 
 
 def solve_each(
@@ -176,6 +148,17 @@ def assemble(parts: Split, solutions: Sequence[Solution]) -> Machine:
         weights=weights,
         intercepts=np.array([model.intercept for model in models]),
     )
+
+
+def predictor(parts: Split, solutions: Sequence[Solution]) -> Machine:
+    """`assemble`, but a ν classifier gives f/ρ, whose margin is 1, so that margins can be added."""
+    machine, margins = assemble(parts, solutions), []
+    if not isinstance(solutions[0].formulation, NuClassification):
+        return machine
+    for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
+        with naming(parts, subproblem):
+            margins.append(margin(solution))
+    return machine.scaled(1 / np.array(margins))
 
 
 @contextlib.contextmanager

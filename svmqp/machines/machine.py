@@ -91,14 +91,6 @@ class Machine:
         parts = [dense(self._embed(points[rows]) @ self.weights.T) for rows in blocks]
         return np.asarray(np.concatenate(parts) + self.intercepts)
 
-    def votes(self, X: Any) -> Floats:
-        """How many subproblems each class wins, for each row of X. A draw counts a half."""
-        return voting.votes(self.decisions(X), self.sides)
-
-    def scores(self, X: Any) -> Floats:
-        """For each row of X, a score for each class. The prediction has the largest."""
-        return voting.scores(self.decisions(X), self.sides)
-
     def predict(self, X: Any) -> NDArray[Any]:
         """One of `classes` for each row of X, or f(x) if there are none."""
         if self.classes is None:

@@ -12,7 +12,7 @@ from scipy import sparse
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Precomputed
 from svmqp.estimators._base import Estimator
-from svmqp.estimators._one_class import _ON_BOUNDARY, OneClassSVM
+from svmqp.estimators._one_class import ON_BOUNDARY, OneClassSVM
 from svmqp.files.recipe import Field, Labels, Recipe
 from svmqp.machines import Machine
 from svmqp.models import fitting
@@ -36,7 +36,7 @@ def parts_of(estimator: Any, label: str) -> tuple[Task, dict[str, Any], Recipe, 
         machine = replace(machine, classes=np.array(labels.values or labels.classes))
     elif isinstance(estimator, OneClassSVM):
         # The estimator counts a row as inside if it is on the boundary but for rounding.
-        nudged = machine.intercepts + _ON_BOUNDARY * np.abs(machine.b) + np.finfo(float).tiny
+        nudged = machine.intercepts + ON_BOUNDARY * np.abs(machine.b) + np.finfo(float).tiny
         task, machine = "one-class", replace(machine, intercepts=nudged)
     return task, training, _recipe(estimator, labels, label), machine
 

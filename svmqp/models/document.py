@@ -29,7 +29,7 @@ _KERNELS: dict[str, Any] = {
 _MAX_EXPANDED_DEGREE = 100
 
 
-def kernel_values(kernel: Any) -> dict[str, Any]:
+def kernel_record(kernel: Any) -> dict[str, Any]:
     for name, kind in _KERNELS.items():
         if type(kernel) is kind:
             return {"name": name, **asdict(kernel)}
@@ -40,7 +40,7 @@ def kernel_values(kernel: Any) -> dict[str, Any]:
     )
 
 
-def machine_values(machine: Machine) -> dict[str, Any]:
+def machine_record(machine: Machine) -> dict[str, Any]:
     if isinstance(machine.kernel, Linear):  # w says all, however many support vectors there are
         machine = replace(
             machine,
@@ -50,7 +50,7 @@ def machine_values(machine: Machine) -> dict[str, Any]:
             coefficients=machine.coefficients[:, :0],
         )
     return {
-        "kernel": kernel_values(machine.kernel),
+        "kernel": kernel_record(machine.kernel),
         "scheme": machine.scheme,
         "classes": None if machine.classes is None else machine.classes.tolist(),
         "intercepts": pack(machine.intercepts),
@@ -104,7 +104,7 @@ def _kernel(stored: Any) -> Kernel:
         kernel: Kernel = _KERNELS[stored["name"]](**{k: stored[k] for k in stored if k != "name"})
     except (InputError, KeyError, OverflowError, TypeError):
         raise Damaged("kernel is not one of the four, with its parameters") from None
-    whole = kernel_values(kernel) == stored and stored.get("gamma") != "scale"
+    whole = kernel_record(kernel) == stored and stored.get("gamma") != "scale"
     require(whole, "kernel lacks a parameter")
     return kernel
 

@@ -18,7 +18,7 @@ from svmqp.core.kernels import Kernel, Linear
 from svmqp.files.recipe import Recipe
 from svmqp.files.wording import quoted
 from svmqp.machines import Machine, Scheme
-from svmqp.models.document import kernel_values
+from svmqp.models.document import kernel_record
 from svmqp.models.tasks import Task
 
 #: These differ from LIBSVM's other types in training alone.
@@ -39,7 +39,7 @@ def text(task: Task, recipe: Recipe, machine: Machine) -> str:
         warnings.warn(caveat, Notice, stacklevel=3)
     terms = _weights if isinstance(machine.kernel, Linear) else _support_vectors
     vectors, coefficients, counts, b = terms(recipe, machine)
-    kernel, classes = kernel_values(machine.kernel), max(len(counts), 2)
+    kernel, classes = kernel_record(machine.kernel), max(len(counts), 2)
     # LIBSVM's f is positive for the earlier class of a pair, so everything goes in reverse order.
     place = {pair: i for i, pair in enumerate(itertools.combinations(range(classes), 2))}
     order = [place[j, i] for i, j in itertools.combinations(reversed(range(classes)), 2)]

@@ -7,16 +7,12 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
 from svmqp import machines
-from svmqp.comparator.nu import margin
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Kernel
 from svmqp.core.solution import Solution
-from svmqp.formulations import NuClassification
 from svmqp.machines import Machine, Split
-from svmqp.models.document import kernel_values
+from svmqp.models.document import kernel_record
 from svmqp.models.settings import Settings
 
 
@@ -34,14 +30,7 @@ def fit(
         time_limit=settings.time_limit,
         start=start,
     )
-    machine, margins = machines.assemble(parts, solutions), []
-    if not isinstance(formulation, NuClassification):
-        return solutions, machine
-    # As in LIBSVM, f/ρ has the margin 1, so that the subproblems' values can be added.
-    for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
-        with machines.naming(parts, subproblem):
-            margins.append(margin(solution))
-    return solutions, machine.scaled(1 / np.array(margins))
+    return solutions, machines.predictor(parts, solutions)
 
 
 def worst(solutions: Sequence[Solution]) -> Solution:
@@ -52,7 +41,7 @@ def parameters(formulation: Formulation, kernel: Kernel) -> dict[str, Any]:
     """By the names of the flags. JSON has no infinity, so the hard margin's C is None."""
     names = "C", "epsilon", "nu", "slack"
     found = {name: getattr(formulation, name) for name in names if hasattr(formulation, name)}
-    values = kernel_values(kernel)
+    values = kernel_record(kernel)
     found |= {"kernel": values.pop("name"), **values}
     return {name: None if value == math.inf else value for name, value in found.items()}
 

@@ -16,7 +16,7 @@ from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, describe, gamma_of
 from svmqp.files.read import code_like, read_like
 from svmqp.files.recipe import Recipe
-from svmqp.files.table import Missing, Table
+from svmqp.files.table import Table
 from svmqp.files.wording import counted
 from svmqp.machines import Machine, voting
 from svmqp.models import export, storage
@@ -62,7 +62,7 @@ class Model:
         whole = (classes == classes.round()).all() and np.abs(classes).max() <= 2**53
         return classes.astype(np.int64 if whole else np.float64)
 
-    def predict(self, X: Any, *, missing: Missing | None = None) -> NDArray[Any]:
+    def predict(self, X: Any, **reading: Any) -> NDArray[Any]:
         """A label for each row: one of `classes`, a number, or for one class ±1 (−1 is outside).
 
         Parameters
@@ -70,18 +70,19 @@ class Model:
         X : path, DataFrame, array or sparse matrix
             Raw data, with or without the label. Columns are matched by name where both sides have
             names, and otherwise by position.
-        missing : {"error", "mean"}, optional
-            By default, a missing cell takes its training mean if training allowed missing cells.
+        **reading
+            The flags of ``svmqp predict``: `missing`, `label`, `drop`, and for a file `header`,
+            `delimiter` and the other arguments of `svmqp.load` that say how it is written.
         """
-        return predictions(self, decisions(self, self._table(X, missing)), self.classes)
+        return predictions(self, decisions(self, self._table(X, reading)), self.classes)
 
-    def decision_function(self, X: Any, *, missing: Missing | None = None) -> Floats:
+    def decision_function(self, X: Any, **reading: Any) -> Floats:
         """f(x) for each row, positive for the second of two `classes`. Takes what `predict` does.
 
         More classes get a column each, and the prediction has the largest: f itself for "ovr",
         and for "ovo" the class's votes plus its summed margin squeezed into (−⅓, ⅓).
         """
-        return decision_values(self, decisions(self, self._table(X, missing)))
+        return decision_values(self, decisions(self, self._table(X, reading)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, whole or not at all."""
@@ -118,10 +119,10 @@ class Model:
         """
         atomic.write_text(path, export.text(self.task, self._recipe, self._machine))
 
-    def _table(self, X: Any, missing: Missing | None) -> Table:
+    def _table(self, X: Any, reading: Mapping[str, Any]) -> Table:
         if isinstance(X, str | os.PathLike):
-            return read_like(X, self._recipe, missing=missing)
-        return code_like(X, self._recipe, missing=missing)
+            return read_like(X, self._recipe, **reading)
+        return code_like(X, self._recipe, **reading)
 
 
 def recipe_of(model: Model) -> Recipe:

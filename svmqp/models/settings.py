@@ -22,7 +22,7 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, gamma_of
 from svmqp.machines import SCHEMES, Scheme
 from svmqp.models import scores, tasks
-from svmqp.models.document import kernel_values
+from svmqp.models.document import kernel_record
 from svmqp.models.tasks import ClassWeight, Task
 
 #: What a search tries, as powers of two. γ is in units of "scale". For a regression, ε and C are
@@ -64,7 +64,7 @@ class Settings:
                 raise InputError(f"--{name} is {value!r}; give a whole number from {least}.")
         validation.positive("tol", self.tol)
         validation.time_limit(self.time_limit)
-        if len({kernel_values(kernel)["name"] for kernel in self.kernels}) > 1:
+        if len({kernel_record(kernel)["name"] for kernel in self.kernels}) > 1:
             raise InputError("the kernels are of different kinds; search one kind at a time.")
         lists = {"C": self.C, "epsilon": self.epsilon, "nu": self.nu, "gamma": self.kernels}
         for name, values in lists.items():

@@ -49,7 +49,7 @@ def write(
         "task": task,
         "training": dict(training),
         "recipe": recipe.to_dict(),
-        "machine": document.machine_values(machine),
+        "machine": document.machine_record(machine),
     }
     stored["sha256"] = checksum(stored)
     lines = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in stored.items())

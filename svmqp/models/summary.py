@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from svmqp.core.display import Summary, figure
-from svmqp.files.wording import counted, listed
+from svmqp.files.wording import column_title, counted, listed
 from svmqp.models import scores
 from svmqp.models.model import Model, class_names, recipe_of
 
@@ -26,6 +26,9 @@ def as_summary(model: Model, written: Mapping[str, str]) -> Summary:
     values = as_values(model)
     data = f"{counted(values['rows'], 'row')}, {counted(values['features'], 'feature')}"
     facts = {"Data": data + f", {values['scale']} scaling" * (values["scale"] != "none")}
+    for j, field in enumerate(recipe_of(model).fields):
+        if field.role == "label":
+            facts["Label"] = column_title(j, field.name)
     if values["classes"]:
         facts["Classes"] = listed(values["classes"], 12)
     facts["Parameters"] = " ".join(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from svmqp.core import limits, validation
 from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError, Notice
-from svmqp.files.numerals import to_number
+from svmqp.files.column import meaning
 from svmqp.files.recipe import Recipe
 from svmqp.files.wording import listed, quoted
 
@@ -92,6 +92,4 @@ def row_weights(class_weight: ClassWeight, y: NDArray[Any], recipe: Recipe) -> F
 
 def _key(label: object) -> object:
     """As in a file, letter case and the spelling of a number make no difference."""
-    text = str(label).strip()
-    number = to_number(text, ".")
-    return text.casefold() if number is None or np.isnan(number) else number
+    return meaning(str(label), ".")

@@ -44,6 +44,17 @@ def test_scikit_learns_checks(estimator, check):
         check(estimator)
 
 
+@estimator_checks.parametrize_with_checks([SVC(kernel="precomputed")])
+@pytest.mark.filterwarnings("ignore:.*single precision")
+def test_scikit_learns_checks_on_a_kernel_matrix(estimator, check):
+    if check.func.__name__ in {"check_estimators_dtypes", "check_positive_only_tag_during_fit"}:
+        with pytest.raises((svmqp.InputError, AssertionError)) as caught:
+            check(estimator)
+        assert "is indefinite" in str(caught.value.__cause__ or caught.value)
+    else:
+        check(estimator)
+
+
 @each_kind
 def test_column_names_are_kept_and_checked(kind):
     estimator_checks.check_dataframe_column_names_consistency(kind.__name__, kind())

@@ -22,12 +22,18 @@ KERNELS = {
 }
 
 
+def fit(formulation, data, multiclass, **settings):
+    parts = machines.split(data, multiclass)
+    solutions = machines.solve_each(formulation, parts, **settings)
+    return solutions, machines.predictor(parts, solutions)
+
+
 @pytest.mark.parametrize("name", KERNELS)
 @pytest.mark.parametrize("scheme", machines.SCHEMES)
 def test_decides_as_accurately_as_each_solution_solved_alone(name, scheme):
     (kernel, offset), (X, y), new = KERNELS[name], clusters(4), clusters(seed=1)[0]
     X, new = X + offset, new + offset
-    _, machine = machines.fit(fm.Classification(), svmqp.Dataset(X, y, kernel), multiclass=scheme)
+    _, machine = fit(fm.Classification(), svmqp.Dataset(X, y, kernel), multiclass=scheme)
     rebuilt = machines.Machine(**{f.name: getattr(machine, f.name) for f in fields(machine)})
     for f, b, (negative, positive) in zip(
         rebuilt.decisions(new).T, machine.b, machine.sides, strict=True
@@ -48,9 +54,7 @@ def test_each_kernel_value_is_computed_once_across_many_tiles(scheme):
         return svmqp.RBF(5)(A, B)
 
     X, y = clusters(4, rows=700)
-    solutions, machine = machines.fit(
-        fm.Classification(), svmqp.Dataset(X, y, kernel), multiclass=scheme
-    )
+    solutions, machine = fit(fm.Classification(), svmqp.Dataset(X, y, kernel), multiclass=scheme)
     assert entries == [700**2]
     decisions = machine.decisions(X)
     assert len(entries) > 4
@@ -61,7 +65,7 @@ def test_each_kernel_value_is_computed_once_across_many_tiles(scheme):
 @pytest.mark.parametrize("scheme", machines.SCHEMES)
 def test_scaling_keeps_coefficients_and_weights_in_step(scheme):
     X, y = clusters()
-    _, machine = machines.fit(fm.Classification(), svmqp.Dataset(X, y), multiclass=scheme)
+    _, machine = fit(fm.Classification(), svmqp.Dataset(X, y), multiclass=scheme)
     scaled = machine.scaled(np.array([2.0, 3.0, 5.0]))
     by_kernel = replace(scaled, weights=None, intercepts=scaled.b)
     for each in (scaled, by_kernel):
@@ -70,15 +74,13 @@ def test_scaling_keeps_coefficients_and_weights_in_step(scheme):
 
 def test_threads_change_nothing():
     data = svmqp.Dataset(*clusters(5, rows=400), svmqp.RBF())
-    one, two = (
-        machines.fit(fm.Classification(), data, multiclass="ovo", n_jobs=n)[1] for n in (1, 2)
-    )
+    one, two = (fit(fm.Classification(), data, multiclass="ovo", n_jobs=n)[1] for n in (1, 2))
     assert_array_equal(one.decisions(data.X), two.decisions(data.X))
 
 
 def test_solutions_do_not_each_keep_a_copy_of_their_rows():
     X, y = clusters(10, rows=200, width=500)
-    solutions, _ = machines.fit(fm.Classification(), svmqp.Dataset(X, y), multiclass="ovo")
+    solutions, _ = fit(fm.Classification(), svmqp.Dataset(X, y), multiclass="ovo")
     stored = pickle.dumps(solutions)
     assert len(stored) < 4 * X.nbytes
     assert_array_equal(pickle.loads(stored)[0].data.X, X[y < 2])
@@ -87,11 +89,11 @@ def test_solutions_do_not_each_keep_a_copy_of_their_rows():
 def test_labels_that_spell_numbers_are_in_numeric_order():
     X, y = clusters()
     labels = np.array(["-1", "2", "10"])
-    _, machine = machines.fit(fm.Classification(), svmqp.Dataset(X, labels[y]), multiclass="ovo")
+    _, machine = fit(fm.Classification(), svmqp.Dataset(X, labels[y]), multiclass="ovo")
     assert_array_equal(machine.classes, labels)
-    _, coded = machines.fit(fm.Classification(), svmqp.Dataset(X, y), multiclass="ovo")
+    _, coded = fit(fm.Classification(), svmqp.Dataset(X, y), multiclass="ovo")
     assert_array_equal(machine.predict(X), labels[coded.predict(X).astype(int)])
-    assert_array_equal(machine.votes(X).sum(axis=1), 3)
+    assert_array_equal(voting.votes(machine.decisions(X), machine.sides).sum(axis=1), 3)
 
 
 def test_a_draw_favours_neither_class():

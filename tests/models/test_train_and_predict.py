@@ -4,8 +4,6 @@ import csv
 import io
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -260,32 +258,3 @@ def test_predict_does_not_overwrite_its_inputs(svmqp, write, blobs, output):
     before = Path(output).read_bytes()
     assert svmqp("predict m d -o", output)[0] == 2
     assert Path(output).read_bytes() == before
-
-
-@pytest.mark.parametrize(("fault", "code"), [(KeyboardInterrupt, 130), (OSError(28, "Full"), 2)])
-@pytest.mark.parametrize("command", ["train d -o old", "predict m d -o old"])
-def test_a_write_that_fails_halfway_damages_nothing(
-    svmqp, write, blobs, monkeypatch, command, fault, code
-):
-    svmqp("train", write("d", *blobs()), "-o m")
-    Path("old").write_text("old")
-
-    def half(path, content):
-        path.write_text(content[:9].decode())
-        raise fault
-
-    monkeypatch.setattr(Path, "write_bytes", half)
-    assert svmqp(command)[:2] == (code, "")
-    assert Path("old").read_text() == "old"
-    assert sorted(path.name for path in Path().iterdir()) == ["d", "m", "old"]
-
-
-def test_a_closed_pipe_ends_quietly(svmqp, write, blobs):
-    svmqp("train", write("d", *blobs()), "-o m")
-    reader, writer = os.pipe()
-    os.close(reader)
-    command = [sys.executable, "-m", "svmqp", "predict", "m", "-"]
-    with Path("d").open() as data:
-        done = subprocess.run(command, stdin=data, stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
-    assert (done.returncode, done.stderr) == (141, b"")

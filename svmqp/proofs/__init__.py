@@ -1,7 +1,7 @@
 """Proofs in exact and ball arithmetic. FLINT is loaded on first use."""
 
-from svmqp.proofs.auditing import Audit, audit
+from svmqp.proofs.auditing import Audit, Shortfall, audit
 from svmqp.proofs.certificate import Certificate, certify
 from svmqp.proofs.exact import ExactSolution, solve_exact
 
-__all__ = ["Audit", "Certificate", "ExactSolution", "audit", "certify", "solve_exact"]
+__all__ = ["Audit", "Certificate", "ExactSolution", "Shortfall", "audit", "certify", "solve_exact"]

@@ -1,7 +1,4 @@
-"""What the paper's formulations have in common: their parameters, and the words they are built of.
-
-CVXPY is imported only to build, so that a native solve does not pay for it.
-"""
+"""What the built-in formulations have in common: their parameters, labels and duals."""
 
 from __future__ import annotations
 
@@ -9,7 +6,7 @@ import math
 import numbers
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -20,11 +17,12 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import Map, Point, Valued
-
-if TYPE_CHECKING:
-    import cvxpy as cp
+from svmqp.formulations._terms import Costs
 
 Slack: TypeAlias = Literal["linear", "squared"] | float
+
+#: The objective goes as ν², which must stay clear of underflow.
+LEAST_NU = 1e-50
 
 
 class BuiltIn(Formulation):
@@ -68,8 +66,9 @@ class Nu(BuiltIn):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "nu", validation.number("nu", self.nu))
-        if not 0 < self.nu <= 1:
-            raise InputError(f"nu is {self.nu:.15g}; give 0 < nu ≤ 1.")
+        if not LEAST_NU <= self.nu <= 1:
+            least = f"{LEAST_NU:g} ≤" if 0 < self.nu < LEAST_NU else "0 <"
+            raise InputError(f"nu is {self.nu:.15g}; give {least} nu ≤ 1.")
 
 
 class Primal(BuiltIn):
@@ -164,88 +163,6 @@ class Duality(Map):
         return Point(point.multipliers, point.variables, point.objective)
 
     backward = forward
-
-
-@dataclass(frozen=True, eq=False)
-class Costs:
-    """The costs C_i = C·s_i, and the terms that they put into a primal or a dual.
-
-    Each number that depends on C is one CVXPY parameter, which keeps the problems DPP.
-    """
-
-    C: float
-    s: Floats
-    power: float
-
-    def slack(self, name: str) -> cp.Expression:
-        """A variable ξ ≥ 0, or the constant 0 if the margin is hard."""
-        import cvxpy as cp
-
-        return cp.Constant(0) if math.isinf(self.C) else self.multiplier(name)
-
-    def multiplier(self, name: str) -> cp.Expression:
-        import cvxpy as cp
-
-        return cp.Variable(len(self.s), name=name, nonneg=True)
-
-    def penalty(self, *slacks: cp.Expression) -> cp.Expression | float:
-        """Σ C_i ξ_i^p, summed over the slacks."""
-        if math.isinf(self.C):
-            return 0
-        terms = [self.s @ raised(xi, self.power) for xi in slacks]
-        return parameter("C", self.C) * sum(terms)
-
-    def H(self, *multipliers: cp.Expression) -> cp.Expression | float:
-        """Σ (p − 1) C_i (α_i / pC_i)^(p/(p − 1)), summed over the multipliers: Σ α_i² / 4C_i for
-        squared slack, and 0 for linear."""
-        if (p := self.power) == 1:
-            return 0
-        if p == 2:
-            terms = [(1 / self.s) @ alpha**2 for alpha in multipliers]
-            return parameter("1/4C", 1 / (4 * self.C)) * sum(terms)
-        cost = self.C * self.s  # the power's argument must be near 1, so C cannot be factored out
-        return sum(
-            (p - 1) * cost @ raised(alpha / (p * cost), p / (p - 1)) for alpha in multipliers
-        )
-
-    def total(self, nu: float) -> cp.Expression:
-        """CνS, where S is the sum of the weights."""
-        return parameter("C nu S", self.C * nu * self.s.sum())
-
-    def box(self, multiplier: cp.Expression) -> cp.Constraint | None:
-        """α_i ≤ C_i for linear slack. Otherwise no constraint."""
-        if self.power != 1 or math.isinf(self.C):
-            return None
-        return multiplier <= parameter(f"C[{multiplier.name()}]", self.C) * self.s
-
-
-def raised(x: cp.Expression, p: float) -> cp.Expression:
-    """x^p. CVXPY rounds 1/p to a fraction, and fails if that is 0, ½ or 1 and 1/p is not."""
-    import cvxpy as cp
-
-    if p in (1, 2):
-        return x if p == 1 else x**2
-    nearness = max(p, 1 / (p - 1), 1 / abs(p - 2))
-    return cp.power(x, p, max_denom=1024 * math.ceil(nearness / 100))
-
-
-def parameter(name: str, value: float) -> cp.Expression:
-    import cvxpy as cp
-
-    return cp.Parameter(name=name, value=value, nonneg=True)
-
-
-def hyperplane(Phi: Matrix) -> tuple[cp.Variable, cp.Variable]:
-    """The variables w and b."""
-    import cvxpy as cp
-
-    return cp.Variable(Phi.shape[1], name="w"), cp.Variable(name="b")
-
-
-def scalar(name: str, nonneg: bool = False) -> cp.Variable:
-    import cvxpy as cp
-
-    return cp.Variable(name=name, nonneg=nonneg)
 
 
 def checked_cost(value: object, *, hard: bool, name: str = "C") -> float:

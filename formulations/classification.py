@@ -12,7 +12,8 @@ from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Program
 from svmqp.core.rational import rounded
-from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon, hyperplane
+from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
+from svmqp.formulations._terms import hyperplane
 
 if TYPE_CHECKING:
     from svmqp.formulations.regression import Regression

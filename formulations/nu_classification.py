@@ -10,7 +10,8 @@ from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Program
-from svmqp.formulations._base import Dual, Nu, hyperplane, scalar
+from svmqp.formulations._base import Dual, Nu
+from svmqp.formulations._terms import hyperplane, scalar
 from svmqp.formulations.nu_regression import NuRegression
 
 
@@ -53,7 +54,7 @@ class NuClassification(Nu):
         if self.nu > band.most_nu * (1 + 1e-11):
             raise InputError(
                 f"nu is {self.nu:.15g}, but it must be at most {band.most_nu:.12g}, twice the "
-                f"smaller class's share of the weight; give 0 < nu ≤ {band.most_nu:.12g}."
+                f"smaller class's share of the weight; give nu ≤ {band.most_nu:.12g}."
             )
         return band
 

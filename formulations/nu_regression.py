@@ -11,7 +11,8 @@ from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Program
 from svmqp.core.maps import Map
-from svmqp.formulations._base import Dual, Nu, checked_cost, hyperplane, scalar
+from svmqp.formulations._base import Dual, Nu, checked_cost
+from svmqp.formulations._terms import hyperplane, scalar
 from svmqp.formulations.maps import NuTheorem, two_targets
 
 

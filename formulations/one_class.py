@@ -10,7 +10,8 @@ from svmqp.core.arrays import Floats
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Program
-from svmqp.formulations._base import Dual, Nu, hyperplane, scalar
+from svmqp.formulations._base import Dual, Nu
+from svmqp.formulations._terms import hyperplane, scalar
 
 
 @dataclass(frozen=True)

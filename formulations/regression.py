@@ -12,7 +12,8 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Program
 from svmqp.core.maps import Map
-from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon, hyperplane, parameter
+from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
+from svmqp.formulations._terms import hyperplane, parameter
 from svmqp.formulations.maps import SortBySign, two_targets
 from svmqp.formulations.signed_regression import SignedRegression
 

@@ -6,15 +6,15 @@ from types import ModuleType as _ModuleType
 
 from svmqp import backends, formulations
 from svmqp.comparator.comparison import Comparison, compare
-from svmqp.comparator.threshold import Threshold, threshold
+from svmqp.comparator.threshold import NuThreshold, Threshold, threshold
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation, Program
 from svmqp.core.kernels import RBF, Linear, Polynomial, Precomputed
 from svmqp.core.solution import Solution
 from svmqp.files.load import load
-from svmqp.paths import cost_path, epsilon_path
-from svmqp.proofs import audit, certify, solve_exact
+from svmqp.paths import CostPath, EpsilonPath, cost_path, epsilon_path
+from svmqp.proofs import Audit, Certificate, ExactSolution, audit, certify, solve_exact
 from svmqp.runner import solve
 from svmqp.studies.result import Study
 from svmqp.studies.run import study
@@ -24,12 +24,18 @@ __version__ = _version("svmqp")
 
 __all__ = [
     "RBF",
+    "Audit",
+    "Certificate",
     "Comparison",
+    "CostPath",
     "Dataset",
+    "EpsilonPath",
+    "ExactSolution",
     "Formulation",
     "InputError",
     "Linear",
     "Notice",
+    "NuThreshold",
     "Polynomial",
     "Precomputed",
     "Program",

@@ -63,7 +63,7 @@ def test_the_largest_nu_takes_the_limit_from_below():
     assert (solution.w[0] / rho, solution.b / rho) == pytest.approx((2 / 3, -11 / 3))
     assert solution.b_interval == (-math.inf, pytest.approx(-20))
     assert svmqp.threshold(solution).C_all == 0
-    with pytest.raises(svmqp.InputError, match=r"nu is 0\.51.*0 < nu ≤ 0\.5\."):
+    with pytest.raises(svmqp.InputError, match=r"nu is 0\.51.*give nu ≤ 0\.5\."):
         svmqp.solve(fm.NuClassification(0.51), data)
 
 
@@ -91,7 +91,7 @@ def test_one_class_says_when_the_origin_is_among_the_points():
     assert (solution.w[0], solution.b) == (0, 0)
 
 
-@pytest.mark.parametrize("nu", [0, -1, 1.5, math.nan, "half"])
+@pytest.mark.parametrize("nu", [0, 1e-200, -1, 1.5, math.nan, "half"])
 def test_a_bad_nu_is_named(nu):
     for kind in (fm.NuClassification, fm.NuRegression, fm.OneClass):
         with pytest.raises(svmqp.InputError, match="nu is"):

@@ -190,3 +190,17 @@ def test_no_margin_is_a_notice_even_if_the_kernel_is_too_large_to_factor(monkeyp
         svmqp.solve(
             fm.NuClassification(0.1), svmqp.Dataset(x @ x.T, [0, 0, 1, 1], svmqp.Precomputed())
         )
+
+
+def test_a_far_row_of_weight_0_does_not_make_the_classes_overlap():
+    data = svmqp.Dataset(
+        [-1, 5, 5 + 1e-7, 6, 1e9], [-1, -1, 1, 1, 1], sample_weight=[1, 1, 1, 1, 0]
+    )
+    assert solved(fm.NuClassification(0.1), data).witness is None
+    hard, ray = fm.Classification(math.inf), Answer(ray=np.array([0, -1.0, 1, 0, 0]))
+    assert judge(Task(hard, data, hard.band(data), 1e-8), "test", ray).status == "failed"
+
+
+def test_a_plain_gap_that_underflows_is_not_0():
+    data = svmqp.Dataset([1, 2, 3], [1e-170, 2e-170, 3e-170])
+    assert judged(fm.Regression(1, 0, "squared"), data, np.zeros(3)).status == "inaccurate"

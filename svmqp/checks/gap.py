@@ -28,6 +28,8 @@ from svmqp.core.space import Coordinates, Space
 _STRETCHES = EPS * 4.0 ** np.arange(17)
 #: Error bounds allow for this many times the likely rounding.
 SAFETY = 16
+#: Squares underflow near here, so no gap is known to be smaller.
+FLOOR = 1e-300
 #: Two sums that are equal but for rounding are within this factor.
 _ONE = 1 + 4 * EPS
 #: A hard band missed by more than this share of its unit supports no bound on w.
@@ -199,7 +201,8 @@ class _Pair:
         cost = np.full(len(f), 2 * np.abs(self.u).max()) if band.hard else band.cost
         loss, terms = row_terms(band.lo, band.hi, cost, float(band.power), self.u, f, noise)
         drift = w.distance(self.v) + safety * self._drift_noise
-        difference = drift**2 / 2 + max(terms, 0.0) + safety * w.squared_norm_noise
+        blur = max(w.squared_norm_noise, 0.0 if band.trivial else FLOOR)
+        difference = drift**2 / 2 + max(terms, 0.0) + safety * blur
         return w.squared_norm / 2 + (0.0 if band.hard else loss), difference
 
     def _rounding(self, f: Floats, noise: Floats) -> float:

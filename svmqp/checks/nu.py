@@ -13,16 +13,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmqp.checks import products
-from svmqp.checks.gap import SAFETY, Certificate, dual_value, repaired
+from svmqp.checks.gap import FLOOR, SAFETY, Certificate, dual_value, repaired
 from svmqp.checks.intercept import Widening, decision_error, widening
 from svmqp.checks.products import Vector
 from svmqp.checks.witness import cancels
 from svmqp.core.arrays import EPS, Floats
 from svmqp.core.band import Band, NuBand
 from svmqp.core.space import Coordinates, Space
-
-#: Squares underflow near here, so no gap is known to be smaller.
-_FLOOR = 1e-300
 
 
 def certificate(band: NuBand, space: Space, u: Floats, w: Floats | None = None) -> Certificate:
@@ -77,7 +74,7 @@ class _Pair:
         if size is None:
             # Until P is below 0 it says nothing of a classifier's size, which D overstates.
             size = primal if band.tube else -primal if primal < 0 else min(primal, -dual)
-            size = 1.0 if band.trivial else max(size, _FLOOR)
+            size = 1.0 if band.trivial else max(size, FLOOR)
         safe = self._values(found, SAFETY * noise, SAFETY)[1] + SAFETY * EPS * abs(primal)
         return Certificate(
             w=w,
@@ -124,7 +121,7 @@ class _Pair:
     @property
     def _square_noise(self) -> float:
         """The likely error in ‖w‖² or, where w is taken to be 0, in ‖v‖²."""
-        return max(self.w.squared_norm_noise, self.v.squared_norm_noise, _FLOOR)
+        return max(self.w.squared_norm_noise, self.v.squared_norm_noise, FLOOR)
 
     @property
     def _drift_noise(self) -> float:

@@ -38,7 +38,7 @@ def cancels(space: Space, v: Floats, total: products.Vector) -> bool:
     """Whether `total`, which is Σ v_i φ_i for a v whose sides sum to 1, is 0 but for rounding."""
     rows = np.flatnonzero(v)
     if isinstance(space, Coordinates):
-        size = dense(abs(space.points).max(axis=0)).ravel()
+        size = dense(abs(space.points[rows]).max(axis=0)).ravel()
         return bool((np.abs(total.entries) <= _CANCELS * size).all())
     if isinstance(space.kernel, RBF):  # its images of distinct points are linearly independent
         _, point = np.unique(dense(space.points[rows]), axis=0, return_inverse=True)

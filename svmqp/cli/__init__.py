@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except svmqp.InputError as error:
         return _refuse(str(error))
     except typer.TyperException as error:
-        message = getattr(error, "format_message", error.__str__)()
+        message = getattr(error, "format_message", error.__str__)().replace("Value error, ", "")
         return _refuse(f"{message.rstrip('.')}; see svmqp --help.")
     except MemoryError:
         return _refuse("there is not enough memory; use fewer rows, or --backend native.")

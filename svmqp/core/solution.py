@@ -119,6 +119,11 @@ class Solution(Displayed):
             "features": self.data.X.shape[1],
             "classes": self.data.class_names,
             **{name: getattr(self, name) for name in names.split()},
+            **{
+                name: value
+                for name, value in {**self.variables, **self.multipliers}.items()
+                if name in {"rho", "epsilon"}
+            },
             "n_support": len(self.support),
             "backend_status": self.backend_status,
             "iterations": self.iterations,
@@ -133,6 +138,10 @@ class Solution(Displayed):
                 high - low > self._b_blur
             )
             facts |= {"Objective": f"{self.objective:.12g} (gap {figure(self.gap)})", "b": b}
+            named = {**self.variables, **self.multipliers}
+            for name, symbol in (("rho", "ρ"), ("epsilon", "ε")):
+                if isinstance(named.get(name), float):
+                    facts[symbol] = f"{named[name]:.8g}"
             facts["‖w‖"] = f"{model_of(self).norm:.8g}"
             if math.isfinite(self.w_error):
                 facts["‖w‖"] += f" (w is within {figure(self.w_error)} of the optimum)"
@@ -146,7 +155,7 @@ class Solution(Displayed):
             f"{self.backend} said {self.backend_status!r} after {self.iterations:,} iterations "
             f"and {sum(self.timings.values()):.2g} s"
         )
-        notes = () if self.status == "optimal" else (self.reason,)
+        notes = () if self.status == "optimal" and self.witness is None else (self.reason,)
         return Summary(self.status, repr(self.formulation), facts, notes=notes)
 
     @property

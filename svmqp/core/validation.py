@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import sys
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 from typing import Any
@@ -18,8 +19,10 @@ from svmqp.core.rational import Rational, rounded
 
 
 def number(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or math.isnan(value):
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value != value:
         raise InputError(f"{name} is {value!r}; give a number.")
+    if isinstance(value, int | Fraction) and abs(value) > sys.float_info.max:
+        raise InputError(f"{name} is beyond {sys.float_info.max:.1e}; give a smaller number.")
     return rounded(Fraction(value)) if isinstance(value, Fraction | Rational) else float(value)
 
 

@@ -17,6 +17,7 @@ from svmqp.core import limits
 from svmqp.core.dataset import Dataset, sorted_labels
 from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution
+from svmqp.formulations._base import LEAST_NU
 from svmqp.machines import Scheme, Split, naming, split
 from svmqp.proofs.wording import above, below
 
@@ -92,7 +93,7 @@ def nu_classifier(parts: Split, nu: float) -> fm.NuClassification:
 
 
 def _most_nu(data: Dataset) -> float:
-    return fm.NuClassification(1e-300).band(data).most_nu
+    return fm.NuClassification(LEAST_NU).band(data).most_nu
 
 
 def _bad_nu(parts: Split, nu: float) -> InputError:

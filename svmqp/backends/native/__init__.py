@@ -9,6 +9,7 @@ import numpy as np
 from svmqp.backends.native.budget import Budget
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
+from svmqp.core.band import Band, NuBand
 
 
 class Native(Backend):
@@ -26,9 +27,6 @@ class Native(Backend):
         return super().objection(task)
 
     def answers(self, task: Task) -> Iterator[Answer]:
-        from svmqp.backends.native.problem import Problem
-        from svmqp.backends.native.strategy import Strategy
-
         assert task.band is not None
         options = {"max_iter": 1_000_000 + 2_000 * len(task.data), "cache_mb": 1_000.0}
         for name, value in (task.options or {}).items():
@@ -38,24 +36,35 @@ class Native(Backend):
             yield Answer(dual_coef=np.zeros(len(task.data)), options=options)
             return
 
-        problem = Problem(task.band, task.data.space)
-        budget = Budget(task.deadline, int(options["max_iter"]))
-        strategy = Strategy(problem, budget, 1e6 * options["cache_mb"])
-        for iterate in strategy.iterates(
-            None if task.start is None else problem.merged(task.start)
-        ):
-            overrun = None if iterate.converged else budget.overrun
-            if iterate.ray is not None:
-                ray = problem.coefficients(iterate.ray)
-                yield Answer(ray=ray, status="found a ray", outcome="infeasible", options=options)
-                continue
-            yield Answer(
-                dual_coef=problem.coefficients(iterate.u),
-                w=None if iterate.w is None else problem.weights(iterate.w),
-                status=overrun or ("converged" if iterate.converged else "stalled"),
-                outcome="limit" if overrun else "solved",
-                iterations=budget.iterations,
-                options=options,
-            )
-            if overrun:
-                return
+        band, budget = task.band, Budget(task.deadline, int(options["max_iter"]))
+        bands = [band]
+        if isinstance(band, NuBand) and band.tube:
+            # At ε = 0 a row's two multipliers cancel, which the plain band avoids. ν = 1 has ε = 0.
+            bands.insert(int(band.nu < 1), band.at(0))
+        for each in bands:
+            for answer in _answers(each, task, budget, options):
+                yield answer
+                if answer.outcome == "limit":
+                    return
+
+
+def _answers(band: Band, task: Task, budget: Budget, options: dict[str, float]) -> Iterator[Answer]:
+    from svmqp.backends.native.problem import Problem
+    from svmqp.backends.native.strategy import Strategy
+
+    problem = Problem(band, task.data.space)
+    strategy = Strategy(problem, budget, 1e6 * options["cache_mb"])
+    for iterate in strategy.iterates(None if task.start is None else problem.merged(task.start)):
+        if iterate.ray is not None:
+            ray = problem.coefficients(iterate.ray)
+            yield Answer(ray=ray, status="found a ray", outcome="infeasible", options=options)
+            continue
+        overrun = None if iterate.converged else budget.overrun
+        yield Answer(
+            dual_coef=problem.coefficients(iterate.u),
+            w=None if iterate.w is None else problem.weights(iterate.w),
+            status=overrun or ("converged" if iterate.converged else "stalled"),
+            outcome="limit" if overrun else "solved",
+            iterations=budget.iterations,
+            options=options,
+        )

@@ -21,7 +21,7 @@ def _grid(names: list[str], X: Any, y: Any, classes: list[str] | None = None) ->
     def read(positions: Sequence[int], spelled: Collection[int]) -> list[Column]:
         return [columns[j] for j in positions]
 
-    return Grid(names, rows, read, columns.__getitem__)
+    return Grid(names, rows, read, lambda positions: read(positions, ()))
 
 
 def _line(x: list[int], signs: str) -> Grid:

@@ -106,9 +106,11 @@ class Column:
             row = int(words.argmax())
             if not is_number(self.text(row)):
                 raise self.error(row, f"is not a number; correct it{self.remedy}")
-            fault = "does not have the decimal mark of the other numbers; correct it"
             if self.mark is None:
-                fault = "may have a decimal mark or a thousands separator; give --decimal , or ."
+                raise self.error(
+                    row, "may have a decimal mark or a thousands separator; give --decimal , or ."
+                )
+            fault = "does not have the decimal mark of the other numbers; correct it"
             raise self.error(row, fault + self.remedy)
         if (infinite := np.isinf(self.values)).any():
             raise self.error(int(infinite.argmax()), f"is not finite; correct it{self.remedy}")

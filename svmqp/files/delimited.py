@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -32,10 +33,8 @@ def text_grid(
     if (usual, records.separator) in {(",", ","), (".", ";")}:
         usual = None  # The file was saved under other conventions than that one.
     reader = _Reader(records, layout, given, usual, notices)
-    quiet = replace(reader, notices=[])
-    return Grid(
-        layout.names, records.lines[layout.body], reader.read, lambda j: quiet.read([j], ())[0]
-    )
+    peek = partial(replace(reader, notices=[]).read, spelled=())
+    return Grid(layout.names, records.lines[layout.body], reader.read, peek)
 
 
 @dataclass(frozen=True)

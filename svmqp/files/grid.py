@@ -29,13 +29,13 @@ class Grid:
     read
         Gives the columns at some positions. Those in its second argument keep their spellings.
     peek
-        Gives one column for a look, with no notices.
+        Gives some columns for a look, with no notices.
     """
 
     names: Sequence[str | None]
     lines: Indices
     read: Callable[[Sequence[int], Collection[int]], list[Column]]
-    peek: Callable[[int], Column]
+    peek: Callable[[Sequence[int]], list[Column]]
 
     def __post_init__(self) -> None:
         require_cells(len(self.lines), self.width)
@@ -109,7 +109,7 @@ def frame_grid(frame: Any, names: Sequence[str | None], mark: Mark = None) -> Gr
                 ) from None
         return columns
 
-    return Grid(names, rows, read, lambda j: read([j], ())[0])
+    return Grid(names, rows, read, lambda positions: read(positions, ()))
 
 
 def cells_of(series: Any, mark: Mark) -> tuple[Any, list[str] | None]:

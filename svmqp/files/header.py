@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -42,9 +43,7 @@ class Profile:
         self.numeric = [_mostly_numbers(column) for column in lower]
 
     def is_header(self, names: list[str]) -> bool:
-        one_short = len(names) == self.width - 1 and not any(map(is_number, names))
-        if one_short and self._has_row_names():
-            names = ["", *names]  # R writes no name above its row names.
+        names = self._completed(names)
         if len(names) != self.width:
             return False
         if self._has_expected_names(names):
@@ -55,7 +54,8 @@ class Profile:
         if self.expected and not plainly_names:
             return False
         if not numbers:
-            return words > familiar if any(self.numeric) else not familiar
+            # An index with no name says nothing, and may be the only column of numbers.
+            return words > familiar if any(self.numeric[not names[0] :]) else not familiar
         if familiar:
             return False
         if words and words + novel > len(numbers):
@@ -66,6 +66,7 @@ class Profile:
 
     def continues_header(self, names: list[str]) -> bool:
         """Whether a row below a header is more of it. One word may be a slip in a row of data."""
+        names = self._completed(names)
         if len(names) != self.width:
             return False
         numbers, words, _, familiar = self._evidence(names)
@@ -79,7 +80,9 @@ class Profile:
     def merit(self, names: list[str]) -> tuple[bool, bool, int]:
         """Which of several rows of a header has the names."""
         all_words = not any(map(is_number, names))
-        return self._has_expected_names(names), all_words, len(set(names) - {""})
+        different = {name for name in names if name[:1] not in "-=_([/"}  # no gap, rule or unit
+        unnamed = self.width - len(names)
+        return self._has_expected_names(names), all_words, len(different) + unnamed
 
     def is_doubtful(self, names: list[str]) -> bool:
         """Whether a row that was taken for the header might be data after all."""
@@ -133,13 +136,20 @@ class Profile:
                 novel += 1
         return _Evidence(numbers, words, novel, familiar)
 
+    def _completed(self, names: list[str]) -> list[str]:
+        """R writes no name above its row names, and in aligned text none can be seen."""
+        one_short = len(names) == self.width - 1 and not any(map(is_number, names))
+        return ["", *names] if one_short and self._has_row_names() else names
+
     def _has_row_names(self) -> bool:
         first = self.counts[0]
         if len(first) < len(self.rows):
             return False
         if not self.numeric[0]:
             return True
-        return all(map(str.isdigit, first)) and (len(first) >= 20 or list(first)[:2] == ["1", "2"])
+        serials = [*dropwhile(lambda cell: not cell.isdigit(), first)]  # below any title
+        counts = len(serials) >= 20 or serials[:2] in (["0", "1"], ["1", "2"])
+        return counts and all(map(str.isdigit, serials))
 
     def _stands_out(self, names: list[str], numbers: list[float]) -> bool:
         """Whether a row of numbers that run as names do is also unlike the rows of data."""

@@ -29,6 +29,7 @@ def learn_labels(
     if categorical or holds_classes(column):
         classes = categories(column, notices)
         _require_few(column, len(classes.names))
+        _note_stray(column, classes.codes, notices)
         y, known = _spread(column, classes.names, classes.codes), Labels(False, classes.names)
     else:
         if column.position >= 0 and column.words.sum() > 1:
@@ -89,6 +90,14 @@ def _spread(column: Column, names: Sequence[str], codes: Indices) -> NDArray[np.
         fault = f"is longer than {limits.MAX_LABEL_LENGTH} characters; shorten it{column.remedy}"
         raise column.error(int((codes == longest).argmax()), fault)
     return np.take(names, codes)
+
+
+def _note_stray(column: Column, codes: Indices, notices: list[str]) -> None:
+    """A class of one row among large ones is likely a slip, or the end of a file cut short."""
+    counts = np.bincount(codes)
+    if len(counts) > 2 and counts.min() == 1 and np.sort(counts)[1] >= 10:
+        row = int((codes == counts.argmin()).argmax())
+        notices.append(str(column.error(row, "is a class of one row; check its spelling")))
 
 
 def _require_few(column: Column, count: int) -> None:

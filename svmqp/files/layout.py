@@ -120,6 +120,11 @@ def _check_rows(records: Records, body: Indices, top: int | None, length: int, w
         if not _fits(records.cells(row), width):
             faults[row] = misfit(records, row, width)
             break
+    if (joined := _joined_by_quotes(records, body)) is not None:
+        faults[joined] = InputError(
+            f"line {records.lines[joined]}: a quote opens here and closes some rows later; "
+            "correct those two cells"
+        )
     if top is not None:
         again = records.data.find(b"\n" + records.raw(top), records.starts[body[0]]) + 1
         row = np.searchsorted(records.starts, again)
@@ -131,6 +136,19 @@ def _check_rows(records: Records, body: Indices, top: int | None, length: int, w
             )
     if faults:
         raise faults[min(faults)]
+
+
+def _joined_by_quotes(records: Records, body: Indices) -> int | None:
+    """The first record whose lines would all be rows of one kind, but for two stray quotes."""
+    tall = np.append((np.diff(records.lines) > 1) & (records.ends[:-1] == records.starts[1:]), True)
+    for row in body[tall[body]].tolist():
+        lines = records.raw(row).decode().replace(records.quote, "").strip("\n").split("\n")
+        if len(lines) > 1:
+            split = (line.split(records.separator) for line in lines)
+            kinds, *others = {tuple(is_number(cell.strip()) for cell in cells) for cells in split}
+            if not others and any(kinds) and len(kinds) == records.lengths[row]:
+                return int(row)
+    return None
 
 
 def _refuse_totals(records: Records, last: int) -> None:
@@ -169,8 +187,9 @@ def _preamble(
         end += 1
     top = None
     if headers:
-        # Group names above the header and units below it have gaps and repeats.
-        top = max(headers, key=lambda row: profile.merit(headers[row]))
+        # Group names above the header and units below it have gaps and repeats. A title with as
+        # many words as there are columns has none, but comes earlier.
+        top = max(headers, key=lambda row: (profile.merit(headers[row]), row))
         if header is None and profile.is_doubtful(headers[top]):
             notices.append(
                 f"line {records.lines[top]} was taken for the header: {_excerpt(records, top)}; "

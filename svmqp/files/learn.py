@@ -75,17 +75,16 @@ def _positions(grid: Grid, choices: Choices, notices: list[str]) -> tuple[int, l
 
 def _features(columns: list[Column], forced: set[int], notices: list[str]) -> list[Column]:
     """The columns that are neither empty nor a row index, each with the way to leave it out."""
-    kept = []
-    indices = 0  # A frame that was saved, read and saved again has two.
-    for column in columns:
+    kept: list[Column] = []
+    # An index may follow an empty margin or, in a frame that was saved twice, another index.
+    for skipped, column in enumerate(columns):
         j = column.position
-        may_be_index = j == indices and j not in forced and column is not columns[-1]
+        may_be_index = not kept and j == skipped and j not in forced and column is not columns[-1]
         if column.missing.all():
             notices.append(f"{column.title} is empty and was left out")
         elif may_be_index and suspects.is_row_index(column):
             keep = "; to keep it, name it in a header" * (not column.name)
             notices.append(f"{column.title} is a saved row index and was left out{keep}")
-            indices += 1
         else:
             kept.append(replace(column, remedy=f", or leave the column out with --drop {j + 1}"))
     if not kept:

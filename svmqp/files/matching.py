@@ -15,12 +15,13 @@ from svmqp.files import suspects
 from svmqp.files.column import Column, meaning
 from svmqp.files.grid import Grid
 from svmqp.files.labels import has_few_classes
-from svmqp.files.numerals import key
+from svmqp.files.numerals import is_number, key
 from svmqp.files.recipe import Field, Labels
 from svmqp.files.wording import column_title, counted, listed, quoted
 
 #: From the positions of fields to the positions of a grid's columns.
 Places: TypeAlias = dict[int, int]
+_LOOK = 20
 
 
 @dataclass(frozen=True)
@@ -85,10 +86,14 @@ class Matching:
     def _by_position(self, free: list[int], label_is_named: bool) -> Places:
         """A shifted column would give wrong predictions, so the cells have to bear a layout out."""
         fitting = self._layouts(free, label_is_named)
-        after_index = self._layouts(free[1:], label_is_named)
-        may_be_indexed = free[:1] == [0] and (after_index or len(fitting) > 1)
-        if may_be_indexed and suspects.is_row_index(self.grid.peek(0)):
-            fitting = self._with_index(fitting, after_index)
+        after_index = self._layouts(free[1:], label_is_named) if free[:1] == [0] else []
+        if after_index or len(fitting) > 1:
+            plausible = self._plausible(fitting)
+            (first,) = self.grid.peek([0])
+            is_index = suspects.is_row_index(first) or (not plausible and _counts(first))
+            fitting = plausible or fitting
+            if is_index and free[0] == 0:
+                fitting = self._with_index(fitting, self._plausible(after_index))
         if not fitting:
             raise InputError(
                 f"there are {counted(len(free), 'column')} where training had "
@@ -97,7 +102,7 @@ class Matching:
             )
         place = fitting[0] if len(fitting) == 1 else self._either(*fitting)
         if self.target in place and has_few_classes(self.labels):
-            self._require_classes(self.grid.peek(place[self.target]))
+            self._require_classes(*self.grid.peek([place[self.target]]))
         if len(free) == self.grid.width and (absent := self._dropped(unless=place)):
             self.notices.append(f"training's {absent} was taken to be absent")
         return place
@@ -110,6 +115,17 @@ class Matching:
             dict(zip(layout, free, strict=True))
             for layout in dict.fromkeys([every, unlabelled, (*sorted([*used, target]),), (*used,)])
             if len(layout) == len(free) and not (label_is_named and target in layout)
+        ]
+
+    def _plausible(self, layouts: list[Places]) -> list[Places]:
+        """Those that put no feature, of the first and last few, on cells of the wrong kind."""
+        used = sorted({*self.used[:_LOOK], *self.used[-_LOOK:]})
+        positions = sorted({place[j] for place in layouts for j in used})
+        columns = dict(zip(positions, self.grid.peek(positions) if layouts else [], strict=True))
+        return [
+            place
+            for place in layouts
+            if not any(_clashes(self.fields[j], columns[place[j]]) for j in used)
         ]
 
     def _with_index(self, fitting: list[Places], after_index: list[Places]) -> list[Places]:
@@ -139,7 +155,7 @@ class Matching:
             if doubtful and not self.labels.numeric:
                 return labelled
         else:
-            doubtful = bool(np.any(self.grid.peek(extra).values % 1 > 0))  # unlike any id
+            doubtful = not _may_be_ids(*self.grid.peek([extra]))
         if doubtful:
             raise InputError(
                 f"either the label or training's {dropped} is absent; "
@@ -162,7 +178,7 @@ class Matching:
     def _has_classes(self, place: Places) -> bool:
         if self.target not in place or not has_few_classes(self.labels):
             return False
-        column = self.grid.peek(place[self.target])
+        (column,) = self.grid.peek([place[self.target]])
         return not (column.missing.all() or self._strangers(column).any())
 
     def _require_classes(self, column: Column) -> None:
@@ -180,6 +196,24 @@ class Matching:
         known = {*(labels.values or [meaning(name, column.mark) for name in labels.classes])}
         new = [meaning(cell, column.mark) not in known for cell in spellings]
         return np.asarray(np.take(new, cells) & ~column.missing)
+
+
+def _clashes(field: Field, column: Column) -> bool:
+    """Whether a column has only words where training had only numbers, or the other way round."""
+    if column.missing.all() or any(map(is_number, field.categories)):
+        return False
+    numbers = column.spellings is None or any(is_number(c.strip()) for c in column.spellings)
+    return numbers == bool(field.categories)
+
+
+def _counts(column: Column) -> bool:
+    """A row index of too few rows to be sure of."""
+    start = int(column.values[0] == 1 and len(column.cells) > 1)
+    return np.array_equal(column.values, np.arange(len(column.cells)) + start)
+
+
+def _may_be_ids(column: Column) -> bool:
+    return len(set(column.cells)) == len(column.cells) and not np.any(np.modf(column.values)[0] > 0)
 
 
 def _may_count(field: Field) -> bool:

@@ -13,7 +13,7 @@ Mark: TypeAlias = Literal[".", ","] | None
 
 MISSING = frozenset(
     {"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null"}
-    | {"#NA", "-NaN", "NaT", "Null", r"\N"}
+    | {"#NA", "-NaN", "NaT", "Null", "N/a", r"\N"}
 )
 _MINUS = "−–‐‑﹣－"
 _SIGN = f"[-+{_MINUS}]"

@@ -43,6 +43,8 @@ def is_label_name(name: str | None) -> bool:
 
 def suspicion(column: Column, found: Categories | None) -> str | None:
     """What a column looks like, if that is not a feature. `found` is None for numbers."""
+    if column.name is not None and _UNNAMED.fullmatch(column.name) and column.position < 2:
+        return "a row index"
     if column.name and _ID_NAME.search(column.name):
         return "an id"
     if column.name and _DATE_NAME.search(column.name):

@@ -27,16 +27,18 @@ _LARGEST = 1e150
 
 
 def inferred(y: NDArray[Any]) -> Task:
-    """Whole numbers may be either, so a notice says what they were taken for."""
+    """Whole or few numbers may be either, so a notice says what they were taken for."""
     values, counts = np.unique(y, return_counts=True)
     if y.dtype != np.float64 or len(values) <= 2:
         return "classification"
-    if (values != values.round()).any():
+    whole, many = np.array_equal(values, values.round()), len(values) > _FEW
+    if not whole and (many or counts.mean() < 4):
         return "regression"
-    seen = f"the labels are {len(values):,} whole numbers from {values[0]:g} to {values[-1]:g}"
-    many = len(values) > _FEW
+    kind = "whole numbers" if whole else "numbers"
+    seen = f"the labels are {len(values):,} {kind} from {values[0]:g} to {values[-1]:g}"
+    rare = counts.max() == 1 or (many and counts.min() == 1) or len(values) > limits.MAX_CLASSES
     task: Task
-    if counts.max() == 1 or (many and counts.min() == 1) or len(values) > limits.MAX_CLASSES:
+    if rare or not whole:
         task, other = "regression", "classification takes them as classes"
     elif not many or 4 * counts.min() >= counts.mean():
         task, other = "classification", "regression takes them as a quantity"

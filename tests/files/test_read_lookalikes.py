@@ -159,3 +159,49 @@ def test_columns_are_given_with_commas_or_from_the_end(read):
 def test_a_likelier_label_than_the_last_column_is_named(read):
     (notice,) = read(FRAME.rename(columns={"b": "Class"})).notices
     assert "--label 2 chooses column 2 ('Class')" in notice
+
+
+def test_a_title_with_a_word_for_each_column_is_not_the_header(read):
+    assert read("My small table\nx z y\n--- -- -\n1 2 0\n3 4 1\n").feature_names == ("x", "z")
+
+
+def test_the_kinds_of_the_cells_place_the_columns_of_a_few_rows(read):
+    frame = FRAME.assign(c=np.where(FRAME.c, "red", "blue"), y=LABELS["target"])
+    plain, indexed = read(frame), read(frame.to_csv())
+    assert_array_equal(read(bare(frame.iloc[:2, :3], index=True), plain.recipe).X, plain.X[:2])
+    assert_array_equal(read(bare(frame.iloc[:2]), indexed.recipe).X, plain.X[:2])
+
+
+@pytest.mark.parametrize("save", [pd.DataFrame.to_csv, pd.DataFrame.to_string])
+@pytest.mark.parametrize("title", ["", "A table of words\n"])
+@pytest.mark.parametrize("rows", [8, 30])
+def test_a_table_of_words_with_a_row_index(read, save, title, rows):
+    frame = pd.DataFrame({"c": np.where(FRAME.c, "red", "blue"), "y": LABELS["words"]})[:rows]
+    table = read(title + save(frame))
+    assert table.feature_names == ("c=blue", "c=red")
+    assert_array_equal(table.y, frame.y)
+
+
+def test_a_title_as_wide_as_an_aligned_table_with_an_index(read):
+    table = read("Sizes of all the parts\n" + FRAME.assign(y=ROWS % 2).to_string())
+    assert table.feature_names == ("a", "b", "c")
+
+
+def test_an_index_after_a_margin_is_left_out_and_one_of_two_levels_is_named(read):
+    frame = FRAME.assign(y=ROWS % 2)
+    assert_array_equal(read("," + frame.to_csv().replace("\n", "\n,")).X, FRAME)
+    notices = read(frame.set_index([ROWS // 6, ROWS % 6]).to_csv()).notices
+    assert [notice[:31] for notice in notices] == [
+        f"column {j} looks like a row index" for j in (1, 2)
+    ]
+
+
+def test_two_stray_quotes_do_not_swallow_rows(read):
+    with pytest.raises(InputError, match="line 3: a quote opens here"):
+        read('x,c,y\n1,a,0\n2,"b,1\n3,a,0\n4,b",1\n5,a,1\n')
+    assert len(read('x,c,y\n1,a,0\n2,"b,c\nd,e",1\n5,a,1\n').y) == 3
+
+
+def test_a_label_that_was_cut_short_gets_a_notice(read):
+    (notice,) = read(FRAME.assign(y=LABELS["words"]).to_csv(index=False)[:-2]).notices
+    assert notice.startswith("line 31, column 4 ('y'): 'n' is a class of one row")

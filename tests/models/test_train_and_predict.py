@@ -123,7 +123,8 @@ def test_a_regression_is_scored_by_its_errors(svmqp, write, blobs):
     [
         ([3, 7] * 20, "", "classification", False),
         ([3, 7] * 20, "--epsilon 0.5", "regression", False),
-        ([0.5, 1, 2] * 9, "", "regression", False),
+        ([0.5, 1, 2] * 9, "", "regression", True),
+        ([0.5, 1, 2, 2.5], "", "regression", False),
         ([0.5, 1, 2] * 9, "--task classification", "classification", False),
         ([1, 2, 3] * 9, "", "classification", True),
         ([1, 2, 3] * 9, "--task regression", "regression", False),

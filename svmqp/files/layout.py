@@ -142,8 +142,9 @@ def _joined_by_quotes(records: Records, body: Indices) -> int | None:
     """The first record whose lines would all be rows of one kind, but for two stray quotes."""
     tall = np.append((np.diff(records.lines) > 1) & (records.ends[:-1] == records.starts[1:]), True)
     for row in body[tall[body]].tolist():
-        lines = records.raw(row).decode().replace(records.quote, "").strip("\n").split("\n")
-        if len(lines) > 1:
+        text = records.raw(row).decode()
+        lines = text.replace(records.quote, "").strip("\n").split("\n")
+        if len(lines) > 1 and text.count(records.quote) == 2:
             split = (line.split(records.separator) for line in lines)
             kinds, *others = {tuple(is_number(cell.strip()) for cell in cells) for cells in split}
             if not others and any(kinds) and len(kinds) == records.lengths[row]:

@@ -176,3 +176,21 @@ def test_a_kernel_computed_in_single_precision_is_mended_with_a_notice():
         svmqp.Dataset(
             single @ single.T - np.eye(60, dtype=np.float32) / 100, y, svmqp.Precomputed()
         )
+
+
+def test_a_kernel_saved_as_short_decimals_is_mended_with_a_notice():
+    x = np.linspace(0, 1, 50)
+    K = np.exp(-(np.subtract.outer(x, x) ** 2))
+    with pytest.warns(svmqp.Notice, match="short decimals"):
+        svmqp.Dataset(K.round(6), x > 0.5, svmqp.Precomputed())
+    with pytest.raises(svmqp.InputError, match="indefinite"):
+        svmqp.Dataset(K - 1e-6 * np.eye(50), x > 0.5, svmqp.Precomputed())
+
+
+def test_a_kernel_function_gets_arrays_that_it_may_write_to():
+    def kernel(A, B):
+        A *= 2
+        return A @ B.T
+
+    data = svmqp.Dataset([1, 2, 4], [0, 0, 1], kernel)
+    assert (data.X.ravel().tolist(), data.space.diagonal.tolist()) == ([1, 2, 4], [2, 8, 32])

@@ -106,13 +106,13 @@ def interrupt(*_, **__):
 @pytest.mark.parametrize("command", FITTERS)
 def test_ctrl_c_in_a_solve(fail, monkeypatch, command):
     monkeypatch.setattr(type(backends.get("native")), "answers", interrupt)
-    assert fail(COMMANDS[command])[0] == 130
+    assert fail(COMMANDS[command]) == (130, "svmqp: interrupted.")
 
 
 @pytest.mark.parametrize("command", ["train", "predict"])
 def test_ctrl_c_halfway_through_a_file(fail, monkeypatch, command):
     monkeypatch.setattr(Path, "write_bytes", lambda path, _: interrupt(path.write_text("half")))
-    assert fail(COMMANDS[command])[0] == 130
+    assert fail(COMMANDS[command]) == (130, "svmqp: interrupted.")
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -37,8 +37,8 @@ class Libsvm(Backend):
         if band is None:
             return super().objection(task)
         if band.hard or band.power != 1:
-            lacks = "hard margin" if band.hard else "slack but linear"
-            return f"LIBSVM has no {lacks}; use the native backend"
+            lacks = "squared slack" if band.power == 2 else f"slack of power {band.power:g}"
+            return f"LIBSVM has no {'hard margin' if band.hard else lacks}; use the native backend"
         if not (isinstance(band, NuBand) or _is_classifier(band) or _is_tube(band)):
             return "LIBSVM has only the classifier and the tube; use the native backend"
         return None

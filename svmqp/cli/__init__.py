@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -14,6 +15,8 @@ import typer
 
 import svmqp
 from svmqp.cli import compare, groups, path, predict, scorecard, solve, terminal, train
+
+_CTRL_C = 130
 
 app = typer.Typer(
     help="Support vector machines as convex programs, with every answer checked.",
@@ -52,7 +55,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("always", svmqp.Notice)
             warnings.showwarning = _notice
-            return int(app(arguments, prog_name="svmqp", standalone_mode=False) or 0)
+            code = int(app(arguments, prog_name="svmqp", standalone_mode=False) or 0)
+            return _interrupted() if code == _CTRL_C else code  # Typer catches it first
     except svmqp.InputError as error:
         return _refuse(str(error))
     except typer.TyperException as error:
@@ -61,14 +65,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _refuse("there is not enough memory; use fewer rows, or --backend native.")
     except (KeyboardInterrupt, typer.Abort):
-        return 130
-    except terminal.OutputError as error:
-        # Python would try to flush standard output again on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141 if isinstance(error.__cause__, BrokenPipeError) else _refuse(str(error))
-    except Exception:  # exit code 1 means a contradiction, so a bug must not end with it
+        return _interrupted()
+    except Exception as error:  # exit code 1 means a contradiction, so a bug must not end with it
+        full = isinstance(error, OSError) and error.errno == errno.ENOSPC  # as Typer writes help
+        if full or isinstance(error, terminal.OutputError):
+            # Python would try to flush standard output again on exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            closed = isinstance(error.__cause__, BrokenPipeError)
+            return 141 if closed else _refuse("the disk is full." if full else str(error))
         traceback.print_exc()
         return 70
+
+
+def _interrupted() -> int:
+    terminal.say("svmqp: interrupted.")
+    return _CTRL_C
 
 
 def _refuse(message: str) -> int:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
 import svmqp
-from svmqp.cli import flags, terminal
+from svmqp.cli import destinations, flags, terminal
 from svmqp.cli.file_flags import FILE_HELP, FileFlags
 from svmqp.comparator.comparison import worst
 from svmqp.core import atomic
@@ -128,9 +127,7 @@ def _write_studies(studies: dict[str, svmqp.Study], *, json: bool, examples: boo
 
 def _prepare_report(path: str, file: str | None) -> list[str]:
     """Refuse a bad path before the work starts. The list fills with the notices that are shown."""
-    atomic.require_writable(path)
-    if file and Path(file).exists() and Path(path).exists() and Path(path).samefile(file):
-        raise svmqp.InputError(f"--html is {path!r}, the data file itself; give another path.")
+    destinations.require_free({"--html": path}, {"the data": file} if file else {})
     notices: list[str] = []
     show = warnings.showwarning
 

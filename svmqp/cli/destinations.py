@@ -20,12 +20,12 @@ def require_free(outputs: Mapping[str, str | None], inputs: Mapping[str, str]) -
             raise InputError(f"{flag} is '-', but it writes a file; give a path.")
         atomic.require_writable(path)
         for what, other in taken.items():
-            if _same_file(path, other):
+            if same_file(path, other):
                 raise InputError(f"{flag} {path!r} would overwrite {what}; give another path.")
         taken[f"the file of {flag}"] = path
 
 
-def _same_file(first: str, second: str) -> bool:
+def same_file(first: str, second: str) -> bool:
     try:
         return Path(first).samefile(second) and Path(first).is_file()
     except OSError:

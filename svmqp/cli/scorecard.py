@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import shlex
 from dataclasses import fields
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Context, Option
 
 import svmqp
-from svmqp.cli import flags, terminal
+from svmqp.cli import destinations, flags, terminal
 from svmqp.cli.file_flags import FileFlags
 from svmqp.cli.flags import flag
 from svmqp.core import atomic
@@ -106,7 +105,7 @@ def scorecard(
         )
         check = None if baseline is None else card.against(baseline, margin)
         worse = check is not None and bool(check.regressions)
-        if save is not None and worse and _same(save, baseline):
+        if save is not None and baseline and worse and destinations.same_file(save, baseline):
             terminal.say(f"svmqp: note: {save} is kept; to replace it, leave out --baseline.")
         elif save is not None:
             card.save(save)
@@ -129,14 +128,9 @@ def _check_before_running(
         Baseline.read(baseline)
     if save is not None:
         require_replaceable(save)
-    if html is not None:
-        if any(_same(html, other) for other in (*files, save, baseline)):
-            raise svmqp.InputError(f"--html is {html!r}, which is in use; give another path.")
-        atomic.require_writable(html)
-
-
-def _same(path: str, other: str | None) -> bool:
-    return other is not None and os.path.realpath(path) == os.path.realpath(other)
+    taken = {"the baseline": save or baseline, "the other baseline": baseline}
+    inputs = {f"the data in {file}": file for file in files}
+    destinations.require_free({"--html": html}, inputs | {k: v for k, v in taken.items() if v})
 
 
 def _named(files: list[str]) -> dict[str, str]:

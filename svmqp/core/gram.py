@@ -38,8 +38,8 @@ def checked(K: Floats, name: str) -> Floats:
         least = linalg.eigvalsh(K, subset_by_index=(0, 0))[0]
         if _is_rounding(given, -least / size / math.sqrt(len(K))):
             message = (
-                f"the {name} is in single precision, and rounding has made it indefinite; "
-                f"{-1.01 * least:.2g} is added to its diagonal. Use float64 to avoid this."
+                f"the {name} is in single precision or short decimals, and so just indefinite; "
+                f"{-1.01 * least:.2g} is added to its diagonal. Give all its digits."
             )
             warnings.warn(message, Notice, stacklevel=2)
             return np.asarray(K - 1.01 * least * np.eye(len(K)))
@@ -52,9 +52,13 @@ def checked(K: Floats, name: str) -> Floats:
 
 
 def _is_rounding(K: Floats, share: float) -> bool:
-    """Whether K is in single precision, and so may be off by this share of its size."""
+    """Whether K is in single precision or short decimals, and so may be off by this share."""
+    sample = K.flat[:: 1 + K.size // 4_999]
     with np.errstate(over="ignore"):
-        return share <= 2e-6 and bool((K.astype(np.float32) == K).all())
+        if share <= 2e-6 and (K.astype(np.float32) == K).all():
+            return True
+    digits = max(len(f"{value:.14e}".split("e")[0].strip("-0")) - 1 for value in sample)
+    return share <= 10.0 ** (1 - max(digits, 5)) and digits <= 12 and bool((sample % 1).any())
 
 
 def factor(K: Floats) -> tuple[Floats, Indices]:

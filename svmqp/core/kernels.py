@@ -138,7 +138,7 @@ def kernel_values(kernel: Kernel, A: Matrix, B: Matrix) -> Floats:
     if isinstance(kernel, RBF) or (isinstance(kernel, Polynomial) and kernel.coef0 >= 0):
         return kernel(A, B)
     shape = A.shape[0], B.shape[0]
-    K = kernel(A, B)
+    K = kernel(A.copy(), B.copy())  # compiled code may refuse arrays that are read-only
     if np.shape(K) != shape:
         raise InputError(
             f"the {describe(kernel)} returned shape {np.shape(K)}, not {shape}; "

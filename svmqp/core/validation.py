@@ -21,7 +21,7 @@ from svmqp.core.rational import Rational, rounded
 def number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value != value:
         raise InputError(f"{name} is {value!r}; give a number.")
-    if isinstance(value, int | Fraction) and abs(value) > sys.float_info.max:
+    if isinstance(value, int | Fraction) and max(value, -value) > int(sys.float_info.max):
         raise InputError(f"{name} is beyond {sys.float_info.max:.1e}; give a smaller number.")
     return rounded(Fraction(value)) if isinstance(value, Fraction | Rational) else float(value)
 

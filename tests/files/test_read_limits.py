@@ -127,4 +127,5 @@ def test_ctrl_c_while_reading():
         # More than a pipe holds, so that the write ends only once the command is reading.
         process.stdin.write(b"1,2\n" * 2**19)
         process.send_signal(signal.SIGINT)
-        assert (process.communicate(timeout=60)[1].strip(), process.returncode) == (b"", 130)
+        said = process.communicate(timeout=60)[1].strip()
+        assert (said, process.returncode) == (b"svmqp: interrupted.", 130)

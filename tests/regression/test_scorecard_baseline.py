@@ -166,7 +166,7 @@ def test_files_are_scored_under_their_own_names(tmp_path, capsys, monkeypatch):
         ("--C 2", "their own C"),
         ("--baseline absent.json", "cannot read the baseline"),
         ("--save absent/baseline.json", "cannot write"),
-        ("--baseline baseline-1.json --html baseline-1.json", "in use"),
+        ("--baseline baseline-1.json --html baseline-1.json", "would overwrite"),
         ("absent.csv", "absent.csv"),
     ],
 )

@@ -89,7 +89,8 @@ def test_every_kind_of_study_has_a_report(arguments: str, count: int, facts: lis
 
 
 @pytest.mark.parametrize(
-    ("path", "why"), [("absent/out.html", "does not exist"), ("data.csv", "the data file itself")]
+    ("path", "why"),
+    [("absent/out.html", "does not exist"), ("data.csv", "would overwrite the data")],
 )
 def test_a_bad_path_is_refused_before_the_file_is_read(
     path: str, why: str, capsys: pytest.CaptureFixture[str]

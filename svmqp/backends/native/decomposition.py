@@ -15,8 +15,8 @@ from svmqp.backends.native.rows import Source, source_of
 from svmqp.backends.native.smo import Block, smo
 from svmqp.core.arrays import Floats, Indices
 
-#: How many violators join a block, and how many of the last block's free rows stay in it.
-_NEW, _KEPT = 256, 768
+#: How many of the last block's free rows stay in the next.
+_KEPT = 768
 #: Up to this many rows, none is set aside. A larger block pauses early, so that some can be.
 _SMALL = 1024
 #: A block is solved until its violation is this share of the whole problem's.
@@ -99,16 +99,19 @@ class _Run:
                 self.descend(active[rows], g[rows], aim)
             elif len(active) <= self.source.whole:
                 rows = np.arange(len(active))
-                solved = self._solve_block(active, box, g + b, tolerance / 2)
+                patience = _STEPS_PER_ROW if len(active) <= _SMALL else 1
+                solved = self._solve_block(active, box, g + b, tolerance / 2, patience)
                 if self.source.dtype == np.float32 and (change := self.u[active] - u).any():
                     rows, u = np.flatnonzero(change), self.u[active]
                     weights = change[rows].astype(np.float32)
                     g += add_rows(solved.rows, solved.slots[rows], weights, (0, len(g)))
                     continue
             else:
-                rows = block = _select(rising, falling, block[box.free(u)[block]])
+                rows = block = _select(
+                    rising, falling, block[box.free(u)[block]], self.source.whole // 4
+                )
                 aim = max(tolerance / 2, _BLOCK_TOLERANCE * (top - bottom))
-                self._solve_block(active[block], box[block], (g + b)[block], aim)
+                self._solve_block(active[block], box[block], (g + b)[block], aim, _STEPS_PER_ROW)
             change = self.u[active[rows]] - u[rows]
             if not change.any():
                 return False
@@ -116,20 +119,21 @@ class _Run:
             g += product()(active[rows[change != 0]], change[change != 0])
             g[rows] += ridge[rows] * change
 
-    def _solve_block(self, rows: Indices, box: Box, f: Floats, tolerance: float) -> Block:
+    def _solve_block(
+        self, rows: Indices, box: Box, f: Floats, tolerance: float, patience: int
+    ) -> Block:
         budget, u = self.budget, self.u[rows]
-        steps = len(rows) * (_STEPS_PER_ROW if len(rows) <= _SMALL else 1)
-        steps = min(steps, budget.max_iterations - budget.iterations)
+        steps = min(len(rows) * patience, budget.max_iterations - budget.iterations)
         block, edges = self.source.block(rows, self.problem.ridge[rows]), (box.lo - f, box.hi - f)
         budget.iterations += smo(block, *edges, u, box.lower, box.upper, box.cut, tolerance, steps)
         self.u[rows] = u
         return block
 
 
-def _select(rising: Floats, falling: Floats, free: Indices) -> Indices:
+def _select(rising: Floats, falling: Floats, free: Indices, new: int) -> Indices:
     """The worst violators on each side, and the last block's free rows, which stop zigzagging."""
     chosen = np.zeros(len(rising), dtype=bool)
-    for rows in (least(-rising, _NEW // 2), least(falling, _NEW // 2)):
+    for rows in (least(-rising, new // 2), least(falling, new // 2)):
         chosen[rows] = True
     chosen[free[:: 1 + len(free) // _KEPT]] = True
     return np.flatnonzero(chosen)

@@ -146,12 +146,12 @@ def _by_residuals(solution: Solution, task: Task, answer: Answer) -> Solution:
 
 def _weights(data: Dataset, vector: Floats) -> Floats | None:
     """w with an entry for each column of X, for the linear kernel."""
-    space, width = data.space, data.X.shape[1]
+    space = data.space
     if not (isinstance(data.kernel, Linear) and isinstance(space, Coordinates)):
         return None
     if space.columns is None:
         return vector
-    if width > limits.MAX_PADDED_WEIGHTS:
+    if (width := data.X.shape[1]) > limits.MAX_PADDED_WEIGHTS:
         return None
     w = np.zeros(width)
     w[space.columns] = vector

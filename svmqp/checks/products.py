@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core import threads
-from svmqp.core.arrays import EPS, Floats, Indices, squared
+from svmqp.core.arrays import EPS, Floats, Indices, rows_of, squared
 from svmqp.core.space import Coordinates, InnerProducts, Space, blocks, tiles
 
 
@@ -64,7 +64,9 @@ def combination(space: Space, u: Floats) -> Vector:
         return vector(space, u)
     Phi, rows = space.points, _alternating(u)
     parts = blocks(len(rows), 1 if sparse.issparse(Phi) else Phi.shape[1])
-    sums = threads.each(lambda i: u[rows[i]] @ Phi[rows[i]], parts, len(rows) * Phi.shape[1])
+    sums = threads.each(
+        lambda i: u[rows[i]] @ rows_of(Phi, rows[i]), parts, len(rows) * Phi.shape[1]
+    )
     return vector(space, np.sum(sums, axis=0))
 
 

@@ -32,6 +32,13 @@ def dense(matrix: Matrix) -> Floats:
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 
+def rows_of(matrix: Matrix, rows: Indices | slice) -> Matrix:
+    """``matrix[rows]``, several times faster where the rows are short and dense."""
+    if isinstance(matrix, np.ndarray) and isinstance(rows, np.ndarray):
+        return matrix.take(rows, axis=0)
+    return matrix[rows]
+
+
 def squared(matrix: Matrix) -> Matrix:
     """A CSR matrix with each entry squared."""
     return sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core import gram, limits, threads
-from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen, squared_norms
+from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen, rows_of, squared_norms
 from svmqp.core.embedding import Monomials, centre_of, narrowed, shifted, used_columns
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, kernel_values
@@ -41,7 +41,7 @@ class Coordinates:
         return squared_norms(self.points)
 
     def gram(self, rows: Rows, columns: Rows) -> Floats:
-        return dense(self.points[rows] @ self.points[columns].T)
+        return dense(rows_of(self.points, rows) @ rows_of(self.points, columns).T)
 
     def evaluate(self, w: Floats, X: Matrix) -> Floats:
         """w·(φ(x) − origin) for each row of X."""
@@ -63,8 +63,8 @@ class InnerProducts:
         """rows ↦ K[rows, columns], for many blocks of rows."""
         if not isinstance(self.kernel, RBF):
             return partial(self.gram, columns=columns)
-        kernel = self.kernel.against(self.points[columns])
-        return lambda rows: kernel(self.points[rows])
+        kernel = self.kernel.against(rows_of(self.points, columns))
+        return lambda rows: kernel(rows_of(self.points, rows))
 
     @cached_property
     def entry_rounding(self) -> Floats | float:
@@ -83,7 +83,9 @@ class InnerProducts:
 
     def gram(self, rows: Rows, columns: Rows) -> Floats:
         if self.matrix is None:
-            return kernel_values(self.kernel, self.points[rows], self.points[columns])
+            return kernel_values(
+                self.kernel, rows_of(self.points, rows), rows_of(self.points, columns)
+            )
         if isinstance(rows, slice) or isinstance(columns, slice):
             return self.matrix[rows, columns].copy()
         return self.matrix[np.ix_(rows, columns)]
@@ -95,7 +97,7 @@ class InnerProducts:
         support, total, kernel = np.flatnonzero(coefficients), np.zeros(X.shape[0]), self.kernel
         row_cuts, column_cuts = tiles(len(total), len(support), self.entry_cost)
         for columns in (support[cut] for cut in column_cuts):
-            B = self.points[columns]
+            B = rows_of(self.points, columns)
             tile = (
                 kernel.against(B)
                 if isinstance(kernel, RBF)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Indices, Matrix, frozen
+from svmqp.core.arrays import Floats, Indices, Matrix, frozen, rows_of
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
 from svmqp.core.kernels import Precomputed
 from svmqp.core.space import Coordinates, Space
@@ -125,7 +125,7 @@ class _Part(Dataset):
         if len(rows) == len(self._whole):
             return space
         if isinstance(space, Coordinates):
-            return replace(space, points=space.points[rows])
+            return replace(space, points=rows_of(space.points, rows))
         matrix = None if space.matrix is None else frozen(space.gram(rows, rows))
-        points = self.X if isinstance(self.kernel, Precomputed) else space.points[rows]
+        points = self.X if isinstance(self.kernel, Precomputed) else rows_of(space.points, rows)
         return replace(space, points=points, diagonal=space.diagonal[rows], matrix=matrix)

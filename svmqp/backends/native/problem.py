@@ -15,7 +15,7 @@ from svmqp.backends.native.box import Box
 from svmqp.backends.native.design import Design, design_of
 from svmqp.backends.native.repeats import equal_rows
 from svmqp.core import threads
-from svmqp.core.arrays import EPS, Floats, Indices, Matrix, dense
+from svmqp.core.arrays import EPS, Floats, Indices, Matrix, dense, rows_of
 from svmqp.core.band import Band, NuBand
 from svmqp.core.kernels import RBF, gamma_of
 from svmqp.core.space import Coordinates, InnerProducts, Rows, Space, tiles
@@ -98,7 +98,7 @@ class Problem:
             return None
         points = self._space.points
         every = np.arange(points.shape[0])
-        points = points if np.array_equal(self._rows, every) else points[self._rows]
+        points = points if np.array_equal(self._rows, every) else rows_of(points, self._rows)
         return points if isinstance(self._columns, slice) else points[:, self._columns]
 
     @cached_property
@@ -123,7 +123,7 @@ class Problem:
         """The rows and γ, if the kernel is RBF."""
         space = self._space
         if isinstance(space, InnerProducts) and isinstance(space.kernel, RBF):
-            return space.points[self._rows], gamma_of(space.kernel)
+            return rows_of(space.points, self._rows), gamma_of(space.kernel)
         return None
 
     def gram(self, rows: Rows, columns: Rows) -> Floats:
@@ -146,7 +146,7 @@ class Problem:
 
         height = max(len(rows) // 6, 256)
         threads.each(fill, [slice(i, i + height) for i in range(0, len(rows), height)], 10 * K.size)
-        K[np.diag_indices_from(K)] += self.ridge[rows]
+        K.flat[:: len(K) + 1] += self.ridge[rows]
         return K
 
     def product(self, u: Floats, rows: Rows = slice(None)) -> tuple[Floats, Floats]:

@@ -22,6 +22,7 @@ from svmqp.core.arrays import (
     extended,
     has_short_rows,
     is_dense_enough,
+    rows_of,
     squared_norms,
 )
 from svmqp.core.compiled import short_products, short_rows
@@ -134,7 +135,7 @@ class _DenseRBF(Source):
             return super().block(rows, ridge)
         size, width = len(rows), self._left.shape[1]
         left = np.zeros((size, width + -width % 4), np.float32)
-        left[:, :width] = self._left[rows]
+        left[:, :width] = rows_of(self._left, rows)
         right, slots = left.T.copy(), np.full(size + 1, -1)
         right[[width - 2, width - 1]], slots[-1] = right[[width - 1, width - 2]], 0
         diagonal = (1 + np.minimum(ridge, 1e30)).astype(np.float32)
@@ -142,20 +143,20 @@ class _DenseRBF(Source):
 
     def against(self, columns: Indices) -> Tile:
         right = self._right(columns)
-        return lambda rows: _powers(self._left[rows] @ right.T)
+        return lambda rows: _powers(rows_of(self._left, rows) @ right.T)
 
     def product_with(self, columns: Indices) -> Product:
         parts = np.array_split(self._right(columns), 3 * threads.count() - 2)
 
         def product(rows: Indices, u: Floats) -> Floats:
-            strip = partial(weighted_powers, self._left[rows], u=u.astype(np.float32))
+            strip = partial(weighted_powers, rows_of(self._left, rows), u=u.astype(np.float32))
             strips = threads.each(strip, parts, len(rows) * len(columns) * self.cost / 2)
             return np.concatenate(strips, dtype=np.float64)
 
         return product
 
     def _right(self, columns: Indices) -> Any:
-        right = self._left[columns]
+        right = rows_of(self._left, columns)
         right[:, -2:] = right[:, :-3:-1].copy()
         return right
 

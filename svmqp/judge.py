@@ -65,7 +65,7 @@ def _by_gap(
     if isinstance(band, NuBand):
         found = nu.certificate(band, data.space, u, w)
     else:
-        found = gap.certificate(band, data.space, u, w)
+        found = gap.certificate(band, data.space, u, w, task.tol)
     if not math.isfinite(found.gap):
         return solution
     about_origin = found.shifted(-products.at_origin(data.space, found.w))

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import svmqp
 from svmqp import formulations as fm
 from svmqp.backends.native import interior, rows, scouting, smo, strategy
+from svmqp.backends.native.problem import Problem
 from svmqp.core import compiled, threads
 
 
@@ -69,6 +70,17 @@ def test_each_way_of_computing_rbf_rows(width, density, cache_mb, monkeypatch):
     assert primal_and_dual(solution, K) == pytest.approx([solution.objective] * 2, rel=1e-10)
     f = K[::7] @ solution.dual_coef + solution.b
     np.testing.assert_allclose(solution.decision_function(X[::7]), f, atol=1e-10)
+
+
+@pytest.mark.parametrize("slots", [100, 300])
+def test_cached_rows_taken_from_their_mirror_image_are_right(slots, monkeypatch):
+    monkeypatch.setattr(rows, "_MIRRORED", 0)
+    data, rng = blobs(rows=300, width=30, kernel=svmqp.RBF(0.02)), np.random.default_rng(0)
+    source = rows._uncached(Problem(fm.Classification().band(data), data.space))
+    tile, K = rows._Cached(source, 300, slots).against(np.arange(300)), data.kernel(data.X, data.X)
+    for _ in range(20):
+        wanted = rng.permutation(300)[:60]
+        np.testing.assert_allclose(tile(wanted), K[wanted], atol=1e-5)
 
 
 @pytest.mark.parametrize("store", [sparse.csr_array, sparse.csr_array.toarray])

@@ -60,14 +60,16 @@ class Certificate:
         return replace(self, b=self.b + offset, b_interval=(low + offset, high + offset))
 
 
-def certificate(band: Band, space: Space, u: Floats, w: Floats | None = None) -> Certificate:
+def certificate(
+    band: Band, space: Space, u: Floats, w: Floats | None = None, tol: float = 0
+) -> Certificate:
     """Judge the coefficients `u`, and the solver's own `w` where the space has coordinates."""
     centre = band.centre
     centred = replace(band, lo=band.lo - centre, hi=band.hi - centre) if centre else band
-    u = repaired(band, u)
+    u, enough = repaired(band, u), max(min(tol, 1e-8) * 1e-4, 64 * EPS)
     v = products.combination(space, u)
     own = products.vector(space, w) if w is not None and isinstance(space, Coordinates) else v
-    result = _Pair(centred, space, own, u, v).certificate()
+    result = _Pair(centred, space, own, u, v, enough).certificate()
 
     # Interior-point solvers leave dust on every row. Sweep it from the rows proven inactive.
     f = result.w.g + result.b
@@ -75,7 +77,7 @@ def certificate(band: Band, space: Space, u: Floats, w: Floats | None = None) ->
     g_error = result.w_error * np.sqrt(space.diagonal)
     if math.isfinite(result.w_error) and u[room > g_error].any():
         u = repaired(band, np.where(room > decision_error(centred, result.w.g, g_error), 0, u))
-        result = _Pair(centred, space, own, u, products.combination(space, u)).certificate()
+        result = _Pair(centred, space, own, u, products.combination(space, u), enough).certificate()
     return result.shifted(band.centre)
 
 
@@ -132,6 +134,8 @@ class _Pair:
     w: Vector
     u: Floats
     v: Vector
+    #: A relative gap that is not worth lowering.
+    enough: float
 
     def certificate(self) -> Certificate:
         band, w = self.band, self.w
@@ -169,7 +173,7 @@ class _Pair:
         if self.band.hard and not self.band.trivial:
             return self._stretch_to_feasible(f, noise)
         best = 0.0
-        if self.band.trivial or least <= 64 * EPS * primal:
+        if self.band.trivial or least <= self.enough * primal:
             return best
         for stretch in _STRETCHES:
             _, difference = self._values(self.w * (1 + stretch), f * (1 + stretch), noise)

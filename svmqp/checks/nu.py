@@ -72,8 +72,8 @@ class _Pair:
         primal = w.squared_norm / 2 + loss + band.price * self._priced(found)
         dual = dual_value(band, self.u, self.v)
         if size is None:
-            # Until P is below 0 it says nothing of a classifier's size, which D overstates.
-            size = primal if band.tube else -primal if primal < 0 else min(primal, -dual)
+            # Until P is below 0 it says nothing of a classifier's size. The gap is then at least 1.
+            size = primal if band.tube else -primal if primal < 0 else max(primal, -dual)
             size = 1.0 if band.trivial else max(size, FLOOR)
         safe = self._values(found, SAFETY * noise, SAFETY)[1] + SAFETY * EPS * abs(primal)
         return Certificate(

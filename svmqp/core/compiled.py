@@ -26,11 +26,13 @@ def _power_of_two(x: float) -> Any:
     shifted = x + _ROUNDER
     r = x - (shifted - _ROUNDER)
     r2 = r * r
-    odd = _C[1] + r2 * (_C[3] + r2 * (_C[5] + r2 * (_C[7] + r2 * _C[9])))
-    even = _C[2] + r2 * (_C[4] + r2 * (_C[6] + r2 * (_C[8] + r2 * _C[10])))
-    series = 1 + r * (_C[0] + r * (odd + r * even))
+    r4 = r2 * r2
+    low = (_C[0] + _C[1] * r) + r2 * (_C[2] + _C[3] * r)
+    middle = (_C[4] + _C[5] * r) + r2 * (_C[6] + _C[7] * r)
+    high = (_C[8] + _C[9] * r) + r2 * _C[10]
     power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
-    return series * power if x > -430 else 0.0  # so that no square is subnormal
+    result = power + (power * r) * (low + r4 * (middle + r4 * high))
+    return result if x > -430 else 0.0  # so that no square is subnormal
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})

@@ -166,7 +166,7 @@ class Solution(Displayed):
     @property
     def support(self) -> Indices:
         """The rows whose `dual_coef` is not 0. Rows shown to be inactive have exactly 0."""
-        return frozen(np.flatnonzero(() if self.dual_coef is None else self.dual_coef))
+        return frozen(np.flatnonzero(() if self.dual_coef is None else self.dual_coef != 0))
 
     def decision_function(self, X: Any) -> Floats:
         """f(x) for each row of X. With a precomputed kernel, X is K(new, training)."""

@@ -4,7 +4,14 @@ One sign convention holds throughout: positive means the later class of a pair, 
 that stands against the rest.
 """
 
-from svmqp.machines.fitting import assemble, is_native, naming, predictor, solve_each
+from svmqp.machines.fitting import (
+    assemble,
+    is_native,
+    naming,
+    predictor,
+    require_models,
+    solve_each,
+)
 from svmqp.machines.machine import Machine
 from svmqp.machines.subproblems import SCHEMES, Scheme, Split, Subproblem, split
 
@@ -18,6 +25,7 @@ __all__ = [
     "is_native",
     "naming",
     "predictor",
+    "require_models",
     "solve_each",
     "split",
 ]

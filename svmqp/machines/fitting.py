@@ -98,18 +98,26 @@ def _in_parallel(run: Callable[[int], None], work: Mapping[int, int], allowed: b
     threads.each(run, order, math.inf)
 
 
-def assemble(parts: Split, solutions: Sequence[Solution]) -> Machine:
-    """The machine of one solution for each subproblem."""
-    data, models, terms = parts.data, [], []
+def require_models(parts: Split, solutions: Sequence[Solution]) -> None:
     for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
         with naming(parts, subproblem):
             if solution.witness is not None:  # of a hard margin that cannot be met, or of w = 0
                 raise InputError(f"{solution.reason}.")
             if solution.dual_coef is None:
                 raise InputError(f"there is no model, as {solution.reason}.")
-        models.append(model_of(solution))
-        terms.append((subproblem.rows[solution.support], solution.dual_coef[solution.support]))
-    support = np.unique(np.concatenate([rows for rows, _ in terms]))
+
+
+def assemble(parts: Split, solutions: Sequence[Solution]) -> Machine:
+    """The machine of one solution for each subproblem."""
+    require_models(parts, solutions)
+    data, models, terms = parts.data, [*map(model_of, solutions)], []
+    is_support = np.zeros(len(data), dtype=bool)
+    for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
+        assert solution.dual_coef is not None
+        own = solution.support
+        terms.append((subproblem.rows[own], solution.dual_coef[own]))
+        is_support[subproblem.rows[own]] = True
+    support = np.flatnonzero(is_support)
     support = support[np.argsort(parts.codes[support], kind="stable")]
     column = np.empty(len(data), dtype=np.intp)
     column[support] = np.arange(len(support))

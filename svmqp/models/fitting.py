@@ -21,7 +21,7 @@ def fit(
     parts: Split,
     settings: Settings,
     start: Sequence[Solution] | None = None,
-) -> tuple[tuple[Solution, ...], Machine]:
+) -> tuple[Solution, ...]:
     solutions = machines.solve_each(
         formulation,
         parts,
@@ -30,7 +30,8 @@ def fit(
         time_limit=settings.time_limit,
         start=start,
     )
-    return solutions, machines.predictor(parts, solutions)
+    machines.require_models(parts, solutions)
+    return solutions
 
 
 def worst(solutions: Sequence[Solution]) -> Solution:

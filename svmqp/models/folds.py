@@ -153,13 +153,14 @@ def _chain(
     start, waiting = None, {}
     for formulation, tally in tallies.items():
         try:
-            solutions, machine = fit(formulation, parts, settings, start)
+            solutions = fit(formulation, parts, settings, start)
+            machine = machines.predictor(parts, solutions) if len(solutions) > 1 else None
         except InputError as error:
             tally.error = error
         else:
             tally.statuses.append(worst(solutions).status)
             start = solutions if machines.is_native(settings.backend) else None
-            if len(solutions) > 1:
+            if machine:
                 tally.predicted[held_out] = machine.predict(held)
             else:
                 waiting[formulation] = solutions[0]

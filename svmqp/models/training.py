@@ -122,7 +122,8 @@ def train_on(
             fits = settings.folds * len(formulations) * len(kernels)
             progress(fits, fits + 1, "training on all the rows")
         parts = machines.split(Dataset(X, y, kernel, examples.weight), scheme)
-        solutions, machine = fitting.fit(formulation, parts, settings)
+        solutions = fitting.fit(formulation, parts, settings)
+        machine = machines.predictor(parts, solutions)
     training = fitting.record(solutions, machine) | {"rows": len(y)} | validation
     return Model(task, training, recipe, machine)
 

@@ -59,6 +59,15 @@ def gathered(K: Floats, rows: Indices, columns: Indices) -> Floats:
     return result
 
 
+@njit(cache=True, nogil=True)
+def scatter(block: Any, K: Any, rows: Indices, columns: Indices) -> None:
+    """K[rows, columns] = block, likewise."""
+    for i in range(len(rows)):
+        source, target = block[i], K[rows[i]]
+        for j in range(len(columns)):
+            target[np.uint64(columns[j])] = source[j]
+
+
 @njit(cache=True, nogil=True, fastmath=True)
 def add_rows(K: Floats, rows: Indices, u: Any, columns: tuple[int, int]) -> Floats:
     """Σ_j u_j K[rows_j] on a range of columns, without gathering the rows."""

@@ -33,7 +33,7 @@ def decompose(
 ) -> Iterate:
     """Improve u until no pair of rows violates by `tolerance` margins, or for `patience` steps."""
     source, every = source_of(problem, cache_bytes), np.arange(problem.size)
-    g, support, rounding = problem.ridge * u, np.flatnonzero(u), 0.0
+    g, support, rounding = problem.ridge * u, np.flatnonzero(u != 0), 0.0
     if len(support) and source.dtype == np.float32 and tolerance >= _COARSE:
         g += source.product_with(every)(support, u[support])
     elif len(support):
@@ -84,14 +84,16 @@ class _Run:
         block = np.empty(0, dtype=np.intp)
         while True:
             rising, falling = box.pulls(u, g)
-            b = box.by_row(box.intercepts(rising, falling))  # so that groups can be ranked as one
-            rising -= b
-            falling -= b
+            level: Floats | float = 0.0
+            if len(box.totals) > 1:  # so that the groups can be ranked as one
+                level = box.by_row(box.intercepts(rising, falling))
+                rising, falling = rising - level, falling - level
             top, bottom = rising.max(), falling.min()
             if top - bottom <= tolerance:
                 return True
             if self.budget.iterations >= self.last or self.budget.overrun:
                 return False
+            b = level + (top + bottom) / 2
             # A row can be part of a violating pair only if it pulls past the opposite extreme.
             unsettled = np.flatnonzero((rising >= bottom) | (falling <= top))
             if len(active) > _SMALL and 2 * len(unsettled) < len(active):
@@ -102,7 +104,7 @@ class _Run:
                 patience = _STEPS_PER_ROW if len(active) <= _SMALL else 1
                 solved = self._solve_block(active, box, g + b, tolerance / 2, patience)
                 if self.source.dtype == np.float32 and (change := self.u[active] - u).any():
-                    rows, u = np.flatnonzero(change), self.u[active]
+                    rows, u = np.flatnonzero(change != 0), self.u[active]
                     weights = change[rows].astype(np.float32)
                     g += add_rows(solved.rows, solved.slots[rows], weights, (0, len(g)))
                     continue

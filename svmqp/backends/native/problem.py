@@ -180,7 +180,7 @@ class Problem:
     def _add_kernel_product(
         self, space: InnerProducts, u: Floats, rows: Indices, total: Floats
     ) -> Floats:
-        support, (carry, squares) = np.flatnonzero(u), np.zeros((2, len(rows)))
+        support, (carry, squares) = np.flatnonzero(u != 0), np.zeros((2, len(rows)))
         support_cuts, row_cuts = tiles(len(support), len(rows), space.entry_cost)
 
         def add(cut: slice) -> None:

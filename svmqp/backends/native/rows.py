@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,8 @@ _MAX_NORM = 200
 _MAX_CELLS = 1e8
 #: Up to this many features, an entry costs less to compute again than to store and fetch.
 _CHEAP = 24
+#: From this cost on, an entry is quicker to copy from its mirror image than to compute.
+_MIRRORED = 300
 
 
 #: rows ↦ K[rows, columns], for columns fixed beforehand.
@@ -186,8 +188,7 @@ class _Cached(Source):
 
     def __init__(self, source: Source, size: int, slots: int) -> None:
         self.dtype, self.cost = source.dtype, source.cost
-        cuts = _strips(size)
-        self._tiles = [(cut, source.against(np.arange(size)[cut])) for cut in cuts]
+        self._source = source
         self._rows = np.empty((slots, size), source.dtype)
         self._slot = np.full(size, -1)
         self._owner, self._used = np.full(slots, -1), np.arange(-slots, 0, dtype=np.intp)
@@ -208,6 +209,20 @@ class _Cached(Source):
 
         return product
 
+    @cached_property
+    def _tiles(self) -> list[tuple[Indices, Tile]]:
+        return self._cut(np.arange(len(self._slot)))
+
+    def _cut(self, columns: Indices) -> list[tuple[Indices, Tile]]:
+        return [(columns[cut], self._source.against(columns[cut])) for cut in _strips(len(columns))]
+
+    def _mirrored(self, rows: Indices, slots: Indices) -> list[tuple[Indices, Tile]]:
+        """Copy what the cached rows hold of these, as K is symmetric, and cut up the rest."""
+        known = np.flatnonzero(self._slot >= 0)
+        mirror = compiled.gathered(self._rows, self._slot[known], rows)
+        compiled.scatter(np.ascontiguousarray(mirror.T), self._rows, slots, known)
+        return self._cut(np.flatnonzero(self._slot < 0))
+
     def _slots(self, rows: Indices) -> Indices:
         self._clock += 1
         self._used[self._slot[rows[self._slot[rows] >= 0]]] = self._clock
@@ -215,10 +230,11 @@ class _Cached(Source):
             slots = least(self._used, len(missing))
             evicted = self._owner[slots]
             self._slot[evicted[evicted >= 0]] = -1
+            tiles = self._mirrored(missing, slots) if self.cost >= _MIRRORED else self._tiles
             self._slot[missing], self._owner[slots], self._used[slots] = slots, missing, self._clock
 
-            def fill(piece: tuple[slice, Tile]) -> None:
-                self._rows[slots, piece[0]] = piece[1](missing)
+            def fill(piece: tuple[Indices, Tile]) -> None:
+                compiled.scatter(piece[1](missing), self._rows, slots, piece[0])
 
-            threads.each(fill, self._tiles, len(missing) * len(self._slot) * self.cost / 2)
+            threads.each(fill, tiles, len(missing) * len(self._slot) * self.cost / 2)
         return self._slot[rows]

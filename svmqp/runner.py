@@ -14,13 +14,12 @@ import numpy as np
 
 from svmqp import backends
 from svmqp.core import threads, validation
-from svmqp.core.arrays import Floats
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.band import Band, NuBand
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, NoMargin, Notice
 from svmqp.core.formulation import Formulation
-from svmqp.core.solution import Solution
+from svmqp.core.solution import Solution, model_of
 from svmqp.judge import judge
 
 _SETTLED = {"optimal", "infeasible", "unbounded"}
@@ -75,8 +74,8 @@ def solve(
         tol=validation.positive("tol", tol),
         deadline=started + validation.time_limit(time_limit),
         options=options,
-        start=None if start is None else starting_point(start, data, band),
     )
+    task = task if start is None else started_from(start, task)
     solver = backend_for(task, backend)
     if start is not None and not solver.warm_starts:
         message = f"{solver.name} cannot start from a given point, so start is ignored."
@@ -136,20 +135,31 @@ def _best(task: Task, backend: Backend) -> Solution:
     return replace(best, timings={"build": build, "solve": spent - build - check, "check": check})
 
 
-def starting_point(start: Solution, data: Dataset, band: Band | None) -> Floats | None:
-    """The coefficients of `start` in this band's units, with rows at a bound kept at the bound."""
+def started_from(start: Solution, task: Task) -> Task:
+    """The task, with the coefficients of `start` in its own units."""
+    data = task.data
     validation.instance("start", start, Solution, "the result of svmqp.solve")
     if len(start.data) != len(data):
         raise InputError(
             f"start was solved on {len(start.data)} rows but the data has {len(data)}; "
             "give a solution on the same rows."
         )
+    factor = _conversion(start, task.band)
+    if factor is None or start.dual_coef is None:
+        return task
+    model, same = model_of(start), start.data.space is data.space
+    values = factor * (model.fitted - model.intercept) if same else None
+    return replace(task, start=factor * start.dual_coef, start_values=values)
+
+
+def _conversion(start: Solution, band: Band | None) -> float | None:
+    """What takes coefficients to this band's units, with rows at a bound kept at the bound."""
     old = start.formulation.band(start.data)
     if start.dual_coef is None or band is None or old is None or old.trivial:
         return None
     if isinstance(old, NuBand) or isinstance(band, NuBand):
-        return None if old.hard or band.hard else start.dual_coef * (band.C / old.C)
+        return None if old.hard or band.hard else band.C / old.C
     bounded = old.power == band.power == 1 and not (old.hard or band.hard)
     if bounded and (np.abs(start.dual_coef) >= (1 - 1e-6) * old.cost)[old.weight > 0].any():
-        return start.dual_coef * (band.C / old.C)
-    return start.dual_coef * (band.unit / old.unit)
+        return band.C / old.C
+    return band.unit / old.unit

@@ -12,7 +12,10 @@ from support import blobs, rational_bounds
 
 import svmqp
 from svmqp import formulations as fm
+from svmqp.backends import Task
 from svmqp.backends.native import strategy
+from svmqp.backends.native.problem import Problem
+from svmqp.runner import started_from
 
 KERNELS = {
     "linear": svmqp.Linear(),
@@ -209,3 +212,17 @@ def test_a_constant_feature_that_centring_leaves_as_rounding():
         data = svmqp.Dataset(np.full(30, 3.0), y, sample_weight=weight)
         solution = svmqp.solve(fm.Regression(0.25, 10), data, tol=1e-12)
         assert (solution.status, solution.w[0]) == ("optimal", pytest.approx(0, abs=1e-9))
+
+
+@pytest.mark.parametrize("slack", ["linear", "squared"])
+def test_a_start_brings_its_values_only_where_they_still_hold(slack):
+    data = blobs(kernel=svmqp.RBF(0.5), sample_weight=np.resize([1, 0, 2], 30))
+    first = svmqp.solve(fm.Classification(4, slack), data)
+    second = fm.Classification(2, slack).as_regression(0.5)
+    task = started_from(first, Task(second, data, second.band(data), 1e-8))
+    problem = Problem(task.band, data.space)
+    start = problem.start(task.start, task.start_values)
+    np.testing.assert_allclose(start.rough, problem.product(start.u)[0], atol=1e-12)
+    assert problem.start(task.start + 0.1, task.start_values).rough is None
+    other = blobs(kernel=svmqp.RBF(0.6))
+    assert started_from(first, Task(second, other, second.band(other), 1e-8)).start_values is None

@@ -31,6 +31,8 @@ class Task:
         Raw options for the solver. Where given, make one attempt, with these.
     start : ndarray or None
         Coefficients u to start from, in this formulation's units.
+    start_values : ndarray or None
+        K times `start`, where that is known.
     cache : dict or None
         In a sweep, where a backend may keep work for later solves. No answer may depend on it.
     """
@@ -43,6 +45,7 @@ class Task:
     options: Mapping[str, Any] | None = None
     start: Floats | None = None
     cache: dict[Any, Any] | None = None
+    start_values: Floats | None = None
 
     @property
     def seconds_left(self) -> float:

@@ -57,7 +57,7 @@ class Worker:
         if plan.options is not None:
             task = replace(task, options={**solver.options_for(job.tol), **plan.options})
         if start is not None and start.status == "optimal":
-            task = replace(task, start=runner.starting_point(start, data, band))
+            task = runner.started_from(start, task)
         return runner.run(task, solver)
 
 

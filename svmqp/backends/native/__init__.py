@@ -54,7 +54,8 @@ def _answers(band: Band, task: Task, budget: Budget, options: dict[str, float]) 
 
     problem = Problem(band, task.data.space)
     strategy = Strategy(problem, budget, 1e6 * options["cache_mb"])
-    for iterate in strategy.iterates(None if task.start is None else problem.merged(task.start)):
+    start = None if task.start is None else problem.start(task.start, task.start_values)
+    for iterate in strategy.iterates(start):
         if iterate.ray is not None:
             ray = problem.coefficients(iterate.ray)
             yield Answer(ray=ray, status="found a ray", outcome="infeasible", options=options)

@@ -29,12 +29,20 @@ _COARSE = 1e-4
 
 
 def decompose(
-    problem: Problem, u: Floats, budget: Budget, tolerance: float, patience: int, cache_bytes: float
+    problem: Problem,
+    start: Iterate,
+    budget: Budget,
+    tolerance: float,
+    patience: int,
+    cache_bytes: float,
 ) -> Iterate:
     """Improve u until no pair of rows violates by `tolerance` margins, or for `patience` steps."""
+    u = start.u
     source, every = source_of(problem, cache_bytes), np.arange(problem.size)
     g, support, rounding = problem.ridge * u, np.flatnonzero(u != 0), 0.0
-    if len(support) and source.dtype == np.float32 and tolerance >= _COARSE:
+    if start.rough is not None and tolerance >= _COARSE:
+        g = start.rough.copy()
+    elif len(support) and source.dtype == np.float32 and tolerance >= _COARSE:
         g += source.product_with(every)(support, u[support])
     elif len(support):
         g, noise = problem.product(u)

@@ -214,14 +214,17 @@ class Problem:
         ray[i], ray[np.argmin(np.where(point == point[i], self.box.hi, np.inf))] = 1, -1
         return ray
 
-    def merged(self, u: Floats) -> Floats:
-        """Coefficients of the band's rows, in this problem's terms."""
-        total = np.bincount(self._group, u[self._kept]) / self._unit
+    def start(self, u: Floats, values: Floats | None) -> Iterate:
+        """A feasible point near the band's coefficients u, and its g if `values` still gives it."""
+        given = total = np.bincount(self._group, u[self._kept]) / self._unit
         if self.power == 1 and not self.hard:
-            total = np.where(
-                np.abs(total) > (1 - 1e-12) * self.cost, np.copysign(np.inf, total), total
-            )
-        return self.box.balanced(total)
+            at_bound = np.abs(total) > (1 - 1e-12) * self.cost
+            total = np.where(at_bound, np.copysign(np.inf, total), total)
+        total = self.box.balanced(total)
+        moved = np.abs(total - given).sum() > 1e-9 * np.abs(given).max()
+        if values is None or moved or any(self.box.totals) or u[self._band.weight == 0].any():
+            return Iterate(total)
+        return Iterate(total, rough=values[self._rows] / self._unit + self.ridge * total)
 
     def coefficients(self, u: Floats) -> Floats:
         """This problem's u, shared among the band's rows. One at its bound stays exactly so."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +16,8 @@ _F, _I = np.float32, np.int32
 _POSITION = _I(MAX_BLOCK - 1)
 _TILE = 256
 _NEVER, _FLAT = _F(1e15), _F(1e-6)
-_LOG_2 = math.log(2)
-_C = tuple(_F(_LOG_2**k / math.factorial(k)) for k in range(7))
+#: (2^r − 1)/r, interpolated at the Chebyshev points of [−½, ½]. That gives 2^r to 2e-7.
+_C = tuple(map(_F, (0.69314718, 0.24022349, 0.05550381, 0.00966637, 0.00133813)))
 #: Adding this rounds to a whole number k, and leaves k + 127 in the lowest bits.
 _ROUNDER = _F(1.5 * 2.0**23 + 127)
 
@@ -45,9 +44,8 @@ def _power_of_two(x: Any) -> Any:
     shifted = x + _ROUNDER
     r = x - (shifted - _ROUNDER)
     r2 = r * r
-    high = (_C[3] + _C[4] * r) + r2 * (_C[5] + _C[6] * r)
-    series = (_C[0] + _C[1] * r) + r2 * (_C[2] + r * high)
-    return series * _I(_F(shifted).view(_I) << _I(23)).view(_F)
+    power = _I(_F(shifted).view(_I) << _I(23)).view(_F)
+    return power + (power * r) * ((_C[0] + _C[1] * r) + r2 * ((_C[2] + _C[3] * r) + r2 * _C[4]))
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})

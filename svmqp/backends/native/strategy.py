@@ -42,19 +42,20 @@ class Strategy:
     budget: Budget
     cache_bytes: float
 
-    def iterates(self, start: Floats | None) -> Iterator[Iterate]:
+    def iterates(self, start: Iterate | None) -> Iterator[Iterate]:
         """Candidates, cheapest first. The next is computed only if the last was not enough."""
         yield from self._from(start)
         if start is not None:  # a start must never be the reason that a solve falls short
             yield from self._from(None)
 
-    def _from(self, start: Floats | None) -> Iterator[Iterate]:
+    def _from(self, start: Iterate | None) -> Iterator[Iterate]:
         problem = self.problem
         if problem.hard and (ray := problem.contradiction()) is not None:
             yield Iterate(np.zeros(problem.size), ray=ray)
         width = np.inf if problem.features is None else problem.features.shape[1]
         narrow = width <= max(_FEW_FEATURES, min(problem.size, _MANY_FEATURES))
-        for last in self._few_features(start) if narrow else self._many_features(start):
+        u = None if start is None else start.u
+        for last in self._few_features(u) if narrow else self._many_features(start):
             yield last
         if last.w is None and problem.features is not None:
             last = Iterate(last.u, problem.features.T @ last.u)
@@ -102,16 +103,17 @@ class Strategy:
                 yield quick
         yield finish(problem, interior_point(problem, Phi, budget, x), budget)
 
-    def _many_features(self, start: Floats | None) -> Iterator[Iterate]:
+    def _many_features(self, start: Iterate | None) -> Iterator[Iterate]:
         problem, budget = self.problem, self.budget
-        guess = Iterate(np.zeros(problem.size) if start is None else start)
+        guess = start or Iterate(np.zeros(problem.size))
         for steps_per_row, affordable in _EFFORTS:
             patience = steps_per_row * problem.size
-            guess = decompose(problem, guess.u, budget, _HANDOVER, patience, self.cache_bytes)
+            guess = decompose(problem, guess, budget, _HANDOVER, patience, self.cache_bytes)
             if start is not None and guess.converged and not budget.iterations:
                 yield guess  # from ε = a on, the last optimum is this one too
             if guess.converged or problem.hard or budget.overrun:
                 break
+            guess = Iterate(guess.u)  # its g has drifted
             Phi = low_rank_features(problem, budget, affordable)
             if Phi is not None and not budget.overrun:
                 guess = Iterate(problem.box.balanced(self._on_features(Phi).u))
@@ -124,7 +126,7 @@ class Strategy:
                 return
             # So many free rows make a well-conditioned K, on which SMO converges by itself.
             patience = 500 * problem.size
-            guess = decompose(problem, guess.u, budget, tolerance, patience, self.cache_bytes)
+            guess = decompose(problem, guess, budget, tolerance, patience, self.cache_bytes)
             yield guess
 
     def _on_features(self, Phi: Matrix) -> Iterate:

@@ -168,8 +168,7 @@ def test_backends_are_left_out_by_name(monkeypatch):
     assert study.backends == ("native",)
     assert "Left out osqp, ecos, clarabel: the data is too big" in str(study)
     assert (
-        "no slack but linear"
-        in svmqp.study(blobs(), backends=["libsvm", "auto"]).left_out["libsvm"]
+        "no squared slack" in svmqp.study(blobs(), backends=["libsvm", "auto"]).left_out["libsvm"]
     )
 
 

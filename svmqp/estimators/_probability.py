@@ -85,7 +85,7 @@ def _platt(f: Floats, positive: Mask, weight: Floats) -> Floats:
     def loss(line: Floats) -> tuple[float, Floats]:
         z = design @ line
         slope = (share * (special.expit(z) - target)) @ design
-        return share @ (np.logaddexp(0, z) - target * z), slope
+        return float(share @ (np.logaddexp(0, z) - target * z)), slope
 
     bounds = (0, None), (None, None)
     slope, offset = optimize.minimize(loss, [1.0, 0.0], jac=True, bounds=bounds, tol=1e-12).x

@@ -72,7 +72,7 @@ def parse_rows(data: bytes, *, blank_rows: bool = False, serials: bool = True) -
         lines, pairs = line + np.array(kept, np.intp), [rows[i][1] for i in kept]
         counts = np.array([row.count(":") for row in pairs], np.intp)
         codes = [spellings.setdefault(rows[i][0], len(spellings)) for i in kept]
-        end = filled + counts.sum()
+        end = filled + int(counts.sum())
         indices[filled:end], values[filled:end] = _convert(pairs, counts, lines)
         parts.append((lines, counts, np.array(codes, np.intp)))
         line, filled = line + len(rows), end

@@ -77,7 +77,7 @@ class Tally:
         ends = (0.0, 0.0) if band.hard or band.power == 2 else self._play(piece, piece.length / 2)
         unique = ends[1] - ends[0] <= ZERO
         values = []
-        for tau in np.linspace(0, piece.length, 2 if unique else _NODES):
+        for tau in np.linspace(0, piece.length, 2 if unique else _NODES).tolist():
             # The walk's b may be one optimum of many, and a Solution takes their middle.
             shift = 0.0 if unique else sum(self._play(piece, tau)) / 2
             values.append((piece.s + tau, piece.f[n:] + tau * piece.df[n:] + shift))

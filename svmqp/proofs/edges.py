@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -132,7 +133,7 @@ class Edges:
 
         With the error negated, the least.
         """
-        reach = self.sign * g[self.row] + error[self.row]
+        reach: Any = self.sign * g[self.row] + error[self.row]
         positive, negative = reach[self.sign > 0].max(), reach[self.sign < 0].max()
         raised, lowered = self.intercepts(g - error), self.intercepts(g + error)
         m_min = max(positive + raised[0], negative - lowered[1], (positive + negative) / 2)

@@ -50,7 +50,7 @@ def stretched(edges: Edges, w: Vector, alpha: Rationals) -> Vector:
     reached = (needed - _worst_miss(edges, w))[near]
     if not near.any() or reached.min() <= 0:
         return w
-    return w.scaled((needed[near] / reached).max())
+    return w.scaled(max((needed[near] / reached).tolist()))
 
 
 def hard_value(edges: Edges, gram: Gram, space: Space, w: Vector, u: Floats) -> fmpq | None:

@@ -122,7 +122,12 @@ def test_a_kernel_too_large_for_cvxpy_is_refused(tmp_path):
 
 
 def test_ctrl_c_while_reading():
-    command = [sys.executable, "-m", "svmqp", "solve", "C", "-"]
+    # A shell starts its background jobs with Ctrl-C ignored, and children inherit that.
+    script = (
+        "import signal, runpy; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "runpy.run_module('svmqp', run_name='__main__')"
+    )
+    command = [sys.executable, "-c", script, "solve", "C", "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         # More than a pipe holds, so that the write ends only once the command is reading.
         process.stdin.write(b"1,2\n" * 2**19)

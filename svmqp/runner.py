@@ -42,8 +42,7 @@ def solve(
     ----------
     backend : str or Backend
         "auto" is native for a built-in formulation with linear or squared slack, and otherwise
-        Clarabel. A CVXPY backend
-        solves the problem as written.
+        Clarabel. A CVXPY backend solves the problem as written.
     tol : float
         The relative duality gap to reach. A backend that misses it is tightened and run again.
     time_limit : float, optional

@@ -224,5 +224,4 @@ class _Pair:
 
     @cached_property
     def _drift_noise(self) -> float:
-        """The likely length of the rounding error in Σ u_i φ_i."""
-        return EPS * math.sqrt(self.space.diagonal @ self.u**2)
+        return products.combination_noise(self.space, self.u)

@@ -125,4 +125,4 @@ class _Pair:
 
     @property
     def _drift_noise(self) -> float:
-        return EPS * math.sqrt(self.space.diagonal @ self.u**2)
+        return products.combination_noise(self.space, self.u)

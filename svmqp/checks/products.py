@@ -70,6 +70,11 @@ def combination(space: Space, u: Floats) -> Vector:
     return vector(space, np.sum(sums, axis=0))
 
 
+def combination_noise(space: Space, u: Floats) -> float:
+    """The likely length of the rounding error in Σ u_i φ_i."""
+    return EPS * math.sqrt(space.diagonal @ u**2)
+
+
 def at_origin(space: Space, w: Vector) -> float:
     """The intercept in the centred space, less the intercept about the true origin."""
     return float(space.origin @ w.entries) if isinstance(space, Coordinates) else 0.0

@@ -78,8 +78,8 @@ def narrowed(X: Matrix, columns: Indices, *, with_rest: bool = False) -> Matrix:
     from any point that lies within the columns.
     """
     cells = sparse.coo_array(X)
-    place = np.minimum(np.searchsorted(columns, cells.col), len(columns) - 1)
-    kept, rows = columns[place] == cells.col, X.shape[0]
+    place = np.searchsorted(columns, cells.col)
+    kept, rows = np.append(columns, -1)[place] == cells.col, X.shape[0]
     entries = cells.data[kept], (cells.row[kept], place[kept])
     result = sparse.csr_array(entries, shape=(rows, len(columns)))
     if not with_rest:

@@ -11,11 +11,11 @@ from scipy import sparse
 
 from svmqp.core import limits
 from svmqp.core.arrays import Floats, Matrix, dense
+from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
 from svmqp.files.labels import learn_labels, match_labels
 from svmqp.files.pairs import Rows, parse_rows
 from svmqp.files.recipe import Recipe
-from svmqp.files.scaling import sparse_columns
 from svmqp.files.table import Table
 from svmqp.files.wording import counted
 
@@ -120,7 +120,7 @@ def _features(X: Matrix, base: int, width: int) -> tuple[Matrix, Floats | None]:
 
 def _points(rows: Rows) -> tuple[int, ...]:
     """Index 0 names the column of each row's own point."""
-    serials, last = dense(sparse_columns(rows.X, np.array([0]))).ravel(), rows.X.shape[1] - 1
+    serials, last = dense(narrowed(rows.X, np.array([0]))).ravel(), rows.X.shape[1] - 1
     wrong = (serials < 1) | (serials > last) | (serials != serials.round())
     if wrong.any():
         raise InputError(
@@ -144,4 +144,4 @@ def _kernel(rows: Rows, points: Sequence[int]) -> Floats:
             "against every training point, zeros included"
         )
     columns, order = np.unique(points, return_inverse=True)
-    return dense(sparse_columns(rows.X, columns)[:, order])
+    return dense(narrowed(rows.X, columns)[:, order])

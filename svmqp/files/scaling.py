@@ -10,6 +10,7 @@ from scipy import sparse
 
 from svmqp.core import limits
 from svmqp.core.arrays import Floats, Matrix, dense
+from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
 
 Scale: TypeAlias = Literal["none", "standard", "range"]
@@ -78,13 +79,4 @@ def _block(X: Matrix, features: np.ndarray) -> Floats:
             f"scaling would make {rows:,} × {len(features):,} cells dense (the limit is "
             f"{limits.MAX_DENSE_CELLS:,}); use --scale none"
         )
-    return dense(sparse_columns(X, features))
-
-
-def sparse_columns(X: Matrix, columns: np.ndarray) -> Matrix:
-    """``X[:, columns]`` for increasing columns, without SciPy's work array of X's full width."""
-    places = np.searchsorted(columns, X.indices)
-    kept = np.append(columns, -1)[places] == X.indices
-    starts = np.concatenate([[0], np.cumsum(kept)])[X.indptr]
-    parts = X.data[kept], places[kept].astype(np.int32), starts.astype(np.int32)
-    return sparse.csr_array(parts, shape=(X.shape[0], len(columns)))
+    return dense(narrowed(X, features))

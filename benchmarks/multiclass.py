@@ -14,8 +14,8 @@ from sklearn.datasets import make_classification
 from sklearn.preprocessing import StandardScaler
 
 import svmqp
-from svmqp.core.arrays import dense
 from svmqp.estimators import SVC
+from svmqp.linalg.arrays import dense
 
 #: Each set's training and test files, then its rows, features and classes.
 SETS = {

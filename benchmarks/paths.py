@@ -15,7 +15,7 @@ import sets
 from measure import Measurement, measure
 
 import svmqp
-from svmqp.core.arrays import dense
+from svmqp.linalg.arrays import dense
 from svmqp.paths import epsilon_path
 
 #: Each set's file, rows and features.

@@ -11,13 +11,13 @@ from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 import numpy as np
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Matrix
 from svmqp.core.band import Band, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import Map, Point, Valued
-from svmqp.formulations._terms import Costs
+from svmqp.formulations._pieces import Costs
+from svmqp.linalg.arrays import Floats, Matrix
 
 Slack: TypeAlias = Literal["linear", "squared"] | float
 

@@ -13,7 +13,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Program
 from svmqp.core.rational import rounded
 from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
-from svmqp.formulations._terms import hyperplane
+from svmqp.formulations._pieces import hyperplane
 
 if TYPE_CHECKING:
     from svmqp.formulations.regression import Regression

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.maps import Map, Point, Valued, Values
+from svmqp.linalg.arrays import Floats
 
 
 def two_targets(data: Dataset) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Program
 from svmqp.formulations._base import Dual, Nu
-from svmqp.formulations._terms import hyperplane, scalar
+from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.formulations.nu_regression import NuRegression
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Program
 from svmqp.core.maps import Map
 from svmqp.formulations._base import Dual, Nu, checked_cost
-from svmqp.formulations._terms import hyperplane, scalar
+from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.formulations.maps import NuTheorem, two_targets
+from svmqp.linalg.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Program
 from svmqp.formulations._base import Dual, Nu
-from svmqp.formulations._terms import hyperplane, scalar
+from svmqp.formulations._pieces import hyperplane, scalar
+from svmqp.linalg.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
 from svmqp.core.band import Band, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Program
 from svmqp.core.maps import Map
 from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
-from svmqp.formulations._terms import hyperplane, parameter
+from svmqp.formulations._pieces import hyperplane, parameter
 from svmqp.formulations.maps import SortBySign, two_targets
 from svmqp.formulations.signed_regression import SignedRegression
+from svmqp.linalg.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Program
 from svmqp.core.maps import Map
 from svmqp.formulations._base import Dual, Scaled, Slack
-from svmqp.formulations._terms import hyperplane, parameter
+from svmqp.formulations._pieces import hyperplane, parameter
 from svmqp.formulations.maps import DropFarEdge
 from svmqp.formulations.scaled_classification import ScaledClassification
 

@@ -15,7 +15,7 @@ from svmqp.core.solution import Solution
 from svmqp.files.load import load
 from svmqp.paths import CostPath, EpsilonPath, cost_path, epsilon_path
 from svmqp.proofs import Audit, Certificate, ExactSolution, audit, certify, solve_exact
-from svmqp.runner import solve
+from svmqp.runner.solve import solve
 from svmqp.studies.result import Study
 from svmqp.studies.run import study
 from svmqp.sweeps.run import sweep

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from svmqp.backends import solvers
-from svmqp.backends.cvxpy_backend import CvxpyBackend
+from svmqp.backends.cvxpy import solvers
+from svmqp.backends.cvxpy.backend import CvxpyBackend
 from svmqp.backends.libsvm import Libsvm
 from svmqp.backends.native import Native
 from svmqp.core import validation

@@ -13,12 +13,12 @@ from scipy import sparse
 
 from svmqp.backends.pacing import paced
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Indices, Matrix, dense
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.band import Band, NuBand
 from svmqp.core.errors import InputError
+from svmqp.core.feature_space import InnerProducts
 from svmqp.core.kernels import RBF, Linear, Polynomial
-from svmqp.core.space import InnerProducts
+from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 
 #: LIBSVM has no limit of its own, and some four-row problems never end.
 _MAX_ITERATIONS = 2_000_000

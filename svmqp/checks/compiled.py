@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 
-from svmqp.core.arrays import Floats
+from svmqp.linalg.arrays import Floats
+from svmqp.linalg.jit import njit
 
 _RUN = 128
 

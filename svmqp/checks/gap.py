@@ -20,9 +20,9 @@ import numpy as np
 from svmqp.checks import products
 from svmqp.checks.intercept import decision_error, intercepts
 from svmqp.checks.products import Vector
-from svmqp.core.arrays import EPS, Floats
 from svmqp.core.band import Band, NuBand
-from svmqp.core.space import Coordinates, Space
+from svmqp.core.feature_space import Coordinates, Space
+from svmqp.linalg.arrays import EPS, Floats
 
 #: Stretching (w, b) by 1 + δ lifts margin points off the edge, where C would amplify their error.
 _STRETCHES = EPS * 4.0 ** np.arange(17)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arrays import EPS, Floats
 from svmqp.core.band import Band, NuBand
+from svmqp.linalg.arrays import EPS, Floats
 
 
 def intercepts(band: Band, g: Floats) -> tuple[float, float]:

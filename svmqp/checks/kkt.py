@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
 from svmqp.core.backend import ConicPoint
+from svmqp.linalg.arrays import Floats
 
 _TINY = float(np.finfo(float).tiny)
 

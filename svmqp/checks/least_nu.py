@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core import limits
-from svmqp.core.arrays import Matrix, dense
 from svmqp.core.band import NuBand
 from svmqp.core.dataset import Dataset
+from svmqp.core.feature_space import Coordinates
 from svmqp.core.kernels import RBF
-from svmqp.core.space import Coordinates
+from svmqp.linalg.arrays import Matrix, dense
 
 #: The bound only goes into a message, so it is not worth a long wait.
 _SECONDS = 20.0

@@ -17,9 +17,9 @@ from svmqp.checks.gap import FLOOR, SAFETY, Certificate, dual_value, repaired
 from svmqp.checks.intercept import Widening, decision_error, widening
 from svmqp.checks.products import Vector
 from svmqp.checks.witness import cancels
-from svmqp.core.arrays import EPS, Floats
 from svmqp.core.band import Band, NuBand
-from svmqp.core.space import Coordinates, Space
+from svmqp.core.feature_space import Coordinates, Space
+from svmqp.linalg.arrays import EPS, Floats
 
 
 def certificate(band: NuBand, space: Space, u: Floats, w: Floats | None = None) -> Certificate:

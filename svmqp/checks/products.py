@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from svmqp.core import threads
-from svmqp.core.arrays import EPS, Floats, Indices, rows_of, squared
-from svmqp.core.space import Coordinates, InnerProducts, Space, blocks, tiles
+from svmqp.core.feature_space import Coordinates, InnerProducts, Space, blocks, tiles
+from svmqp.linalg import threads
+from svmqp.linalg.arrays import EPS, Floats, Indices, rows_of, squared
 
 
 @dataclass(frozen=True, eq=False)

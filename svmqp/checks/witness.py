@@ -6,10 +6,10 @@ import numpy as np
 
 from svmqp.checks import products
 from svmqp.checks.gap import repaired
-from svmqp.core.arrays import Floats, dense
 from svmqp.core.band import Band
+from svmqp.core.feature_space import Coordinates, Space
 from svmqp.core.kernels import RBF
-from svmqp.core.space import Coordinates, Space
+from svmqp.linalg.arrays import Floats, dense
 
 #: Σ v_i φ_i counts as 0 when it cancels to this share of the data's size, in every coordinate.
 _CANCELS = 1e-13

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from svmqp.cli import destinations, flags, terminal
 from svmqp.cli.file_flags import File, PredictionFlags
 from svmqp.core import atomic
-from svmqp.core.display import printable
+from svmqp.display.summary import printable
 
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A file written by svmqp train -o.")]
 Output = Annotated[

@@ -6,6 +6,7 @@ import contextlib
 import json
 import math
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -17,10 +18,25 @@ from svmqp.core.errors import InputError
 
 #: Where there is no terminal to draw a bar on, progress is a line this often, in seconds.
 _LOG_EVERY = 5.0
+_ARGUMENT = re.compile(r"`([a-zA-Z_]\w*)=([^`]+)`")
 
 
 class OutputError(Exception):
     """Standard output cannot be written to."""
+
+
+def with_flags(message: str) -> str:
+    """The library names its arguments in backticks, as `missing='drop'`. Show them as flags."""
+    return _ARGUMENT.sub(_as_flag, message)
+
+
+def _as_flag(argument: re.Match[str]) -> str:
+    flag, value = "--" + argument[1].replace("_", "-"), argument[2]
+    if value in {"...", "True"}:
+        return flag
+    if re.fullmatch(r"'[\w.+-]+'", value):  # the shell needs no quotes round a word
+        value = value[1:-1]
+    return f"{flag} {value}"
 
 
 def write(text: str) -> None:
@@ -42,7 +58,7 @@ def say(line: str) -> None:
     if sys.stderr is None:
         return
     try:
-        sys.stderr.write(" ".join(line.split()) + "\n")
+        sys.stderr.write(" ".join(with_flags(line).split()) + "\n")
     except OSError:  # Python would try to flush it again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 

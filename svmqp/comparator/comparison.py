@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.comparator import nu
+from svmqp.comparator.mapped_solution import Side
 from svmqp.comparator.measures import Measure, Pair
-from svmqp.comparator.side import Side
 from svmqp.core import validation
-from svmqp.core.arrays import frozen
 from svmqp.core.band import NuBand
 from svmqp.core.dataset import Dataset
-from svmqp.core.display import Displayed, Summary, figure
 from svmqp.core.errors import InputError
 from svmqp.core.maps import Map, find_map
 from svmqp.core.solution import Solution
+from svmqp.display.summary import Displayed, Summary, figure
+from svmqp.linalg.arrays import frozen
 
 if TYPE_CHECKING:
     import pandas as pd

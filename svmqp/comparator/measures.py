@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp.checks import gap, nu
-from svmqp.comparator.side import Side
-from svmqp.core.arrays import EPS, Floats
+from svmqp.comparator.mapped_solution import Side
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.maps import Map, Values
 from svmqp.core.solution import has_model, model_of
+from svmqp.linalg.arrays import EPS, Floats
 
 
 class Measure(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from svmqp.comparator.side import Side
+from svmqp.comparator.mapped_solution import Side
 from svmqp.core.band import NuBand
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError

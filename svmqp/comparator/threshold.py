@@ -10,10 +10,10 @@ import numpy as np
 from svmqp.checks.intercept import decision_error, intercepts, widening
 from svmqp.comparator.nu import margin
 from svmqp.core import validation
-from svmqp.core.arrays import Floats
 from svmqp.core.band import Band, NuBand
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.solution import Solution, model_of
+from svmqp.linalg.arrays import Floats
 
 
 @dataclass(frozen=True)

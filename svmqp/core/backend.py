@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from svmqp.core.arrays import Floats, Matrix
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
+from svmqp.linalg.arrays import Floats, Matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmqp.core.arrays import Floats, frozen
+from svmqp.linalg.arrays import Floats, frozen
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from svmqp.core import gram, limits, validation
-from svmqp.core.arrays import Floats, Indices, Matrix, dense, frozen
 from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
+from svmqp.core.feature_space import Coordinates, Space, space_of
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe
-from svmqp.core.space import Coordinates, Space, space_of
+from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, frozen
 
 
 @dataclass(frozen=True, eq=False, init=False)

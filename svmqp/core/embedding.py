@@ -9,8 +9,8 @@ from collections import Counter
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.arrays import Floats, Indices, Matrix, by_rows, dense
 from svmqp.core.kernels import Polynomial, gamma_of
+from svmqp.linalg.arrays import Floats, Indices, Matrix, by_rows, dense
 
 #: Up to this many columns, a vector with an entry for each costs too little to avoid.
 _WIDE = 100_000

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from svmqp.core.errors import InputError
-from svmqp.core.statement import Statement, statement_of
+from svmqp.display.statement import Statement, statement_of
 
 if TYPE_CHECKING:
     import cvxpy as cp
 
-    from svmqp.core.arrays import Floats
     from svmqp.core.band import Band, Symbols
     from svmqp.core.dataset import Dataset
     from svmqp.core.maps import Map
+    from svmqp.linalg.arrays import Floats
 
 
 @dataclass(frozen=True, init=False, eq=False)

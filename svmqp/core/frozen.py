@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core.arrays import frozen
+from svmqp.linalg.arrays import frozen
 
 
 class FrozenMapping(Mapping[str, Any]):

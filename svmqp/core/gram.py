@@ -8,8 +8,8 @@ import warnings
 import numpy as np
 from scipy import linalg
 
-from svmqp.core.arrays import EPS, Floats, Indices
 from svmqp.core.errors import InputError, Notice
+from svmqp.linalg.arrays import EPS, Floats, Indices
 
 
 def require_room(rows: int, most: int, purpose: str, remedy: str) -> None:

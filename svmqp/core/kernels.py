@@ -11,7 +11,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from svmqp.core import validation
-from svmqp.core.arrays import (
+from svmqp.core.errors import InputError
+from svmqp.linalg.arrays import (
     Floats,
     Matrix,
     dense,
@@ -20,7 +21,6 @@ from svmqp.core.arrays import (
     is_dense_enough,
     squared_norms,
 )
-from svmqp.core.errors import InputError
 
 Gamma: TypeAlias = float | Literal["scale"]
 
@@ -103,7 +103,7 @@ class RBF:
 
     def against(self, B: Matrix) -> Callable[[Matrix], Floats]:
         """A ↦ K(A, B), with the work on B done once."""
-        from svmqp.core.compiled import gaussians, powers_of_two
+        from svmqp.linalg.rbf_loops import gaussians, powers_of_two
 
         gamma = gamma_of(self)
         if B.shape[1] <= _DIRECT_WIDTH:
@@ -177,7 +177,7 @@ def _checked_gamma(gamma: object) -> Gamma:
 
 def _exponents(B: Matrix, gamma: float, norms: Floats) -> Callable[[Matrix, Floats], Floats]:
     """(A, γ‖a‖²) ↦ 2γ a·b − γ‖a‖² − γ‖b‖², by the product that suits rows like B's."""
-    from svmqp.core.compiled import short_products, short_rows
+    from svmqp.linalg.rbf_loops import short_products, short_rows
 
     if not is_dense_enough(B):
         return lambda A, own: np.ascontiguousarray(

@@ -10,12 +10,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Indices, frozen
 from svmqp.core.dataset import Dataset, describe_data
-from svmqp.core.display import Displayed, Summary, figure
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.frozen import freeze
+from svmqp.display.summary import Displayed, Summary, figure
+from svmqp.linalg.arrays import Floats, Indices, frozen
 
 Status: TypeAlias = Literal["optimal", "inaccurate", "limit", "failed", "infeasible", "unbounded"]
 
@@ -23,7 +23,7 @@ _CONTAINERS = "w", "dual_coef", "witness", "variables", "multipliers", "options"
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class DecisionFunction:
     """f = `vector`·φ + `intercept` in a data set's centred space, and its `fitted` values.
 
     About the true origin the intercept is `b`.
@@ -96,7 +96,7 @@ class Solution(Displayed):
     options: Mapping[str, Any]
     iterations: int
     timings: Mapping[str, float]
-    _model: Model | None = None
+    _model: DecisionFunction | None = None
 
     def __post_init__(self) -> None:
         self.__setstate__(vars(self))
@@ -175,7 +175,7 @@ class Solution(Displayed):
         return self.data.space.evaluate(model.vector, points) + model.intercept
 
 
-def model_of(solution: Solution) -> Model:
+def model_of(solution: Solution) -> DecisionFunction:
     if solution._model is None:
         why = solution.reason
         if solution.variables:

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svmqp.core.arrays import Floats, Matrix, by_rows, frozen
 from svmqp.core.errors import InputError
 from svmqp.core.rational import Rational, rounded
+from svmqp.linalg.arrays import Floats, Matrix, by_rows, frozen
 
 
 def number(name: str, value: object) -> float:
@@ -37,6 +37,14 @@ def positive(name: str, value: object, *, infinite: bool = False) -> float:
 def time_limit(seconds: object) -> float:
     """Seconds, infinite where there is no limit."""
     return math.inf if seconds is None else positive("time_limit", seconds, infinite=True)
+
+
+def n_jobs(value: object) -> int | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value == 0:
+        raise InputError(f"n_jobs is {value!r}; give how many cores to use, or -1 for every core.")
+    return int(value)
 
 
 def choice(name: str, value: object, allowed: Collection[str]) -> str:

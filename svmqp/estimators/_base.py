@@ -15,9 +15,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from svmqp import machines
-from svmqp.core import threads, validation
-from svmqp.core.arrays import Floats, Matrix, frozen
+from svmqp import multiclass
+from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, NoMargin, Notice
@@ -25,7 +24,9 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Linear, Precomputed
 from svmqp.core.solution import Solution
 from svmqp.estimators._kernels import kernel_of
-from svmqp.machines import Split
+from svmqp.linalg import threads
+from svmqp.linalg.arrays import Floats, Matrix, frozen
+from svmqp.multiclass import Split
 
 _PARAMETERS = """\
 kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
@@ -147,7 +148,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     ) -> tuple[Solution, ...]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", NoMargin)  # here it becomes an error
-            return machines.solve_each(
+            return multiclass.solve_each(
                 self._formulation(),
                 parts,
                 backend=self.backend,
@@ -160,7 +161,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _fit(self, parts: Split) -> None:
         solutions = self._solve(parts, self._start(parts), self.time_limit)
-        machine = machines.predictor(parts, solutions)
+        machine = multiclass.predictor(parts, solutions)
         self._machine, self._parts, self._solutions = machine, parts, solutions
         self.solution_ = solutions[0] if len(solutions) == 1 else solutions
         self.gap_ = max(solution.gap for solution in solutions)
@@ -182,7 +183,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     def _decisions(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = self._validated(X, reset=False)
-        with threads.limited(self.n_jobs):
+        with threads.limited(validation.n_jobs(self.n_jobs)):
             return self._machine.decisions(X)
 
     def _like_input(self, matrix: Matrix) -> Matrix:
@@ -194,7 +195,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
             options["cache_mb"] = self.cache_size
         if self.max_iter != -1:
             options["max_iter"] = validation.positive("max_iter", self.max_iter)
-        if machines.is_native(self.backend):
+        if multiclass.is_native(self.backend):
             return options
         if "max_iter" in options:
             raise InputError(

@@ -15,16 +15,16 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from svmqp import formulations as fm
-from svmqp import machines
+from svmqp import multiclass
 from svmqp.core import validation
-from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.estimators import _labels, _probability
 from svmqp.estimators._base import Estimator, MissedTolerance, documented, weights
 from svmqp.formulations._base import Slack
-from svmqp.machines import Machine, Scheme, Split, voting
+from svmqp.linalg.arrays import Floats
+from svmqp.multiclass import Predictor, Scheme, Split, voting
 
 _PARAMETERS = """\
 multiclass : {"ovo", "ovr"}
@@ -64,7 +64,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """Solve for the rows of X and the labels y. A weight of 2 is two copies of the row."""
         X, y = self._begin(X, y)
         deadline = time.perf_counter() + validation.time_limit(self.time_limit)
-        validation.choice("multiclass", self.multiclass, machines.SCHEMES)
+        validation.choice("multiclass", self.multiclass, multiclass.SCHEMES)
         self._by_pair()
         weight = weights(sample_weight, len(y))
         labels, codes = _labels.encoded(y)
@@ -72,7 +72,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         factors = _labels.class_factors(self.class_weight, labels, totals)
         kept = _labels.weighted(labels, totals * factors)
         data = self._dataset(X, codes, weight * factors[codes])
-        parts = machines.split(data, self.multiclass, names=list(map(str, labels[kept])))
+        parts = multiclass.split(data, self.multiclass, names=list(map(str, labels[kept])))
         self.classes_, self.class_weight_, self._sigmoids = labels[kept], factors[kept], None
         self._fit(parts)
         if self._wants_probabilities:
@@ -119,7 +119,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _by_pair(self) -> bool:
         shape = self.decision_function_shape
-        by_pair = validation.choice("decision_function_shape", shape, machines.SCHEMES) == "ovo"
+        by_pair = validation.choice("decision_function_shape", shape, multiclass.SCHEMES) == "ovo"
         if by_pair and self.multiclass == "ovr":
             raise InputError(
                 "decision_function_shape is 'ovo', but multiclass='ovr' solves no pairs; "
@@ -130,10 +130,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _calibrate(self, weight: Floats, deadline: float) -> Floats:
         stopped: list[bool] = []
 
-        def refit(fold: Split) -> Machine:
+        def refit(fold: Split) -> Predictor:
             solutions = self._solve(fold, None, max(deadline - time.perf_counter(), 1e-9))
             stopped.extend(solution.status == "limit" for solution in solutions)
-            return machines.predictor(fold, solutions)
+            return multiclass.predictor(fold, solutions)
 
         rng = check_random_state(0 if self.random_state is None else self.random_state)
         sigmoids = _probability.sigmoids(self._parts, self._machine, weight, refit, rng)
@@ -198,6 +198,6 @@ class NuSVC(Classifier):
             parts.subproblems,
             key=lambda part: abs(np.average(part.data.y, weights=part.data.sample_weight)),
         )
-        with machines.naming(parts, tightest):
+        with multiclass.naming(parts, tightest):
             formulation.band(tightest.data)
         return super()._solve(parts, start, time_limit)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Matrix, dense
 from svmqp.core.dataset import Dataset
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, gamma_of
+from svmqp.linalg.arrays import Floats, Matrix, dense
 
 _NAMES = "linear", "poly", "rbf", "sigmoid", "precomputed"
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Indices, Mask
 from svmqp.core.errors import InputError
+from svmqp.linalg.arrays import Floats, Indices, Mask
 
 
 def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:

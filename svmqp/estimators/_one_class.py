@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from svmqp import formulations as fm
-from svmqp import machines
-from svmqp.core.arrays import Floats, Indices
+from svmqp import multiclass
 from svmqp.core.formulation import Formulation
 from svmqp.estimators._base import Estimator, documented, weights
+from svmqp.linalg.arrays import Floats, Indices
 
 #: Values of f below this share of ρ are rounding. Many training rows have f = 0 exactly, and
 #: would otherwise be called outliers at random.
@@ -43,7 +43,7 @@ class OneClassSVM(OutlierMixin, Estimator):  # type: ignore[misc]
         """Solve for the rows of X; y is ignored. A weight of 2 is two copies of the row."""
         X = self._begin(X)
         data = self._dataset(X, np.ones(X.shape[0]), weights(sample_weight, X.shape[0]))
-        self._fit(machines.split(data, None))
+        self._fit(multiclass.split(data, None))
         return self
 
     @property

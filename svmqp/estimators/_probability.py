@@ -8,13 +8,13 @@ from collections.abc import Callable
 import numpy as np
 from scipy import optimize, sparse, special
 
-from svmqp import machines
-from svmqp.core.arrays import Floats, Indices, Mask
+from svmqp import multiclass
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
-from svmqp.core.space import blocks
-from svmqp.machines import Machine, Split
-from svmqp.machines.voting import Sides
+from svmqp.core.feature_space import blocks
+from svmqp.linalg.arrays import Floats, Indices, Mask
+from svmqp.multiclass import Predictor, Split
+from svmqp.multiclass.voting import Sides
 
 _FOLDS = 5
 #: No subproblem is surer than this, which keeps the coupling regular and the logarithms finite.
@@ -23,9 +23,9 @@ _LEAST = 1e-7
 
 def sigmoids(
     parts: Split,
-    machine: Machine,
+    machine: Predictor,
     weight: Floats,
-    refit: Callable[[Split], Machine],
+    refit: Callable[[Split], Predictor],
     rng: np.random.RandomState,
 ) -> Floats:
     """Each subproblem's slope and offset, fitted to decision values on rows that were held out.
@@ -39,7 +39,7 @@ def sigmoids(
         rest = Dataset(data.X, data.y, data.kernel, data.sample_weight * (folds != fold))
         with contextlib.suppress(InputError):  # ν can leave its range when rows are taken away
             held = np.flatnonzero(folds == fold)
-            f[held] = refit(machines.split(rest, parts.scheme)).decisions(data.X[held])
+            f[held] = refit(multiclass.split(rest, parts.scheme)).decisions(data.X[held])
     weight = weight * (data.sample_weight > 0)
     return np.array(
         [

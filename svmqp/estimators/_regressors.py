@@ -8,12 +8,12 @@ from typing import Any, Self
 from sklearn.base import RegressorMixin
 
 from svmqp import formulations as fm
-from svmqp import machines
+from svmqp import multiclass
 from svmqp.core import validation
-from svmqp.core.arrays import Floats
 from svmqp.core.formulation import Formulation
 from svmqp.estimators._base import Estimator, documented, weights
 from svmqp.formulations._base import Slack
+from svmqp.linalg.arrays import Floats
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
@@ -21,7 +21,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         """Solve for the rows of X and the targets y. A weight of 2 is two copies of the row."""
         X, y = self._begin(X, y)
         y = validation.matrix("y", y)  # which reads numbers held as text or as objects
-        self._fit(machines.split(self._dataset(X, y, weights(sample_weight, len(y))), None))
+        self._fit(multiclass.split(self._dataset(X, y, weights(sample_weight, len(y))), None))
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.core.arrays import Floats, Indices, Mask
 from svmqp.core.errors import InputError
 from svmqp.files.numerals import MISSING, Mark, is_number, key, spelt, squeezed, to_number
 from svmqp.files.wording import column_title, listed, quoted
+from svmqp.linalg.arrays import Floats, Indices, Mask
 
 # Measurements with a currency or a unit, which would otherwise pass for categories.
 _QUANTITY = re.compile(

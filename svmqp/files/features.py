@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import limits
-from svmqp.core.arrays import Floats, Mask
 from svmqp.core.errors import InputError
 from svmqp.files.column import Column
 from svmqp.files.recipe import Field
 from svmqp.files.table import Missing
 from svmqp.files.wording import counted, quoted
+from svmqp.linalg.arrays import Floats, Mask
 
 #: In place of the index of a category.
 MISSING_CODE, UNSEEN_CODE = -1, -2

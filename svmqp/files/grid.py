@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from svmqp.core import limits
-from svmqp.core.arrays import Indices
 from svmqp.core.errors import InputError
 from svmqp.files.column import Column
 from svmqp.files.numerals import Mark, key, spelt, squeezed
 from svmqp.files.wording import column_title, listed, quoted
+from svmqp.linalg.arrays import Indices
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arrays import Indices, Mask
 from svmqp.core.errors import InputError
 from svmqp.files.header import Expected, Profile
 from svmqp.files.numerals import MISSING, is_number, squeezed
 from svmqp.files.records import Records
 from svmqp.files.wording import counted, listed, quoted
+from svmqp.linalg.arrays import Indices, Mask
 
 _MAX_PREAMBLE = 100
 _FEW_ROWS = 10

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import limits
-from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError
 from svmqp.files import features, suspects
 from svmqp.files.column import Categories, Column, categories, holds_categories
@@ -18,6 +17,7 @@ from svmqp.files.labels import learn_labels
 from svmqp.files.recipe import Field, Recipe
 from svmqp.files.table import Choices, Table
 from svmqp.files.wording import listed, quoted
+from svmqp.linalg.arrays import Floats
 
 
 def learn_table(grid: Grid, choices: Choices, notices: list[str]) -> tuple[Table, Recipe]:

@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core import limits
-from svmqp.core.arrays import Floats, Matrix, dense
 from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
 from svmqp.files.labels import learn_labels, match_labels
@@ -18,6 +17,7 @@ from svmqp.files.pairs import Rows, parse_rows
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
 from svmqp.files.wording import counted
+from svmqp.linalg.arrays import Floats, Matrix, dense
 
 # scikit-learn writes this if it is given a comment to write.
 _DECLARED = re.compile(rb"(?:#.*+\n)*?# Column indices are zero-based")

@@ -9,7 +9,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from svmqp.core.arrays import Mask
 from svmqp.core.errors import InputError
 from svmqp.files import suspects
 from svmqp.files.column import Column, meaning
@@ -18,6 +17,7 @@ from svmqp.files.labels import has_few_classes
 from svmqp.files.numerals import is_number, key
 from svmqp.files.recipe import Field, Labels
 from svmqp.files.wording import column_title, counted, listed, quoted
+from svmqp.linalg.arrays import Mask
 
 #: From the positions of fields to the positions of a grid's columns.
 Places: TypeAlias = dict[int, int]

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core import limits
-from svmqp.core.arrays import Floats, Matrix, dense
 from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
+from svmqp.linalg.arrays import Floats, Matrix, dense
 
 Scale: TypeAlias = Literal["none", "standard", "range"]
 

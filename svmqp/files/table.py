@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from numpy.typing import NDArray
 
-from svmqp.core.arrays import Floats, Matrix
+from svmqp.linalg.arrays import Floats, Matrix
 
 Missing: TypeAlias = Literal["error", "drop", "mean"]
 

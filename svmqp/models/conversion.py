@@ -14,12 +14,12 @@ from svmqp.core.kernels import Precomputed
 from svmqp.estimators._base import Estimator
 from svmqp.estimators._one_class import ON_BOUNDARY, OneClassSVM
 from svmqp.files.recipe import Field, Labels, Recipe
-from svmqp.machines import Machine
 from svmqp.models import fitting
 from svmqp.models.tasks import Task
+from svmqp.multiclass import Predictor
 
 
-def parts_of(estimator: Any, label: str) -> tuple[Task, dict[str, Any], Recipe, Machine]:
+def parts_of(estimator: Any, label: str) -> tuple[Task, dict[str, Any], Recipe, Predictor]:
     if not isinstance(estimator, Estimator):
         kind = type(estimator)
         raise InputError(

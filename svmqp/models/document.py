@@ -1,6 +1,6 @@
 """A machine in the JSON values of docs/models.md, and back.
 
-Every release must read what earlier ones wrote. If `Machine` changes, translate here.
+Every release must read what earlier ones wrote. If `Predictor` changes, translate here.
 """
 
 from __future__ import annotations
@@ -16,8 +16,8 @@ from svmqp.core import limits
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
 from svmqp.files.recipe import Recipe
-from svmqp.machines import SCHEMES, Machine
 from svmqp.models.packing import Damaged, pack, require, unpack, unpack_matrix
+from svmqp.multiclass import SCHEMES, Predictor
 
 _KERNELS: dict[str, Any] = {
     "linear": Linear,
@@ -40,7 +40,7 @@ def kernel_record(kernel: Any) -> dict[str, Any]:
     )
 
 
-def machine_record(machine: Machine) -> dict[str, Any]:
+def machine_record(machine: Predictor) -> dict[str, Any]:
     if isinstance(machine.kernel, Linear):  # w says all, however many support vectors there are
         machine = replace(
             machine,
@@ -63,7 +63,7 @@ def machine_record(machine: Machine) -> dict[str, Any]:
     }
 
 
-def machine_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) -> Machine:
+def machine_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) -> Predictor:
     """Raises `Damaged` unless every part fits the others and the recipe."""
     kernel, scheme, width = _kernel(stored.get("kernel")), stored.get("scheme"), recipe.width
     require(isinstance(kernel, Precomputed) == recipe.precomputed, "kernel does not fit the recipe")
@@ -85,7 +85,7 @@ def machine_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) ->
         size = functions, _coordinates(kernel, width)
         weights = unpack_matrix("weights", stored.get("weights"), size)
     shape = len(support), 0 if recipe.precomputed else width
-    return Machine(
+    return Predictor(
         kernel=kernel,
         scheme=scheme,
         classes=classes,

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svmqp.core.arrays import Floats, Indices, Matrix, dense
 from svmqp.core.embedding import narrowed, widened
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.kernels import Kernel, Linear
 from svmqp.files.recipe import Recipe
 from svmqp.files.wording import quoted
-from svmqp.machines import Machine, Scheme
+from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 from svmqp.models.document import kernel_record
 from svmqp.models.tasks import Task
+from svmqp.multiclass import Predictor, Scheme
 
 #: These differ from LIBSVM's other types in training alone.
 _TYPES = {"classification": "c_svc", "regression": "epsilon_svr", "one-class": "one_class"}
@@ -33,7 +33,7 @@ def require_exportable(
         raise InputError(f"LIBSVM's format cannot hold this model: {why}.")
 
 
-def text(task: Task, recipe: Recipe, machine: Machine) -> str:
+def text(task: Task, recipe: Recipe, machine: Predictor) -> str:
     require_exportable(recipe, machine.kernel, machine.scheme, machine.classes)
     for caveat in _caveats(recipe, machine):
         warnings.warn(caveat, Notice, stacklevel=3)
@@ -80,7 +80,7 @@ def _objections(
             )
 
 
-def _caveats(recipe: Recipe, machine: Machine) -> Iterator[str]:
+def _caveats(recipe: Recipe, machine: Predictor) -> Iterator[str]:
     if machine.classes is not None and len(machine.classes) > 2:
         yield (
             "where the vote between classes is tied, LIBSVM takes the latest class and svmqp "
@@ -105,7 +105,9 @@ def _labels(recipe: Recipe, classes: NDArray[Any]) -> NDArray[Any]:
     return np.array(labels.values[:: 1 if labels.positive == labels.classes[1] else -1])
 
 
-def _support_vectors(recipe: Recipe, machine: Machine) -> tuple[list[str], Floats, Indices, Floats]:
+def _support_vectors(
+    recipe: Recipe, machine: Predictor
+) -> tuple[list[str], Floats, Indices, Floats]:
     """The vectors as text, their coefficients, how many each class has, and the intercepts."""
     if recipe.precomputed:
         serials = recipe.points or range(1, recipe.width + 1)
@@ -115,7 +117,7 @@ def _support_vectors(recipe: Recipe, machine: Machine) -> tuple[list[str], Float
     return vectors, machine.coefficients, machine.support_counts, machine.b
 
 
-def _weights(recipe: Recipe, machine: Machine) -> tuple[list[str], Floats, Indices, Floats]:
+def _weights(recipe: Recipe, machine: Predictor) -> tuple[list[str], Floats, Indices, Floats]:
     """Likewise, with each w as its subproblem's one vector, in the units of the raw data."""
     assert machine.weights is not None
     w, b = machine.weights, machine.b

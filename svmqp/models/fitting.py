@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from svmqp import machines
+from svmqp import multiclass
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Kernel
 from svmqp.core.solution import Solution
-from svmqp.machines import Machine, Split
 from svmqp.models.document import kernel_record
 from svmqp.models.settings import Settings
+from svmqp.multiclass import Predictor, Split
 
 
 def fit(
@@ -22,7 +22,7 @@ def fit(
     settings: Settings,
     start: Sequence[Solution] | None = None,
 ) -> tuple[Solution, ...]:
-    solutions = machines.solve_each(
+    solutions = multiclass.solve_each(
         formulation,
         parts,
         backend=settings.backend,
@@ -30,7 +30,7 @@ def fit(
         time_limit=settings.time_limit,
         start=start,
     )
-    machines.require_models(parts, solutions)
+    multiclass.require_models(parts, solutions)
     return solutions
 
 
@@ -47,7 +47,7 @@ def parameters(formulation: Formulation, kernel: Kernel) -> dict[str, Any]:
     return {name: None if value == math.inf else value for name, value in found.items()}
 
 
-def record(solutions: Sequence[Solution], machine: Machine) -> dict[str, Any]:
+def record(solutions: Sequence[Solution], machine: Predictor) -> dict[str, Any]:
     solution = worst(solutions)
     return {
         "svmqp": version("svmqp"),

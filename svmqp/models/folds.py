@@ -14,9 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp import machines
-from svmqp.core import threads
-from svmqp.core.arrays import Floats, Indices, Mask, Matrix
+from svmqp import multiclass
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation
@@ -24,11 +22,13 @@ from svmqp.core.kernels import Kernel
 from svmqp.core.solution import Solution
 from svmqp.files.recipe import Recipe
 from svmqp.files.scaling import fit_scaling
-from svmqp.machines import Scheme, Split
+from svmqp.linalg import threads
+from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix
 from svmqp.models import scores
 from svmqp.models.fitting import fit, worst
 from svmqp.models.settings import Settings
 from svmqp.models.tasks import Task
+from svmqp.multiclass import Scheme, Split
 
 #: Takes the fits done, the fits in all, and a few words on what is going on.
 Progress: TypeAlias = Callable[[int, int, str], None]
@@ -124,7 +124,7 @@ def cross_validate(
             progress(next(done), total, f"cross-validating, fold {fold + 1} of {settings.folds}")
 
     # CVXPY is not safe to call from several threads.
-    shared = machines.is_native(settings.backend) and len(examples.y) <= _SMALL
+    shared = multiclass.is_native(settings.backend) and len(examples.y) <= _SMALL
     with threads.team() if shared else contextlib.nullcontext():
         try:
             chains = itertools.product(range(settings.folds), kernels)
@@ -149,17 +149,17 @@ def _chain(
     """Fit one fold with one kernel for each formulation, and pause after each."""
     kept, held = examples.divided(held_out)
     weight = None if examples.weight is None else examples.weight[~held_out]
-    parts = machines.split(Dataset(kept, examples.y[~held_out], kernel, weight), examples.scheme)
+    parts = multiclass.split(Dataset(kept, examples.y[~held_out], kernel, weight), examples.scheme)
     start, waiting = None, {}
     for formulation, tally in tallies.items():
         try:
             solutions = fit(formulation, parts, settings, start)
-            machine = machines.predictor(parts, solutions) if len(solutions) > 1 else None
+            machine = multiclass.predictor(parts, solutions) if len(solutions) > 1 else None
         except InputError as error:
             tally.error = error
         else:
             tally.statuses.append(worst(solutions).status)
-            start = solutions if machines.is_native(settings.backend) else None
+            start = solutions if multiclass.is_native(settings.backend) else None
             if machine:
                 tally.predicted[held_out] = machine.predict(held)
             else:
@@ -178,7 +178,7 @@ def _together(parts: Split, solutions: list[Solution], X: Matrix) -> NDArray[Any
     """The predictions of several solutions of one problem, from one pass over the kernel."""
     repeated = Split(parts.data, None, None, 0 * parts.codes, parts.subproblems * len(solutions))
     with np.errstate(over="ignore", invalid="ignore"):
-        f = machines.assemble(repeated, solutions).decisions(X)
+        f = multiclass.assemble(repeated, solutions).decisions(X)
     return f if parts.classes is None else parts.classes[(f > 0).astype(np.intp)]
 
 

@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import atomic
-from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, describe, gamma_of
 from svmqp.files.read import code_like, read_like
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
 from svmqp.files.wording import counted
-from svmqp.machines import Machine, voting
+from svmqp.linalg.arrays import Floats
 from svmqp.models import export, storage
 from svmqp.models.tasks import Task
+from svmqp.multiclass import Predictor, voting
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Model:
     task: Task
     training: Mapping[str, Any]
     _recipe: Recipe
-    _machine: Machine
+    _machine: Predictor
 
     def __repr__(self) -> str:
         classes = self._machine.classes

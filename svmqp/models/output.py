@@ -8,9 +8,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from svmqp.core.arrays import Floats
-from svmqp.core.display import printable
+from svmqp.display.summary import printable
 from svmqp.files.table import Table
+from svmqp.linalg.arrays import Floats
 from svmqp.models import scores
 from svmqp.models.model import (
     Model,

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svmqp.core.arrays import Matrix, frozen
+from svmqp.linalg.arrays import Matrix, frozen
 
 _TYPES = {"float64": "<f8", "int64": "<i8"}
 #: With fewer than one non-zero in this many, as in the w of very wide data, zeros are left out.

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from svmqp.core.arrays import Floats
 from svmqp.files.wording import counted
+from svmqp.linalg.arrays import Floats
 from svmqp.models.tasks import Task
 
 

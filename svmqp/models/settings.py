@@ -13,17 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp import formulations as fm
-from svmqp.core import threads, validation
-from svmqp.core.arrays import Matrix
+from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, gamma_of
-from svmqp.machines import SCHEMES, Scheme
+from svmqp.linalg.arrays import Matrix
 from svmqp.models import scores, tasks
 from svmqp.models.document import kernel_record
 from svmqp.models.tasks import ClassWeight, Task
+from svmqp.multiclass import SCHEMES, Scheme
 
 #: What a search tries, as powers of two. γ is in units of "scale". For a regression, ε and C are
 #: in units of the labels' standard deviation (but C has no unit if the slack is squared).
@@ -58,7 +58,7 @@ class Settings:
         if self.multiclass is not None:
             validation.choice("multiclass", self.multiclass, SCHEMES)
         if self.n_jobs is not None:
-            threads.checked(self.n_jobs)
+            validation.n_jobs(self.n_jobs)
         for name, value, least in (("cv", self.folds, 2), ("seed", self.seed, 0)):
             if value is not None and not (isinstance(value, numbers.Integral) and value >= least):
                 raise InputError(f"--{name} is {value!r}; give a whole number from {least}.")

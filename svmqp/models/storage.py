@@ -14,10 +14,10 @@ from typing import Any, NoReturn
 from svmqp.core import atomic
 from svmqp.core.errors import InputError
 from svmqp.files.recipe import Recipe
-from svmqp.machines import Machine
 from svmqp.models import document, packing
 from svmqp.models.packing import Damaged, require
 from svmqp.models.tasks import TASKS, Task
+from svmqp.multiclass import Predictor
 
 FORMAT, VERSION = "svmqp-model", 1
 #: The most bytes in a file, and the most numbers in its arrays once they are unpacked (4 GiB).
@@ -41,7 +41,7 @@ def write(
     task: Task,
     training: Mapping[str, Any],
     recipe: Recipe,
-    machine: Machine,
+    machine: Predictor,
 ) -> None:
     stored: dict[str, Any] = {
         "format": FORMAT,
@@ -58,7 +58,7 @@ def write(
     atomic.write_text(path, text)
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Task, dict[str, Any], Recipe, Machine]:
+def read(path: str | os.PathLike[str]) -> tuple[Task, dict[str, Any], Recipe, Predictor]:
     name = repr(os.fspath(path))
     try:
         stored = _parsed(_content(path, name))
@@ -116,7 +116,7 @@ def _parsed(content: bytes) -> Any:
         raise Damaged("it is cut short, or is no longer JSON") from None
 
 
-def _parts(stored: dict[str, Any], name: str) -> tuple[Task, dict[str, Any], Recipe, Machine]:
+def _parts(stored: dict[str, Any], name: str) -> tuple[Task, dict[str, Any], Recipe, Predictor]:
     require(stored.get("task") in TASKS, "task is unknown")
     for key in ("training", "machine"):
         require(isinstance(stored.get(key), dict), f"{key} is not an object")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from svmqp.core.display import Summary, figure
+from svmqp.display.summary import Summary, figure
 from svmqp.files.wording import column_title, counted, listed
 from svmqp.models import scores
 from svmqp.models.model import Model, class_names, recipe_of

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import limits, validation
-from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError, Notice
 from svmqp.files.column import meaning
 from svmqp.files.recipe import Recipe
 from svmqp.files.wording import listed, quoted
+from svmqp.linalg.arrays import Floats
 
 Task: TypeAlias = Literal["classification", "regression", "one-class"]
 TASKS: tuple[Task, ...] = get_args(Task)

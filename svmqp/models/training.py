@@ -9,8 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from svmqp import machines
-from svmqp.core import threads
+from svmqp import multiclass
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import Notice
@@ -18,6 +17,7 @@ from svmqp.core.kernels import RBF, Kernel, Linear, Precomputed
 from svmqp.files.read import read_training
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
+from svmqp.linalg import threads
 from svmqp.models import export, fitting, scores, tasks
 from svmqp.models.folds import Examples, Progress, Trial, cross_validate
 from svmqp.models.model import Model
@@ -113,7 +113,7 @@ def train_on(
         export.require_exportable(recipe, settings.kernels[0], scheme, classes)
     formulations, kernels = settings.formulations(task, y), settings.kernels_for(X)
     formulation, kernel, validation = formulations[0], kernels[0], {}
-    with threads.limited(settings.n_jobs):
+    with threads.limited(validation.n_jobs(settings.n_jobs)):
         if settings.folds:
             trials = cross_validate(examples, formulations, kernels, settings, progress)
             best = min(trials, key=lambda trial: scores.loss(trial.score))
@@ -121,9 +121,9 @@ def train_on(
             validation = _validation(trials, best, settings)
             fits = settings.folds * len(formulations) * len(kernels)
             progress(fits, fits + 1, "training on all the rows")
-        parts = machines.split(Dataset(X, y, kernel, examples.weight), scheme)
+        parts = multiclass.split(Dataset(X, y, kernel, examples.weight), scheme)
         solutions = fitting.fit(formulation, parts, settings)
-        machine = machines.predictor(parts, solutions)
+        machine = multiclass.predictor(parts, solutions)
     training = fitting.record(solutions, machine) | {"rows": len(y)} | validation
     return Model(task, training, recipe, machine)
 

@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from svmqp.core.arrays import Floats, Indices
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
+from svmqp.core.feature_space import Space
 from svmqp.core.formulation import Formulation, Program
 from svmqp.core.solution import Solution
-from svmqp.core.space import Space
+from svmqp.linalg.arrays import Floats, Indices
 
 
 class EnclosingBall(Formulation):

@@ -10,7 +10,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
-from svmqp.runner import solve
+from svmqp.runner.solve import solve
 
 
 class LimitError(Exception):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numba import njit
 
-from svmqp.core.arrays import Floats, Indices
+from svmqp.linalg.arrays import Floats, Indices
+from svmqp.linalg.jit import njit
 from svmqp.paths.line import States
 
 #: A row within this share of its bound is on it, so that ties are ties.

@@ -13,13 +13,13 @@ import numpy as np
 
 from svmqp.checks.intercept import intercepts
 from svmqp.core import validation
-from svmqp.core.arrays import Floats
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.formulations import Classification
 from svmqp.formulations._base import Slack, checked_epsilon
+from svmqp.linalg.arrays import Floats
 from svmqp.paths import ball
 from svmqp.paths.budget import Budget
 from svmqp.paths.held_out import checked

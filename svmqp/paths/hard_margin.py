@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import optimize, sparse
 
-from svmqp.core.arrays import Floats, Indices
 from svmqp.core.dataset import Dataset
 from svmqp.core.solution import Solution, model_of
+from svmqp.linalg.arrays import Floats, Indices
 from svmqp.paths.points import Points
 from svmqp.paths.systems import system_for
 

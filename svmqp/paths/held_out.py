@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Mask, Matrix
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
 from svmqp.core.errors import InputError
+from svmqp.linalg.arrays import Floats, Mask, Matrix
 
 #: A decision value this near 0 counts as 0, which predicts the class −1.
 ZERO = 1e-9

@@ -9,10 +9,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.core.arrays import Floats, Indices
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
+from svmqp.linalg.arrays import Floats, Indices
 
 #: A row's state. The rows on an edge are the *members*: only their u is free to move.
 #:

@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.arrays import Floats, Indices, Matrix, dense
 from svmqp.core.dataset import Dataset
+from svmqp.core.feature_space import Coordinates, blocks
 from svmqp.core.kernels import RBF, Precomputed, gamma_of, kernel_values
-from svmqp.core.space import Coordinates, blocks
+from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 from svmqp.paths.held_out import HeldOut
 
 #: Sparse features with fewer cells than this are quicker to use dense.

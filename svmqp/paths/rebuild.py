@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
 from svmqp.core.backend import Answer, Task
 from svmqp.core.solution import Solution
-from svmqp.judge import judge
+from svmqp.linalg.arrays import Floats
 from svmqp.paths.line import ON_LO, States, limits, members_of, pinned, ridge
 from svmqp.paths.points import Points
 from svmqp.paths.systems import System, system_for
+from svmqp.runner.verify import verify
 
 #: How many members may be pinned to a bound that rounding has pushed them past.
 _PINS = 8
@@ -24,10 +24,10 @@ _SAID = "on the path"
 
 def rebuilt(task: Task, states: States) -> Solution:
     """The point that has these states, by one linear solve, and the judge's word on it."""
-    started, solution = time.perf_counter(), judge(task, "path", Answer(outcome="failed"))
+    started, solution = time.perf_counter(), verify(task, "path", Answer(outcome="failed"))
     for answer in _answers(task, states):
         solved = time.perf_counter()
-        solution = judge(task, "path", answer)
+        solution = verify(task, "path", answer)
         if solution.status == "optimal":
             timings = {"build": 0, "solve": solved - started, "check": time.perf_counter() - solved}
             return replace(solution, timings=timings)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
+from svmqp.linalg.arrays import Floats
 from svmqp.paths.line import Move, States
 
 

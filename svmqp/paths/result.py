@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from svmqp.core.arrays import Floats, frozen
 from svmqp.core.backend import Answer, Task
 from svmqp.core.dataset import Dataset, describe_data
-from svmqp.core.display import Displayed, Summary, figure
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
-from svmqp.judge import judge
+from svmqp.display.summary import Displayed, Summary, figure
+from svmqp.linalg.arrays import Floats, frozen
 from svmqp.paths.budget import LimitError
 from svmqp.paths.line import Cause, band_of
 from svmqp.paths.record import Record
 from svmqp.paths.tally import Validation
-from svmqp.runner import solve
+from svmqp.runner.solve import solve
+from svmqp.runner.verify import verify
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -220,7 +220,7 @@ class SolutionPath(Displayed):
         task = Task(problem, self.data, band_of(problem, self.data), self.tol)
         if not self._reaches(value):
             ray = Answer(ray=record.ray, status="met no bound", outcome="infeasible")
-            return None if record.ray is None else judge(task, "path", ray)
+            return None if record.ray is None else verify(task, "path", ray)
         try:
             return rebuilt(task, record.states_at(min(s, record.end)))
         except LimitError:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
+from svmqp.linalg.arrays import Floats
 from svmqp.paths.line import ABOVE, BELOW, INSIDE, ON_HI, ON_LO, Line, States, members_of, pinned
 from svmqp.paths.points import Points
 from svmqp.paths.systems import system_for

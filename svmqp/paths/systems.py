@@ -15,8 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from svmqp.core.arrays import EPS, Floats, Indices, dense
-from svmqp.core.space import blocks
+from svmqp.core.feature_space import blocks
+from svmqp.linalg.arrays import EPS, Floats, Indices, dense
 from svmqp.paths import compiled
 from svmqp.paths.budget import LimitError
 from svmqp.paths.points import Points

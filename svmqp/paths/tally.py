@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from svmqp.checks.intercept import intercepts
-from svmqp.core.arrays import Floats, frozen
 from svmqp.core.band import Band
+from svmqp.linalg.arrays import Floats, frozen
 from svmqp.paths.held_out import ZERO, HeldOut, rounded
 from svmqp.paths.line import Line, Piece
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from svmqp.core.arrays import EPS, Floats
+from svmqp.linalg.arrays import EPS, Floats
 from svmqp.paths import compiled
 from svmqp.paths.line import (
     ABOVE,

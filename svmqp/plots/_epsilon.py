@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from svmqp.comparator.comparison import compare
-from svmqp.comparator.side import Side
+from svmqp.comparator.mapped_solution import Side
 from svmqp.comparator.threshold import NuThreshold, Threshold, measure
-from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution, has_model
+from svmqp.linalg.arrays import Floats
 from svmqp.plots import _style
 from svmqp.plots._reading import with_settings
 from svmqp.studies.wording import grouped

@@ -11,8 +11,8 @@ from matplotlib.patches import Rectangle
 
 from svmqp.comparator.comparison import worst
 from svmqp.core import validation
-from svmqp.core.display import figure
 from svmqp.core.errors import InputError
+from svmqp.display.summary import figure
 from svmqp.formulations import LABELS, NU_LABELS
 from svmqp.plots import _style
 from svmqp.studies.result import Check, Study

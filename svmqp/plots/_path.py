@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError
+from svmqp.linalg.arrays import Floats
 from svmqp.paths import CostPath, EpsilonPath, SolutionPath, Validation
 from svmqp.plots import _style
 

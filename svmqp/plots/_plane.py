@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats
 from svmqp.core.solution import Solution
+from svmqp.linalg.arrays import Floats
 from svmqp.plots import _points, _style
 from svmqp.plots._reading import Reading, read, span
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from svmqp.core.arrays import Floats
+from svmqp.linalg.arrays import Floats
 from svmqp.plots._reading import Reading
 from svmqp.plots._style import BLUE, VERMILION, ink, literal
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.comparator.side import Side
+from svmqp.comparator.mapped_solution import Side
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Mask, dense
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Precomputed
 from svmqp.core.solution import Solution, model_of
 from svmqp.formulations import LABELS, NU_LABELS
+from svmqp.linalg.arrays import Floats, Mask, dense
 from svmqp.plots._style import primed
 
 

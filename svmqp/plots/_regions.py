@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from svmqp.core.arrays import Floats, Indices, Mask, dense
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Precomputed
-from svmqp.machines import Machine, Split, voting
+from svmqp.linalg.arrays import Floats, Indices, Mask, dense
+from svmqp.multiclass import Predictor, Split, voting
 from svmqp.plots import _points, _style
 from svmqp.plots._reading import span
 
@@ -66,7 +66,7 @@ def regions(classifier: SVC | NuSVC, *, ax: Axes | None = None) -> Axes:
     return _style.finish(ax, xlabel, ylabel, title)
 
 
-def _fitted(classifier: Any) -> tuple[Machine, Split]:
+def _fitted(classifier: Any) -> tuple[Predictor, Split]:
     from svmqp.estimators import SVC, NuSVC
 
     if not isinstance(classifier, SVC | NuSVC):
@@ -87,7 +87,7 @@ def _fitted(classifier: Any) -> tuple[Machine, Split]:
     return classifier._machine, classifier._parts
 
 
-def _outcomes(machine: Machine, grid: Floats) -> tuple[Indices, Mask]:
+def _outcomes(machine: Predictor, grid: Floats) -> tuple[Indices, Mask]:
     """The winner at each point of the grid, and whether a pairwise vote is tied there."""
     sides, winners, tied = machine.sides, [], []
     for strip in np.array_split(grid, 20):  # many classes make many decision values

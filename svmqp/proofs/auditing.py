@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Indices
-from svmqp.core.display import Displayed, Summary
 from svmqp.core.frozen import FrozenMapping
 from svmqp.core.kernels import describe
+from svmqp.display.summary import Displayed, Summary
+from svmqp.linalg.arrays import Floats, Indices
 from svmqp.proofs.wording import Bounds, above, caveat, interval
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Indices, frozen
 from svmqp.core.dataset import describe_data
-from svmqp.core.display import Displayed, Summary
 from svmqp.core.solution import Solution
+from svmqp.display.summary import Displayed, Summary
+from svmqp.linalg.arrays import Floats, Indices, frozen
 from svmqp.proofs.wording import Bounds, above, caveat, interval
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from flint import fmpq_mat, fmpz_mat
 from scipy import linalg
 
 from svmqp.core import gram
-from svmqp.core.arrays import EPS, Floats, Indices
+from svmqp.linalg.arrays import EPS, Floats, Indices
 from svmqp.proofs.rationals import Integers, matrix
 
 #: The exact test takes about rank⁴ steps.

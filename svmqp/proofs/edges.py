@@ -10,11 +10,11 @@ import numpy as np
 from flint import fmpq
 
 from svmqp import formulations as fm
-from svmqp.core.arrays import Floats, Indices
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.formulations._base import Dual
+from svmqp.linalg.arrays import Floats, Indices
 from svmqp.proofs.rationals import (
     ONE,
     ZERO,

@@ -15,8 +15,8 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
-from svmqp.core.arrays import Floats, Indices
-from svmqp.core.space import Space
+from svmqp.core.feature_space import Space
+from svmqp.linalg.arrays import Floats, Indices
 from svmqp.proofs import feasible
 from svmqp.proofs.edges import Edges
 from svmqp.proofs.kernels import Gram, LinearGram

@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import validation
-from svmqp.core.arrays import Indices, frozen
 from svmqp.core.dataset import Dataset, describe_data
-from svmqp.core.display import Displayed, Summary
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.frozen import freeze
 from svmqp.core.kernels import Linear, Polynomial, Precomputed, describe
-from svmqp.runner import solve
+from svmqp.display.summary import Displayed, Summary
+from svmqp.linalg.arrays import Indices, frozen
+from svmqp.runner.solve import solve
 
 if TYPE_CHECKING:
     from flint import fmpq

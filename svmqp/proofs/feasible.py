@@ -6,8 +6,8 @@ import numpy as np
 from flint import fmpq
 from scipy import linalg
 
-from svmqp.core.arrays import EPS, Floats, Indices
-from svmqp.core.space import Space
+from svmqp.core.feature_space import Space
+from svmqp.linalg.arrays import EPS, Floats, Indices
 from svmqp.proofs import definite
 from svmqp.proofs.edges import Edges
 from svmqp.proofs.kernels import Gram, RationalGram

@@ -14,11 +14,11 @@ from sklearn.svm import SVC, SVR
 
 from svmqp import formulations as fm
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Indices, Matrix, dense
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
+from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 from svmqp.proofs.edges import Edges, margin, tube
 from svmqp.proofs.rationals import rational, rationals
 

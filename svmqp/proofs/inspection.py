@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from svmqp.core.arrays import EPS, Floats, squared_norms
 from svmqp.core.dataset import Dataset
 from svmqp.core.kernels import RBF, Precomputed, gamma_of
+from svmqp.linalg.arrays import EPS, Floats, squared_norms
 from svmqp.proofs.enclosure import Enclosure, enclose
 from svmqp.proofs.fitted import Fit, mismatch
 from svmqp.proofs.kernels import Gram, is_table
@@ -24,7 +24,7 @@ from svmqp.proofs.rationals import (
     root_below,
 )
 from svmqp.proofs.vector import Vector
-from svmqp.runner import solve
+from svmqp.runner.solve import solve
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,11 @@ from collections.abc import Hashable
 import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpz_mat
 
-from svmqp.core.arrays import Floats, Indices, Matrix, dense
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
+from svmqp.core.feature_space import InnerProducts
 from svmqp.core.kernels import RBF, Linear, Polynomial, Precomputed, gamma_of, kernel_values
-from svmqp.core.space import InnerProducts
+from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 from svmqp.proofs import definite
 from svmqp.proofs.points import Points, points_of
 from svmqp.proofs.rationals import (

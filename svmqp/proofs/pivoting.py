@@ -17,7 +17,7 @@ from typing import Literal
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from svmqp.core.arrays import Indices
+from svmqp.linalg.arrays import Indices
 from svmqp.proofs.edges import Edges
 from svmqp.proofs.kernels import RationalGram
 from svmqp.proofs.rationals import ONE, ZERO, Rationals, array, total, zeros

@@ -11,8 +11,8 @@ from flint import fmpq, fmpz_mat
 from scipy import sparse
 
 from svmqp.core import limits
-from svmqp.core.arrays import Indices, Matrix
 from svmqp.core.embedding import narrowed, used_columns
+from svmqp.linalg.arrays import Indices, Matrix
 from svmqp.proofs.rationals import Integers, integers, matrix, unit_of
 
 #: A product of two entries in Python costs about as much as this many inside FLINT.

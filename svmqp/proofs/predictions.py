@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import validation
-from svmqp.core.arrays import Floats, Mask, dense, frozen
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Precomputed
+from svmqp.linalg.arrays import Floats, Mask, dense, frozen
 from svmqp.proofs.inspection import Inspection
 from svmqp.proofs.kernels import Gram, gram_at, is_table
 from svmqp.proofs.rationals import down, rational, rationals, up

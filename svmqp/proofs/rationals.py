@@ -12,7 +12,7 @@ import numpy as np
 from flint import arb, fmpq, fmpz, fmpz_mat
 from numpy.typing import NDArray
 
-from svmqp.core.arrays import Floats, Indices
+from svmqp.linalg.arrays import Floats, Indices
 
 #: Arrays of objects: `fmpq`, and `int` or `fmpz`. An `fmpq` refuses to mix with a float.
 Rationals: TypeAlias = NDArray[Any]

@@ -9,11 +9,11 @@ from pathlib import Path
 from svmqp import formulations as fm
 from svmqp.comparator.comparison import worst
 from svmqp.comparator.threshold import NuThreshold
-from svmqp.core.arrays import Mask
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
-from svmqp.core.display import Summary, figure, printable
 from svmqp.core.kernels import describe
+from svmqp.display.summary import Summary, figure, printable
 from svmqp.formulations._base import BuiltIn
+from svmqp.linalg.arrays import Mask
 from svmqp.proofs.wording import above, interval
 from svmqp.report import curves, page
 from svmqp.report.invocation import Invocation

@@ -15,7 +15,7 @@ from svmqp.comparator.threshold import NuThreshold
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model
-from svmqp.runner import solve
+from svmqp.runner.solve import solve
 from svmqp.studies.claims import default_costs, just_above
 from svmqp.studies.result import Study
 

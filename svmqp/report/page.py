@@ -16,9 +16,9 @@ import jinja2
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from svmqp.core.display import Summary, badge
-from svmqp.core.statement import Statement
 from svmqp.core.versions import versions
+from svmqp.display.statement import Statement
+from svmqp.display.summary import Summary, badge
 from svmqp.plots._style import SIZE
 
 #: Text stays text, which the browser can draw in any script. The salt keeps the file repeatable.

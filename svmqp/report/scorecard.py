@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Literal
 
-from svmqp.core.display import figure
+from svmqp.display.summary import figure
 from svmqp.plots.accuracy import accuracy
 from svmqp.report.page import Picture, Section, Table, render
 from svmqp.scorecard import BaselineCheck, Scorecard, tables

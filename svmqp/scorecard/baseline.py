@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from svmqp.core import validation
-from svmqp.core.display import Displayed, Summary, figure, printable
 from svmqp.core.errors import InputError
 from svmqp.core.versions import versions
+from svmqp.display.summary import Displayed, Summary, figure, printable
 from svmqp.scorecard.baseline_file import Baseline, Levels
 from svmqp.scorecard.score import ReferenceRow, Score, tol_text
 

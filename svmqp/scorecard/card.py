@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from svmqp.core.display import Displayed, Summary, figure
 from svmqp.core.errors import InputError
 from svmqp.core.versions import versions
+from svmqp.display.summary import Displayed, Summary, figure
 from svmqp.scorecard import baseline, tables, tally
 from svmqp.scorecard.baseline import BaselineCheck
 from svmqp.scorecard.baseline_file import Baseline, require_replaceable

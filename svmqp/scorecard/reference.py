@@ -11,8 +11,8 @@ import numpy as np
 from svmqp.checks import products
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
-from svmqp.core.solution import Model, Solution, has_model, model_of
-from svmqp.runner import solve
+from svmqp.core.solution import DecisionFunction, Solution, has_model, model_of
+from svmqp.runner.solve import solve
 from svmqp.sweeps.outcome import Outcome
 
 _TOL = 1e-13
@@ -88,7 +88,7 @@ class Reference:
         low, high = self.solution.b_interval
         return self._threshold(model_of(self.solution), high - low)
 
-    def _threshold(self, model: Model, b_width: float) -> float:
+    def _threshold(self, model: DecisionFunction, b_width: float) -> float:
         """The a that follows from a model, once its f is in the classifier's units."""
         if self._unit is None:
             return math.nan

@@ -11,11 +11,11 @@ import numpy as np
 
 from svmqp import formulations as fm
 from svmqp.core import validation
-from svmqp.core.arrays import Floats
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF
 from svmqp.files.load import load
+from svmqp.linalg.arrays import Floats
 
 Suite: TypeAlias = Literal["quick", "full"]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from svmqp.core.display import figure, printable
+from svmqp.display.summary import figure, printable
 from svmqp.scorecard import tally
 from svmqp.scorecard.score import QUANTITIES, RESULTS, Score, tol_text
 

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svmqp.backends.solvers import says_optimal
-from svmqp.core.arrays import EPS
+from svmqp.backends.cvxpy.solvers import says_optimal
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
+from svmqp.linalg.arrays import EPS
 from svmqp.scorecard.problems import Problem
 from svmqp.scorecard.reference import Reference
 from svmqp.scorecard.score import Score

@@ -10,7 +10,7 @@ from functools import partial
 from svmqp import formulations as fm
 from svmqp.comparator.threshold import NuThreshold, measure
 from svmqp.core.dataset import Dataset
-from svmqp.machines import Split
+from svmqp.multiclass import Split
 from svmqp.studies import claims, judges
 from svmqp.studies.bench import Bench
 from svmqp.studies.claims import CLAIMS, Claim

@@ -13,12 +13,12 @@ from scipy import sparse
 from svmqp.backends import CvxpyBackend
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.dataset import Dataset
-from svmqp.core.display import figure
 from svmqp.core.errors import NoMargin
+from svmqp.core.feature_space import Coordinates
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model, model_of
-from svmqp.core.space import Coordinates
-from svmqp.runner import solve
+from svmqp.display.summary import figure
+from svmqp.runner.solve import solve
 from svmqp.studies.builders import builder_error
 from svmqp.studies.claims import Claim
 from svmqp.studies.judges import Finding

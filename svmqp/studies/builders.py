@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.comparator.side import Side
+from svmqp.comparator.mapped_solution import Side
 from svmqp.core.formulation import program_of
 from svmqp.core.solution import Solution, model_of
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from svmqp import formulations as fm
 from svmqp.comparator.threshold import NuThreshold, Threshold
-from svmqp.core.display import figure
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import MATCH
+from svmqp.display.summary import figure
 from svmqp.studies import judges
 from svmqp.studies.judges import Judge, agree
 

@@ -18,7 +18,7 @@ from svmqp.core.dataset import Dataset, sorted_labels
 from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution
 from svmqp.formulations._base import LEAST_NU
-from svmqp.machines import Scheme, Split, naming, split
+from svmqp.multiclass import Scheme, Split, naming, split
 from svmqp.proofs.wording import above, below
 
 #: More whole numbers than this are taken for classes only if none of them is rare.

@@ -9,11 +9,11 @@ import numpy as np
 
 from svmqp.comparator.comparison import Verdict, decide, distrust
 from svmqp.comparator.threshold import Threshold
-from svmqp.core.arrays import Indices
+from svmqp.core.feature_space import Space
 from svmqp.core.solution import Solution, model_of
-from svmqp.core.space import Space
+from svmqp.linalg.arrays import Indices
 from svmqp.paths.ball import EnclosingBall, squared_distances
-from svmqp.runner import solve
+from svmqp.runner.solve import solve
 
 _BLOCK = 512
 

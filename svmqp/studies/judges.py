@@ -10,10 +10,10 @@ import numpy as np
 
 from svmqp import formulations as fm
 from svmqp.comparator.comparison import Verdict, compare, decide, distrust
-from svmqp.comparator.side import Side
-from svmqp.core.display import figure
+from svmqp.comparator.mapped_solution import Side
 from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution, has_model, model_of
+from svmqp.display.summary import figure
 
 
 class Finding(NamedTuple):

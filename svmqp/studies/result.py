@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from svmqp.comparator.comparison import Comparison, Verdict, worst
 from svmqp.comparator.threshold import NuThreshold, Threshold
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
-from svmqp.core.display import Displayed, Summary
 from svmqp.core.kernels import describe
 from svmqp.core.solution import Solution
+from svmqp.display.summary import Displayed, Summary
 from svmqp.studies import wording
 from svmqp.studies.claims import CLAIMS
 from svmqp.studies.classifiers import Part

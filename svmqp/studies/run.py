@@ -17,7 +17,7 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.frozen import FrozenMapping
 from svmqp.formulations._base import Slack, checked_cost, checked_epsilon
-from svmqp.machines import Split
+from svmqp.multiclass import Split
 from svmqp.proofs import certify
 from svmqp.studies import classifiers, geometry, panel
 from svmqp.studies.agenda import Item, agenda

@@ -8,9 +8,9 @@ import numpy as np
 
 from svmqp import formulations as fm
 from svmqp.comparator.comparison import decide, distrust
-from svmqp.comparator.side import Side
+from svmqp.comparator.mapped_solution import Side
 from svmqp.core.solution import Solution, has_model
-from svmqp.machines import Split, assemble, voting
+from svmqp.multiclass import Split, assemble, voting
 from svmqp.studies.judges import Finding
 
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 from svmqp.comparator.comparison import count_places, worst
 from svmqp.comparator.threshold import NuThreshold, Threshold
 from svmqp.core.dataset import describe_data, sorted_labels
-from svmqp.core.display import Summary, figure
 from svmqp.core.maps import MATCH
 from svmqp.core.solution import Solution
+from svmqp.display.summary import Summary, figure
 from svmqp.formulations import Classification, NuClassification
 from svmqp.proofs.wording import below
 from svmqp.studies.classifiers import strictness

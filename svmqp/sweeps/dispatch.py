@@ -15,8 +15,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from svmqp.core import threads
+from svmqp.core import validation
 from svmqp.core.errors import InputError
+from svmqp.linalg import threads
 from svmqp.sweeps.crew import Crew, Parcel
 from svmqp.sweeps.outcome import Outcome
 from svmqp.sweeps.plan import Batch, Plan
@@ -32,7 +33,7 @@ _CREWS_LOCK = threading.Lock()
 
 
 def dispatcher(n_jobs: int = 1, executor: Any = None, *, isolate: bool = True) -> Dispatcher:
-    n_jobs = threads.checked(n_jobs)
+    n_jobs = validation.n_jobs(n_jobs) or 1
     if not isolate:
         if n_jobs != 1 or executor is not None:
             raise InputError("isolate=False solves in this process; leave out n_jobs and executor.")

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core.dataset import Dataset
-from svmqp.core.space import InnerProducts
+from svmqp.core.feature_space import InnerProducts
 from svmqp.sweeps.plan import Plan, attributes
 
 #: Objects are followed this far into their attributes, which also ends any cycle.

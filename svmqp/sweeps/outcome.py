@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, fields
 
-from svmqp.core.solution import Model, Solution, has_model, model_of
+from svmqp.core.solution import DecisionFunction, Solution, has_model, model_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class Outcome:
     solve_time: float = 0.0
     reason: str
     #: For the scorecard, which measures errors from these. They are not part of the row.
-    model: Model | None = None
+    model: DecisionFunction | None = None
     b_width: float = math.nan
 
     def row(self) -> dict[str, str | float]:

@@ -17,7 +17,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.formulations import Classification
-from svmqp.runner import solve
+from svmqp.runner.solve import solve
 
 #: The positions of jobs that one process runs in order, each starting from the one before.
 Batch: TypeAlias = tuple[int, ...]

@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from reading import read_table
 
-from svmqp.core.arrays import dense
 from svmqp.core.errors import InputError
 from svmqp.files.recipe import Recipe
+from svmqp.linalg.arrays import dense
 
 SAMPLES = [
     b'Title\nid,x,"c",y\n1,0.5,red,a\n2,-1e3,"dark, blue",b\n3,?,red,a\n',

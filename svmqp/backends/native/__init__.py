@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmqp.backends.native.budget import Budget
+from svmqp.backends.native.solve_limits import SolveLimits
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.band import Band, NuBand
@@ -36,36 +36,38 @@ class Native(Backend):
             yield Answer(dual_coef=np.zeros(len(task.data)), options=options)
             return
 
-        band, budget = task.band, Budget(task.deadline, int(options["max_iter"]))
+        band, limits = task.band, SolveLimits(task.deadline, int(options["max_iter"]))
         bands = [band]
         if isinstance(band, NuBand) and band.tube:
             # At ε = 0 a row's two multipliers cancel, which the plain band avoids. ν = 1 has ε = 0.
             bands.insert(int(band.nu < 1), band.at(0))
         for each in bands:
-            for answer in _answers(each, task, budget, options):
+            for answer in _answers(each, task, limits, options):
                 yield answer
                 if answer.outcome == "limit":
                     return
 
 
-def _answers(band: Band, task: Task, budget: Budget, options: dict[str, float]) -> Iterator[Answer]:
+def _answers(
+    band: Band, task: Task, limits: SolveLimits, options: dict[str, float]
+) -> Iterator[Answer]:
     from svmqp.backends.native.problem import Problem
     from svmqp.backends.native.strategy import Strategy
 
     problem = Problem(band, task.data.space)
-    strategy = Strategy(problem, budget, 1e6 * options["cache_mb"])
+    strategy = Strategy(problem, limits, 1e6 * options["cache_mb"])
     start = None if task.start is None else problem.start(task.start, task.start_values)
     for iterate in strategy.iterates(start):
         if iterate.ray is not None:
             ray = problem.coefficients(iterate.ray)
             yield Answer(ray=ray, status="found a ray", outcome="infeasible", options=options)
             continue
-        overrun = None if iterate.converged else budget.overrun
+        overrun = None if iterate.converged else limits.overrun
         yield Answer(
             dual_coef=problem.coefficients(iterate.u),
             w=None if iterate.w is None else problem.weights(iterate.w),
             status=overrun or ("converged" if iterate.converged else "stalled"),
             outcome="limit" if overrun else "solved",
-            iterations=budget.iterations,
+            iterations=limits.iterations,
             options=options,
         )

@@ -16,9 +16,9 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
-from numba import njit
 
-from svmqp.core.arrays import EPS, Floats, Indices
+from svmqp.linalg.arrays import EPS, Floats, Indices
+from svmqp.linalg.jit import njit
 
 DONE, PAUSED, RAY = range(3)
 

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from svmqp.backends.native import compiled
-from svmqp.core.arrays import EPS, Floats, Indices, Mask
+from svmqp.linalg import loops
+from svmqp.linalg.arrays import EPS, Floats, Indices, Mask
 
 #: Of its totals, a method that needs an interior asks this much: the largest ν has none.
 _JUST_SHORT = 1 - 1e-10
@@ -52,7 +52,7 @@ class Box:
         u is optimal when, in each group, some b is at least all of the first and at most all of
         the second.
         """
-        return compiled.pulls(self.lo, self.hi, self.lower, self.upper, u, g)
+        return loops.pulls(self.lo, self.hi, self.lower, self.upper, u, g)
 
     def free(self, u: Floats) -> Mask:
         return np.asarray((u != 0) & (u > self.lower) & (u < self.upper))
@@ -79,7 +79,7 @@ class Box:
     def excess(self, u: Floats) -> list[float]:
         """How far each group's Σu is above its total."""
         pairs = zip(self.parts, self.totals, strict=True)
-        return [compiled.compensated_sum(u[part], -total) for part, total in pairs]
+        return [loops.compensated_sum(u[part], -total) for part, total in pairs]
 
     def can_absorb(self, excess: list[float]) -> bool:
         """Whether these rows can take away each group's excess, with room to spare."""

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmqp.backends.native.box import Box
-from svmqp.backends.native.budget import Budget
-from svmqp.backends.native.compiled import add_rows
+from svmqp.backends.native.kernel_cache import Source, source_of
 from svmqp.backends.native.problem import Iterate, Problem, least
-from svmqp.backends.native.rows import Source, source_of
 from svmqp.backends.native.smo import Block, smo
-from svmqp.core.arrays import Floats, Indices
+from svmqp.backends.native.solve_limits import SolveLimits
+from svmqp.linalg.arrays import Floats, Indices
+from svmqp.linalg.loops import add_rows
 
 #: How many of the last block's free rows stay in the next.
 _KEPT = 768
@@ -31,7 +31,7 @@ _COARSE = 1e-4
 def decompose(
     problem: Problem,
     start: Iterate,
-    budget: Budget,
+    limits: SolveLimits,
     tolerance: float,
     patience: int,
     cache_bytes: float,
@@ -47,7 +47,7 @@ def decompose(
     elif len(support):
         g, noise = problem.product(u)
         rounding = 4 * float(noise.max())
-    run = _Run(problem, source, u.copy(), budget, budget.iterations + patience)
+    run = _Run(problem, source, u.copy(), limits, limits.iterations + patience)
     if not len(support):
         run.fill(g)
     margin, converged = np.inf, True
@@ -61,7 +61,7 @@ class _Run:
     problem: Problem
     source: Source
     u: Floats
-    budget: Budget
+    limits: SolveLimits
     last: int
 
     def fill(self, g: Floats) -> None:
@@ -81,7 +81,7 @@ class _Run:
             u += change
             if len(rows := np.flatnonzero(change)):
                 g += product(rows, change[rows])
-            if self.budget.overrun:
+            if self.limits.overrun:
                 break
         u[:] = box.balanced(u)
 
@@ -99,7 +99,7 @@ class _Run:
             top, bottom = rising.max(), falling.min()
             if top - bottom <= tolerance:
                 return True
-            if self.budget.iterations >= self.last or self.budget.overrun:
+            if self.limits.iterations >= self.last or self.limits.overrun:
                 return False
             b = level + (top + bottom) / 2
             # A row can be part of a violating pair only if it pulls past the opposite extreme.
@@ -132,10 +132,10 @@ class _Run:
     def _solve_block(
         self, rows: Indices, box: Box, f: Floats, tolerance: float, patience: int
     ) -> Block:
-        budget, u = self.budget, self.u[rows]
-        steps = min(len(rows) * patience, budget.max_iterations - budget.iterations)
+        limits, u = self.limits, self.u[rows]
+        steps = min(len(rows) * patience, limits.max_iterations - limits.iterations)
         block, edges = self.source.block(rows, self.problem.ridge[rows]), (box.lo - f, box.hi - f)
-        budget.iterations += smo(block, *edges, u, box.lower, box.upper, box.cut, tolerance, steps)
+        limits.iterations += smo(block, *edges, u, box.lower, box.upper, box.cut, tolerance, steps)
         self.u[rows] = u
         return block
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from svmqp.backends.native.box import Box
-from svmqp.backends.native.design import Design
-from svmqp.backends.native.normal import NormalEquations
-from svmqp.core.arrays import Floats, Indices
+from svmqp.backends.native.design_matrix import Design
+from svmqp.backends.native.normal_equations import NormalEquations
+from svmqp.linalg.arrays import Floats, Indices
+from svmqp.linalg.jit import njit
 
 _TO_BOUNDARY = 0.995
 

@@ -7,13 +7,13 @@ it is linear slack with its corner rounded, which shows cheaply where each row w
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 
-from svmqp.backends.native.budget import Budget
-from svmqp.backends.native.design import Design
-from svmqp.backends.native.normal import NormalEquations
+from svmqp.backends.native.design_matrix import Design
+from svmqp.backends.native.normal_equations import NormalEquations
 from svmqp.backends.native.problem import Iterate, Problem
-from svmqp.core.arrays import Floats
+from svmqp.backends.native.solve_limits import SolveLimits
+from svmqp.linalg.arrays import Floats
+from svmqp.linalg.jit import njit
 
 _MAX_ITERATIONS = 300
 #: Up to this C‖φ‖², Newton needs few steps from 0. Each later stage raises C by a factor.
@@ -57,7 +57,7 @@ class Newton:
         return df
 
 
-def newton(problem: Problem, design: Design, budget: Budget, start: Floats) -> Iterate:
+def newton(problem: Problem, design: Design, limits: SolveLimits, start: Floats) -> Iterate:
     """Solve for squared slack, from the coefficients `start`."""
     box, x, settled = problem.box, design.transposed(start), 0
     x[-1] = 0
@@ -71,12 +71,12 @@ def newton(problem: Problem, design: Design, budget: Budget, start: Floats) -> I
     while softness > 1:
         method.set_loss(box.lo, box.hi, slope / softness, no_cap)
         for _ in range(_STEPS_PER_STAGE):
-            if budget.step():
+            if limits.step():
                 method.step(precision=1e-3)
         softness /= _STAGE
     method.set_loss(box.lo, box.hi, slope, no_cap)
     for _ in range(_MAX_ITERATIONS):
-        if settled == 2 or not budget.step():  # the second settled step refines the first
+        if settled == 2 or not limits.step():  # the second settled step refines the first
             break
         sides = np.sign(method.u)
         method.step(precision=1e-12)

@@ -10,15 +10,14 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from svmqp.backends.native import compiled
 from svmqp.backends.native.box import Box
-from svmqp.backends.native.design import Design, design_of
-from svmqp.backends.native.repeats import equal_rows
-from svmqp.core import threads
-from svmqp.core.arrays import EPS, Floats, Indices, Matrix, dense, rows_of
+from svmqp.backends.native.design_matrix import Design, design_of
+from svmqp.backends.native.duplicate_rows import equal_rows
 from svmqp.core.band import Band, NuBand
+from svmqp.core.feature_space import Coordinates, InnerProducts, Rows, Space, tiles
 from svmqp.core.kernels import RBF, gamma_of
-from svmqp.core.space import Coordinates, InnerProducts, Rows, Space, tiles
+from svmqp.linalg import loops, threads
+from svmqp.linalg.arrays import EPS, Floats, Indices, Matrix, dense, rows_of
 
 #: Up to this many rows, K is computed once from wide features.
 _SMALL = 1_500
@@ -167,7 +166,7 @@ class Problem:
         outside = u.copy()
         outside[rows] = 0
         (total, noise), (carry, squares) = self.product(outside, rows), np.zeros((2, len(rows)))
-        compiled.accumulate(block, u[rows], total, carry, squares)
+        loops.accumulate(block, u[rows], total, carry, squares)
         rounding = self._rounding[rows] * EPS * np.sqrt(squares)
         return total, np.hypot(noise, rounding)
 
@@ -187,7 +186,7 @@ class Problem:
             tile = space.against(rows[cut])
             for part in (support[support_cut] for support_cut in support_cuts):
                 K = np.ascontiguousarray(tile(self._rows[part]))
-                compiled.accumulate(K, u[part], total[cut], carry[cut], squares[cut])
+                loops.accumulate(K, u[part], total[cut], carry[cut], squares[cut])
 
         if len(support):
             threads.each(add, row_cuts, len(support) * len(rows) * space.entry_cost)

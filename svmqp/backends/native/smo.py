@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
-from svmqp.core.arrays import Floats, Indices
+from svmqp.linalg.arrays import Floats, Indices
+from svmqp.linalg.jit import njit
 
 #: A block has at most this many rows, so that a row's position fits in a float's lowest bits.
 MAX_BLOCK = 2048

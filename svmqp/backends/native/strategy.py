@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.backends.native.budget import Budget
 from svmqp.backends.native.decomposition import decompose
-from svmqp.backends.native.design import design_of
-from svmqp.backends.native.finish import finish
-from svmqp.backends.native.interior import interior_point
-from svmqp.backends.native.lowrank import low_rank_features
+from svmqp.backends.native.design_matrix import design_of
+from svmqp.backends.native.interior_point import interior_point
+from svmqp.backends.native.low_rank import low_rank_features
 from svmqp.backends.native.newton import newton
+from svmqp.backends.native.polish import finish
 from svmqp.backends.native.problem import Iterate, Problem
-from svmqp.backends.native.scouting import few_rows, scout
-from svmqp.core.arrays import Floats, Matrix
+from svmqp.backends.native.smoothed_start import few_rows, scout
+from svmqp.backends.native.solve_limits import SolveLimits
+from svmqp.linalg.arrays import Floats, Matrix
 
 #: Up to this many features, the normal equations are cheap whatever the number of rows.
 _FEW_FEATURES = 200
@@ -39,7 +39,7 @@ _MAX_QR = 5e7
 @dataclass(frozen=True)
 class Strategy:
     problem: Problem
-    budget: Budget
+    limits: SolveLimits
     cache_bytes: float
 
     def iterates(self, start: Iterate | None) -> Iterator[Iterate]:
@@ -61,29 +61,29 @@ class Strategy:
             last = Iterate(last.u, problem.features.T @ last.u)
             if not self._can_finish(last):
                 return
-            yield (last := finish(problem, last, self.budget))
+            yield (last := finish(problem, last, self.limits))
         if problem.power == 1 and last.converged and self._can_finish(last):
             for inset in (8, 64):
-                yield finish(problem, last, self.budget, inset=inset)
+                yield finish(problem, last, self.limits, inset=inset)
 
     def _few_features(self, start: Floats | None) -> Iterator[Iterate]:
-        problem, budget, Phi = self.problem, self.budget, self.problem.features
+        problem, limits, Phi = self.problem, self.limits, self.problem.features
         assert Phi is not None
         u = np.zeros(problem.size) if start is None else start
         if problem.power == 2:
-            yield (guess := newton(problem, problem.design, budget, u))
+            yield (guess := newton(problem, problem.design, limits, u))
             if self._can_finish(guess):
-                yield finish(problem, guess, budget)
+                yield finish(problem, guess, limits)
         elif problem.hard:  # with no bounds, the active set needs only a few steps for each feature
-            yield finish(problem, Iterate(u, Phi.T @ u), budget)
+            yield finish(problem, Iterate(u, Phi.T @ u), limits)
             cold = Iterate(np.zeros(problem.size), np.zeros(Phi.shape[1]))
-            if (scaled := finish(problem.equilibrated(), cold, budget)).ray is not None:
+            if (scaled := finish(problem.equilibrated(), cold, limits)).ray is not None:
                 yield scaled
         else:
             yield from self._linear_slack(Phi, start)
 
     def _linear_slack(self, Phi: Matrix, start: Floats | None) -> Iterator[Iterate]:
-        problem, budget, box, x = self.problem, self.budget, self.problem.box, None
+        problem, limits, box, x = self.problem, self.limits, self.problem.box, None
         size, width = Phi.shape
         if start is not None:
             x = problem.design.transposed(start)
@@ -92,47 +92,47 @@ class Strategy:
             level = box.by_row(b)
             wrong = np.count_nonzero(np.maximum(rising - level, level - falling) > _HANDOVER)
             if wrong <= _WARM_ROWS:
-                warm = finish(problem, Iterate(start, w), budget, patience=4 * _WARM_ROWS)
-                if warm.converged or budget.overrun:
+                warm = finish(problem, Iterate(start, w), limits, patience=4 * _WARM_ROWS)
+                if warm.converged or limits.overrun:
                     yield warm
             x = np.append(w, b if len(b) == 1 else [(b[0] - b[1]) / 2, sum(b) / 2])
         if (few := few_rows(size, width)) * width <= _TINY_CORNER:
-            found = scout(Phi, problem.design_on(Phi), box, problem.cost, problem.floor, budget, x)
-            quick = finish(problem, Iterate(found.u, found.x[:width]), budget, patience=8 * few)
-            if quick.converged or budget.overrun:
+            found = scout(Phi, problem.design_on(Phi), box, problem.cost, problem.floor, limits, x)
+            quick = finish(problem, Iterate(found.u, found.x[:width]), limits, patience=8 * few)
+            if quick.converged or limits.overrun:
                 yield quick
-        yield finish(problem, interior_point(problem, Phi, budget, x), budget)
+        yield finish(problem, interior_point(problem, Phi, limits, x), limits)
 
     def _many_features(self, start: Iterate | None) -> Iterator[Iterate]:
-        problem, budget = self.problem, self.budget
+        problem, limits = self.problem, self.limits
         guess = start or Iterate(np.zeros(problem.size))
         for steps_per_row, affordable in _EFFORTS:
             patience = steps_per_row * problem.size
-            guess = decompose(problem, guess, budget, _HANDOVER, patience, self.cache_bytes)
-            if start is not None and guess.converged and not budget.iterations:
+            guess = decompose(problem, guess, limits, _HANDOVER, patience, self.cache_bytes)
+            if start is not None and guess.converged and not limits.iterations:
                 yield guess  # from ε = a on, the last optimum is this one too
-            if guess.converged or problem.hard or budget.overrun:
+            if guess.converged or problem.hard or limits.overrun:
                 break
             guess = Iterate(guess.u)  # its g has drifted
-            Phi = low_rank_features(problem, budget, affordable)
-            if Phi is not None and not budget.overrun:
+            Phi = low_rank_features(problem, limits, affordable)
+            if Phi is not None and not limits.overrun:
                 guess = Iterate(problem.box.balanced(self._on_features(Phi).u))
                 break
         for tolerance in (1e-6, 1e-9, 1e-12):
             if self._can_finish(guess):
-                yield (exact := finish(problem, guess, budget))
+                yield (exact := finish(problem, guess, limits))
                 if exact.converged:  # once more, with every row recomputed
-                    yield finish(problem, exact, budget)
+                    yield finish(problem, exact, limits)
                 return
             # So many free rows make a well-conditioned K, on which SMO converges by itself.
             patience = 500 * problem.size
-            guess = decompose(problem, guess, budget, tolerance, patience, self.cache_bytes)
+            guess = decompose(problem, guess, limits, tolerance, patience, self.cache_bytes)
             yield guess
 
     def _on_features(self, Phi: Matrix) -> Iterate:
         if self.problem.power == 1:
-            return interior_point(self.problem, Phi, self.budget)
-        return newton(self.problem, design_of(Phi), self.budget, np.zeros(self.problem.size))
+            return interior_point(self.problem, Phi, self.limits)
+        return newton(self.problem, design_of(Phi), self.limits, np.zeros(self.problem.size))
 
     def _can_finish(self, guess: Iterate) -> bool:
         free = int(self.problem.box.free(guess.u).sum())

@@ -1,0 +1,36 @@
+"""The (d + 1) × (d + 1) system that the interior-point and Newton methods share."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.linalg import lapack
+
+from svmqp.backends.native.design_matrix import Design
+from svmqp.linalg.arrays import EPS, Floats
+
+
+class NormalEquations:
+    """I + AᵀΘA, with no 1 on the diagonal for an intercept."""
+
+    def __init__(self, design: Design, theta: Floats) -> None:
+        H = design.weighted_square(theta)
+        diagonal = H.reshape(-1)[:: len(H) + 1]
+        diagonal[: design.weights] += 1
+        for k in range(design.weights, len(H)):  # a group may have no row with any curvature
+            diagonal[k] = diagonal[k] * (1 + 1e-12 * (len(H) - 1 - design.weights)) or 1.0
+        self._L = _cholesky(H)
+
+    def solve(self, rhs: Floats) -> Floats:
+        return np.asarray(lapack.dpotrs(self._L, rhs, lower=True)[0])
+
+
+def _cholesky(H: Floats) -> Floats:
+    """Late on, Θ is so large that rounding swamps I. Then add the least shift that factors."""
+    shift = EPS
+    while shift < 10:
+        factor, failed = lapack.dpotrf(H.T, lower=True, clean=False)
+        if not failed:
+            return np.asarray(factor)
+        H.flat[:: len(H) + 1] *= 1 + shift
+        shift *= 10
+    raise FloatingPointError("the normal equations are not finite")

@@ -1,0 +1,27 @@
+"""The iterations and time that a solve may spend."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+
+@dataclass
+class SolveLimits:
+    deadline: float
+    max_iterations: int
+    iterations: int = 0
+
+    @property
+    def overrun(self) -> str | None:
+        """Which limit has been reached, if any."""
+        if time.perf_counter() >= self.deadline:
+            return "time limit"
+        return "iteration limit" if self.iterations >= self.max_iterations else None
+
+    def step(self) -> bool:
+        """Spend one iteration, if there is one to spend."""
+        if self.overrun:
+            return False
+        self.iterations += 1
+        return True

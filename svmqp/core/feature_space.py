@@ -1,0 +1,213 @@
+"""The training points in feature space: as coordinates where they exist, else as inner products."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.core import gram, limits
+from svmqp.core.embedding import Monomials, centre_of, narrowed, shifted, used_columns
+from svmqp.core.errors import InputError
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, kernel_values
+from svmqp.linalg import threads
+from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, frozen, rows_of, squared_norms
+
+Rows: TypeAlias = Indices | slice
+
+_BLOCK_ENTRIES = 1 << 18  # 2 MB, which stays in cache
+_TILE_ENTRIES = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """Points with explicit features φ(x), held as φ(x) − `origin`.
+
+    The intercept absorbs the shift, and without it an offset of 1e5 costs ten digits.
+    """
+
+    points: Matrix
+    origin: Floats
+    embed: Callable[[Matrix], Matrix]
+    #: Where X is sparse and very wide, the only columns that have a coordinate.
+    columns: Indices | None = None
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return squared_norms(self.points)
+
+    def gram(self, rows: Rows, columns: Rows) -> Floats:
+        return dense(rows_of(self.points, rows) @ rows_of(self.points, columns).T)
+
+    def evaluate(self, w: Floats, X: Matrix) -> Floats:
+        """w·(φ(x) − origin) for each row of X."""
+        return np.concatenate([self.embed(X[rows]) @ w for rows in row_blocks(X, len(w))])
+
+
+@dataclass(frozen=True, eq=False)
+class InnerProducts:
+    """Points known only through K. A vector in this space is a coefficient for each point."""
+
+    points: Matrix
+    kernel: Kernel
+    diagonal: Floats
+    embed: Callable[[Matrix], Matrix]
+    #: The whole of K, where it had to be formed to be checked.
+    matrix: Floats | None = None
+
+    def against(self, columns: Indices) -> Callable[[Rows], Floats]:
+        """rows ↦ K[rows, columns], for many blocks of rows."""
+        if not isinstance(self.kernel, RBF):
+            return partial(self.gram, columns=columns)
+        kernel = self.kernel.against(rows_of(self.points, columns))
+        return lambda rows: kernel(rows_of(self.points, rows))
+
+    @cached_property
+    def entry_rounding(self) -> Floats | float:
+        """For each row, the likely relative error in its entries of K, in units of rounding."""
+        return self.kernel.rounding(self.points) if isinstance(self.kernel, RBF) else 1.0
+
+    @property
+    def entry_cost(self) -> int:
+        """Roughly the multiplications in one entry of K."""
+        if self.matrix is not None:
+            return 1
+        points = self.points
+        return int(
+            20 + (points.nnz / points.shape[0] if sparse.issparse(points) else points.shape[1])
+        )
+
+    def gram(self, rows: Rows, columns: Rows) -> Floats:
+        if self.matrix is None:
+            return kernel_values(
+                self.kernel, rows_of(self.points, rows), rows_of(self.points, columns)
+            )
+        if isinstance(rows, slice) or isinstance(columns, slice):
+            return self.matrix[rows, columns].copy()
+        return self.matrix[np.ix_(rows, columns)]
+
+    def evaluate(self, coefficients: Floats, X: Matrix) -> Floats:
+        """Σ coefficients_j K(x_j, x) for each row of X."""
+        if isinstance(self.kernel, Precomputed):
+            return np.asarray(X @ coefficients)
+        support, total, kernel = np.flatnonzero(coefficients), np.zeros(X.shape[0]), self.kernel
+        row_cuts, column_cuts = tiles(len(total), len(support), self.entry_cost)
+        for columns in (support[cut] for cut in column_cuts):
+            B = rows_of(self.points, columns)
+            tile = (
+                kernel.against(B)
+                if isinstance(kernel, RBF)
+                else partial(kernel_values, kernel, B=B)
+            )
+
+            def add(rows: slice, tile: Any = tile, weights: Floats = coefficients[columns]) -> None:
+                total[rows] += tile(self.embed(X[rows])) @ weights
+
+            # A user's kernel may not be safe to call from several threads.
+            work = len(total) * len(columns) * self.entry_cost * (self.matrix is None)
+            threads.each(add, row_cuts, work)
+        return total
+
+
+Space: TypeAlias = Coordinates | InnerProducts
+
+
+def blocks(rows: int, width: int) -> Iterator[slice]:
+    """Slices that cut a rows × width matrix into pieces of bounded size."""
+    step = max(64, _BLOCK_ENTRIES // max(width, 1))
+    return (slice(start, start + step) for start in range(0, max(rows, 1), step))
+
+
+def tiles(rows: int, columns: int, entry_cost: int) -> tuple[list[slice], list[slice]]:
+    """Cuts of the rows and the columns of K into tiles that stay in cache, or suit a wide GEMM."""
+    width = max(min(columns, 512), 1)
+    # Threads pass the interpreter's lock around for every tile, so they get larger ones.
+    entries = _TILE_ENTRIES * (1 if threads.count() == 1 else 2)
+    height = max(entries // width, min(2 * entry_cost, 1024))
+    return (
+        [slice(start, start + height) for start in range(0, rows, height)],
+        [slice(start, start + width) for start in range(0, columns, width)],
+    )
+
+
+def space_of(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
+    with np.errstate(over="ignore", invalid="ignore"):
+        space = _narrow_space(X, kernel, weight) or _space(X, kernel, weight)
+        largest = (squared_norms(space.points) if isinstance(kernel, RBF) else space.diagonal).max()
+    if not largest < 1e150:  # so that a product of two such numbers still fits
+        raise InputError(
+            f"the {describe(kernel)} overflows on values as large as {abs(X).max():.3g}; "
+            "scale the features."
+        )
+    return space
+
+
+def _narrow_space(X: Matrix, kernel: Kernel, weight: Floats) -> Space | None:
+    """The space on the columns in use, if those are few of many."""
+    valid = isinstance(kernel, Linear | RBF) or (
+        isinstance(kernel, Polynomial) and kernel.coef0 >= 0
+    )
+    if not valid or (columns := used_columns(X)) is None:
+        return None
+    narrow = partial(narrowed, columns=columns, with_rest=isinstance(kernel, RBF))
+    if isinstance(kernel, Polynomial):
+        return InnerProducts(narrow(X), kernel, kernel.of_products(squared_norms(X)), narrow)
+    space = _space(narrow(X), kernel, weight)
+    space = replace(space, embed=partial(_composed, space.embed, narrow))
+    return replace(space, columns=columns) if isinstance(space, Coordinates) else space
+
+
+def _composed(second: Any, first: Any, X: Matrix) -> Matrix:
+    return second(first(X))
+
+
+def _space(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
+    centre = centre_of(X, weight)
+    shift = partial(shifted, centre=centre)
+    if isinstance(kernel, Linear):
+        if not sparse.issparse(X) and _is_centred(X, centre):  # which saves a copy of X
+            return Coordinates(X, 0 * centre, _unchanged)
+        return Coordinates(shift(X), centre, shift)
+    if isinstance(kernel, RBF):
+        return InnerProducts(shift(X), kernel, np.ones(X.shape[0]), shift)
+    if isinstance(kernel, Polynomial) and kernel.coef0 >= 0:
+        if not _worth_expanding(kernel, *X.shape):
+            return InnerProducts(X, kernel, kernel.of_products(squared_norms(X)), _unchanged)
+        monomials = Monomials(kernel, centre)
+        return Coordinates(monomials(X), monomials.origin, monomials)
+    # Nothing guarantees that the other kernels are positive semidefinite.
+    if isinstance(kernel, Precomputed):
+        if X.shape[0] != X.shape[1]:
+            raise InputError(f"a precomputed kernel has shape {X.shape}; give the square K(X, X).")
+        K = dense(X)
+    else:
+        purpose = f"checking the {describe(kernel)}"
+        gram.require_room(X.shape[0], limits.MAX_KERNEL_ROWS, purpose, "use a built-in kernel")
+        K = kernel_values(kernel, X, X)
+    K = frozen(gram.checked(K, describe(kernel)))
+    return InnerProducts(X, kernel, np.maximum(K.diagonal(), 0), _unchanged, K)
+
+
+def row_blocks(X: Matrix, width: int) -> Iterator[slice]:
+    stays_sparse = sparse.issparse(X) and width <= X.shape[1]
+    return blocks(X.shape[0], 1 if stays_sparse else width)
+
+
+def _is_centred(X: Floats, centre: Floats) -> bool:
+    return bool((np.abs(centre) <= X[:: 1 + len(X) // 200].std(axis=0) / 4).all())
+
+
+def _unchanged(X: Matrix) -> Matrix:
+    return X
+
+
+def _worth_expanding(kernel: Polynomial, rows: int, width: int) -> bool:
+    """Coordinates keep digits that a polynomial's K rounds away, so use them where affordable."""
+    count = math.comb(width + (kernel.coef0 > 0) + kernel.degree - 1, kernel.degree)
+    cheap = count <= 500 or (count <= 50_000 and rows * rows * count <= 5e9)
+    return cheap and rows * count <= 5e7 and kernel.degree <= 20

@@ -1,0 +1,1 @@
+"""Numerical pieces with no SVM in them."""

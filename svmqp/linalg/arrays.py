@@ -1,0 +1,82 @@
+"""Array types, and the few operations that differ between dense and sparse matrices."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svmqp.linalg import threads
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+#: A two-dimensional float64 ``ndarray`` or ``csr_array``. SciPy ships no types for the latter.
+Matrix: TypeAlias = Any
+
+EPS = float(np.finfo(np.float64).eps)
+
+_Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
+
+
+def frozen(array: _Array) -> _Array:
+    """Make `array` read-only, in place, and return it."""
+    array.flags.writeable = False
+    return array
+
+
+def dense(matrix: Matrix) -> Floats:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def rows_of(matrix: Matrix, rows: Indices | slice) -> Matrix:
+    """``matrix[rows]``, several times faster where the rows are short and dense."""
+    if isinstance(matrix, np.ndarray) and isinstance(rows, np.ndarray):
+        return matrix.take(rows, axis=0)
+    return matrix[rows]
+
+
+def squared(matrix: Matrix) -> Matrix:
+    """A CSR matrix with each entry squared."""
+    return sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def squared_norms(matrix: Matrix) -> Floats:
+    """The squared length of each row."""
+    if sparse.issparse(matrix):
+        rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+        return np.bincount(rows, matrix.data**2, matrix.shape[0]).astype(np.float64)
+    return np.concatenate(by_rows(lambda rows: np.einsum("ij,ij->i", *[matrix[rows]] * 2), matrix))
+
+
+def by_rows(function: Callable[[slice], Any], matrix: Floats) -> list[Any]:
+    """`function` of each block of a dense matrix's rows, on several threads if it is large."""
+    height = max(2**20 // max(matrix.shape[1], 1), 1)
+    if len(matrix) <= height:
+        return [function(slice(None))]
+    cuts = [slice(start, start + height) for start in range(0, len(matrix), height)]
+    return threads.each(function, cuts, 4 * matrix.size)
+
+
+def is_dense_enough(matrix: Matrix) -> bool:
+    """Whether a block of these rows is quicker to multiply once it is made dense."""
+    rows, width = matrix.shape
+    return bool(not sparse.issparse(matrix) or 100 * matrix.nnz >= rows * width or width <= 500)
+
+
+def has_short_rows(matrix: Matrix) -> bool:
+    """Whether a loop over each row's non-zeros beats a dense matrix product."""
+    return bool(sparse.issparse(matrix) and 4 * matrix.nnz <= matrix.shape[0] * matrix.shape[1])
+
+
+def extended(matrix: Floats, *columns: Floats | float, dtype: type = np.float64) -> Floats:
+    """A dense matrix with more columns."""
+    rows, width = matrix.shape
+    result: Floats = np.empty((rows, width + len(columns)), dtype)
+    result[:, :width] = matrix
+    for position, column in enumerate(columns, width):
+        result[:, position] = column
+    return result

@@ -1,0 +1,93 @@
+"""The inner loops of the RBF kernel, in forms that the compiler vectorises."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.linalg.arrays import Floats, Indices, Matrix
+from svmqp.linalg.jit import njit
+
+#: Adding this rounds to a whole number k, and leaves k + 1023 in the lowest bits.
+_ROUNDER = 1.5 * 2.0**52 + 1023
+#: (2^r − 1)/r, interpolated at the Chebyshev points of [−½, ½]. That gives 2^r to 2e-17.
+_C = (
+    0.6931471805599453, 0.24022650695910097, 0.0555041086648216, 0.009618129107606888,
+    0.0013333558146416936, 0.0001540353044173605, 1.525273382983612e-05, 1.321544258792169e-06,
+    1.0178062445845774e-07, 7.072585949269223e-09, 4.4549605981865186e-10,
+)  # fmt: skip
+
+
+@njit(fastmath={"contract"})  # reassociation would undo the rounding
+def _power_of_two(x: float) -> Any:
+    """2^x for x ≤ 0, to within an ulp. NumPy's needs AVX-512 to be as fast."""
+    shifted = x + _ROUNDER
+    r = x - (shifted - _ROUNDER)
+    r2 = r * r
+    r4 = r2 * r2
+    low = (_C[0] + _C[1] * r) + r2 * (_C[2] + _C[3] * r)
+    middle = (_C[4] + _C[5] * r) + r2 * (_C[6] + _C[7] * r)
+    high = (_C[8] + _C[9] * r) + r2 * _C[10]
+    power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
+    result = power + (power * r) * (low + r4 * (middle + r4 * high))
+    return result if x > -430 else 0.0  # so that no square is subnormal
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def powers_of_two(values: Floats, factor: float) -> None:
+    """Replace each x of a flat array by 2^(factor × x), or by 1 if that is more."""
+    for i in range(len(values)):
+        x = factor * values[i]
+        values[i] = _power_of_two(x if x < 0 else 0.0)
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def gaussians(A: Floats, Bt: Floats, factor: float) -> Floats:
+    """2^(factor ‖a − b‖²), from the differences themselves, four features at a time."""
+    K = np.empty((len(A), Bt.shape[1]))
+    for i in range(len(A)):
+        row, k = K[i], 0
+        for j in range(len(row)):
+            row[j] = 0.0
+        while k + 4 <= len(Bt):
+            a, b, c, d = A[i, k], A[i, k + 1], A[i, k + 2], A[i, k + 3]
+            P, Q, R, S = Bt[k], Bt[k + 1], Bt[k + 2], Bt[k + 3]
+            for j in range(len(row)):
+                p, q, r, s = P[j] - a, Q[j] - b, R[j] - c, S[j] - d
+                row[j] = row[j] + p * p + q * q + r * r + s * s
+            k += 4
+        for rest in range(k, len(Bt)):
+            a, P = A[i, rest], Bt[rest]
+            for j in range(len(row)):
+                row[j] += (P[j] - a) * (P[j] - a)
+        powers_of_two(row, factor)
+    return K
+
+
+def short_rows(A: Matrix, dtype: Any) -> tuple[Any, Indices, Indices]:
+    """A's values, columns and starts, for `short_products`."""
+    A = A if sparse.issparse(A) else sparse.csr_array(A)
+    return A.data.astype(dtype), A.indices.astype(np.intp), A.indptr.astype(np.intp)
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def short_products(A: Any, rows: Indices, Bt: Any, row_offsets: Any, column_offsets: Any) -> Any:
+    """A[rows] @ Bt plus the offsets, for an A that is mostly zeros."""
+    (values, columns, starts), result = A, np.empty((len(rows), len(column_offsets)), Bt.dtype)
+    for k, i in enumerate(rows):
+        row, offset, p = result[k], row_offsets[i], starts[i]
+        for j in range(len(row)):
+            row[j] = column_offsets[j] + offset
+        while p + 4 <= starts[i + 1]:  # four at a time, so that the row is stored less often
+            a, b, c, d = values[p], values[p + 1], values[p + 2], values[p + 3]
+            A, B, C, D = Bt[columns[p]], Bt[columns[p + 1]], Bt[columns[p + 2]], Bt[columns[p + 3]]
+            for j in range(len(row)):
+                row[j] = row[j] + a * A[j] + b * B[j] + c * C[j] + d * D[j]
+            p += 4
+        for q in range(p, starts[i + 1]):
+            a, A = values[q], Bt[columns[q]]
+            for j in range(len(row)):
+                row[j] += a * A[j]
+    return result

@@ -1,0 +1,180 @@
+"""What prediction needs, as plain arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svmqp.core import validation
+from svmqp.core.embedding import Monomials, narrowed, shifted, used_columns, widened
+from svmqp.core.errors import InputError
+from svmqp.core.feature_space import row_blocks, tiles
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, kernel_values
+from svmqp.linalg import threads
+from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
+from svmqp.multiclass import voting
+from svmqp.multiclass.subproblems import Scheme, sides
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Predictor:
+    """The decision functions of all the subproblems, over one set of support vectors.
+
+    Attributes
+    ----------
+    kernel : Kernel
+        With γ worked out.
+    scheme, classes : "ovo" or "ovr", and the labels in sort order
+        Both None for a regression or one class. Two classes are always "ovo".
+    support : (m,) array
+        The training rows that are support vectors of some subproblem, grouped by class.
+    support_counts : (classes,) or (1,) array
+        The size of each group.
+    support_vectors : (m, features) array or CSR matrix
+        Those rows of X. It has no columns if the kernel is precomputed.
+    coefficients : (classes − 1, m) array for "ovo", else (subproblems, m)
+        The u of each subproblem. For "ovo" the layout is LIBSVM's, with the opposite sign: the
+        column of a vector holds its u against each other class in turn.
+    centre : (features,) array
+        The point about which features are taken, so that an offset costs no digits.
+    weights : (subproblems, coordinates) array, CSR matrix or None
+        Where the feature space has coordinates, f = `weights`·(φ(x) − φ(`centre`)) + `intercepts`.
+        Otherwise f = Σ u_j K(x_j, x) + `intercepts`.
+    intercepts : (subproblems,) array
+    """
+
+    kernel: Kernel
+    scheme: Scheme | None
+    classes: NDArray[Any] | None
+    support: Indices
+    support_counts: Indices
+    support_vectors: Matrix
+    coefficients: Floats
+    centre: Floats
+    weights: Matrix | None
+    intercepts: Floats
+
+    @property
+    def b(self) -> Floats:
+        """The intercepts about the true origin: f = Σ u_j K(x_j, x) + b, for every kernel."""
+        if self.weights is None:
+            return self.intercepts
+        origin = self.centre if self._monomials is None else self._monomials.origin
+        return np.asarray(self.intercepts - self.weights @ origin)
+
+    @property
+    def sides(self) -> list[tuple[int | None, int]]:
+        """Each subproblem's negative and positive class, by position. None stands for the rest."""
+        if self.classes is None or self.scheme is None:
+            raise InputError("this model has no classes; use its decision values.")
+        return sides(len(self.classes), self.scheme)
+
+    def decisions(self, X: Any) -> Floats:
+        """f(x) for each row of X, in one column for each subproblem."""
+        points = validation.matrix("X", X)
+        if points.shape[1] != len(self.centre):
+            raise InputError(
+                f"X has {points.shape[1]} columns but the training data has {len(self.centre)}; "
+                "give the same features in the same order."
+            )
+        if self._narrow is not None:
+            machine, narrow = self._narrow
+            return machine.decisions(narrow(points))
+        if self.weights is None:
+            return self._by_kernel(points) + self.intercepts
+        blocks = row_blocks(points, self.weights.shape[1])
+        parts = [dense(self._embed(points[rows]) @ self.weights.T) for rows in blocks]
+        return np.asarray(np.concatenate(parts) + self.intercepts)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """One of `classes` for each row of X, or f(x) if there are none."""
+        if self.classes is None:
+            return self.decisions(X)[:, 0]
+        return self.classes[voting.winners(self.decisions(X), self.sides)]
+
+    def scaled(self, factors: Floats) -> Predictor:
+        """The same machine, with each subproblem's decision function multiplied by its factor."""
+        coefficients = self.coefficients.copy()
+        for vectors, subproblems in self._groups():
+            coefficients[:, vectors] *= factors[subproblems, None]
+        weights = None if self.weights is None else sparse.diags_array(factors) @ self.weights
+        intercepts = self.intercepts * factors
+        return replace(self, coefficients=coefficients, weights=weights, intercepts=intercepts)
+
+    @cached_property
+    def _narrow(self) -> tuple[Predictor, Callable[[Matrix], Matrix]] | None:
+        """The machine on the columns in use, if those are few of many, and the way to them."""
+        basis = self.support_vectors if self.weights is None else self.weights
+        if not (isinstance(self.kernel, Linear | RBF | Polynomial) and sparse.issparse(basis)):
+            return None
+        moved = np.flatnonzero(self.centre)
+        centre = widened(self.centre[None, moved], moved, len(self.centre))
+        if (columns := used_columns(basis, centre)) is None:
+            return None
+        narrow = partial(narrowed, columns=columns, with_rest=isinstance(self.kernel, RBF))
+        machine = replace(
+            self,
+            support_vectors=narrow(self.support_vectors),
+            centre=dense(narrow(centre))[0],
+            weights=None if self.weights is None else dense(narrow(self.weights)),
+        )
+        return machine, narrow
+
+    def _groups(self) -> list[tuple[slice, Indices]]:
+        """Ranges of support vectors, each with the subproblem of every row of `coefficients`."""
+        if self.scheme != "ovo" or len(self.intercepts) == 1:
+            return [(slice(0, len(self.support)), np.arange(len(self.intercepts)))]
+        ends, pairs = np.cumsum(self.support_counts), np.array(self.sides)
+        return [
+            (slice(end - count, end), np.flatnonzero((pairs == code).any(axis=1)))
+            for code, (count, end) in enumerate(zip(self.support_counts, ends, strict=True))
+        ]
+
+    def _by_kernel(self, X: Matrix) -> Floats:
+        """Σ u_j K(x_j, x). Each tile of K is computed once, for every subproblem that uses it."""
+        total = np.zeros((X.shape[0], len(self.intercepts)))
+        cost = 20 + int(X.nnz / max(X.shape[0], 1) if sparse.issparse(X) else X.shape[1])
+        row_cuts, column_cuts = tiles(len(total), len(self.support), cost)
+        groups = self._groups()
+        for columns in column_cuts:
+            kernel, terms = self._against(columns), []
+            for vectors, subproblems in groups:
+                start, stop = max(vectors.start, columns.start), min(vectors.stop, columns.stop)
+                if start < stop:
+                    part = slice(start - columns.start, stop - columns.start)
+                    terms.append((part, subproblems, self.coefficients[:, start:stop].T.copy()))
+
+            def add(rows: slice, kernel: Any = kernel, terms: Any = terms) -> None:
+                K = kernel(X[rows])
+                for part, subproblems, u in terms:
+                    total[rows, subproblems] += K[:, part] @ u
+
+            # A user's kernel may not be safe to call from several threads.
+            built_in = isinstance(self.kernel, RBF | Polynomial)
+            threads.each(add, row_cuts, len(total) * len(self.support[columns]) * cost * built_in)
+        return total
+
+    def _against(self, columns: slice) -> Callable[[Matrix], Floats]:
+        """X ↦ K(X, these support vectors)."""
+        if isinstance(self.kernel, Precomputed):
+            return lambda X: dense(X[:, self.support[columns]])
+        if not isinstance(self.kernel, RBF):
+            return partial(kernel_values, self.kernel, B=self.support_vectors[columns])
+        kernel = self.kernel.against(self._embed(self.support_vectors[columns]))
+        return lambda X: kernel(self._embed(X))
+
+    def _embed(self, X: Matrix) -> Matrix:
+        return shifted(X, self.centre) if self._monomials is None else self._monomials(X)
+
+    @cached_property
+    def _monomials(self) -> Monomials | None:
+        if isinstance(self.kernel, Linear | RBF):
+            return None
+        assert isinstance(self.kernel, Polynomial)
+        return Monomials(self.kernel, self.centre)

@@ -1,0 +1,1 @@
+"""Solve a formulation, and turn the answer into a checked `Solution`."""

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.backends.native import interior, rows, scouting, smo, strategy
+from svmqp.backends.native import interior_point, kernel_cache, smoothed_start, smo, strategy
 from svmqp.backends.native.problem import Problem
 from svmqp.core import compiled
 from svmqp.linalg import threads

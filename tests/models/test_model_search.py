@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
-from svmqp import RBF, InputError, Notice, Precomputed, machines
+from svmqp import RBF, InputError, Notice, Precomputed, multiclass
 from svmqp.files.read import read_training
 from svmqp.models import folds, train
 from svmqp.models.settings import Settings
@@ -62,13 +62,13 @@ def test_a_search_scores_each_candidate_as_a_cold_fit_does(write, blobs, classes
 
 
 def test_each_fit_of_a_chain_starts_from_the_last(write, blobs, monkeypatch):
-    starts, solve = [], machines.solve_each
+    starts, solve = [], multiclass.solve_each
 
     def spy(formulation, parts, *, start, **options):
         starts.append((formulation.C, start and start[0].formulation.C))
         return solve(formulation, parts, start=start, **options)
 
-    monkeypatch.setattr(machines, "solve_each", spy)
+    monkeypatch.setattr(multiclass, "solve_each", spy)
     train(write("d", *blobs()), search=True, cv=2, C=[1, 2, 4], kernel=RBF(1), n_jobs=1)
     assert starts[:6] == [(4, None), (2, 4), (1, 2)] * 2
 

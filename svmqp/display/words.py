@@ -21,3 +21,10 @@ def listed(items: Sequence[str], limit: int = 8) -> str:
 def quoted(text: str, limit: int = 40) -> str:
     """The text in quotes, cut short after `limit` characters."""
     return repr(text if len(text) <= limit else text[:limit] + "...")
+
+
+def column_title(position: int, name: str | None) -> str:
+    """A table's column as a reader counts it, from 1: "column 2 ('width')"."""
+    if name:
+        return f"column {position + 1} ({quoted(name)})"
+    return f"column {position + 1}"

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core.errors import InputError
+from svmqp.display.words import column_title, listed, quoted
 from svmqp.files.numerals import MISSING, Mark, is_number, key, spelt, squeezed, to_number
-from svmqp.files.wording import column_title, listed, quoted
 from svmqp.linalg.arrays import Floats, Indices, Mask
 
 # Measurements with a currency or a unit, which would otherwise pass for categories.

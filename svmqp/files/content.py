@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from svmqp.display.words import plural
 from svmqp.files.builtin import BUILT_IN
 from svmqp.files.delimited import text_grid
 from svmqp.files.dialect import Dialect
@@ -21,7 +22,6 @@ from svmqp.files.records import find_records
 from svmqp.files.separators import SEPARATORS
 from svmqp.files.source import PARQUET, WORKBOOK, read_bytes
 from svmqp.files.text import normalised
-from svmqp.files.wording import counted
 from svmqp.files.workbook import sheet_text
 
 
@@ -73,7 +73,7 @@ def _table(data: bytes, dialect: Dialect, recipe: Recipe | None, notices: list[s
         gaps = before[records.ends[before] != records.starts[before + 1]]
         if len(gaps):
             notices.append(
-                f"skipped empty lines in {counted(len(gaps), 'place')}, first after line "
+                f"skipped empty lines in {plural(len(gaps), 'place')}, first after line "
                 f"{lines[gaps[0]]}; they give no output"
             )
     return text_grid(records, layout, dialect.decimal, recipe.decimal if recipe else None, notices)

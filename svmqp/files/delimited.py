@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.errors import InputError
+from svmqp.display.words import quoted
 from svmqp.files.column import Column
 from svmqp.files.grid import Grid, cells_of
 from svmqp.files.layout import Layout, blank, misfit
 from svmqp.files.numerals import MISSING, Mark, decimal_mark
 from svmqp.files.records import Records
-from svmqp.files.wording import quoted
 
 #: A label with more different cells than this in the sample is a target, whose spelling is moot.
 _FEW_SPELLINGS = 100

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from svmqp.core.errors import InputError
-from svmqp.files.wording import quoted
+from svmqp.display.words import quoted
 
 
 def require(module: str, kind: str) -> Any:

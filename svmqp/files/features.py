@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
+from svmqp.display.words import plural, quoted
 from svmqp.files.column import Column
 from svmqp.files.recipe import Field
 from svmqp.files.table import Missing
-from svmqp.files.wording import counted, quoted
 from svmqp.linalg.arrays import Floats, Mask
 
 #: In place of the index of a category.
@@ -32,7 +32,7 @@ def complete(
         incomplete |= column.missing
     row, counts = int(incomplete.argmax()), [int(column.missing.sum()) for column in gappy]
     first = next(column for column in gappy if column.missing[row])
-    extent = f"{counted(sum(counts), 'missing cell')} in {counted(int(incomplete.sum()), 'row')}"
+    extent = f"{plural(sum(counts), 'missing cell')} in {plural(int(incomplete.sum()), 'row')}"
     if missing == "error":
         raise first.error(row, f"is missing ({extent}); use {remedy}")
     if missing == "mean":

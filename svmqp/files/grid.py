@@ -10,9 +10,9 @@ import numpy as np
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
+from svmqp.display.words import column_title, listed, quoted
 from svmqp.files.column import Column
 from svmqp.files.numerals import Mark, key, spelt, squeezed
-from svmqp.files.wording import column_title, listed, quoted
 from svmqp.linalg.arrays import Indices
 
 

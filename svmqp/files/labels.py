@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
+from svmqp.display.words import listed, quoted
 from svmqp.files.column import Column, categories, holds_classes, meaning
 from svmqp.files.numerals import key, spelt
 from svmqp.files.recipe import Labels
-from svmqp.files.wording import listed, quoted
 from svmqp.linalg.arrays import Indices
 
 #: With more numeric labels than this, a new one is likelier a new target than a new class.

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmqp.core.errors import InputError
+from svmqp.display.words import listed, plural, quoted
 from svmqp.files.header import Expected, Profile
 from svmqp.files.numerals import MISSING, is_number, squeezed
 from svmqp.files.records import Records
-from svmqp.files.wording import counted, listed, quoted
 from svmqp.linalg.arrays import Indices, Mask
 
 _MAX_PREAMBLE = 100
@@ -82,7 +82,7 @@ def misfit(records: Records, row: int, width: int) -> InputError:
     cells = records.cells(row)
     return InputError(
         f"line {records.lines[row]}: {quoted(records.separator.join(cells))} has "
-        f"{counted(len(cells), 'cell')} where the table has {width}; correct or delete the line, "
+        f"{plural(len(cells), 'cell')} where the table has {width}; correct or delete the line, "
         "or give the right --delimiter"
     )
 

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
+from svmqp.display.words import listed, quoted
 from svmqp.files import features, suspects
 from svmqp.files.column import Categories, Column, categories, holds_categories
 from svmqp.files.grid import Grid
 from svmqp.files.labels import learn_labels
 from svmqp.files.recipe import Field, Recipe
 from svmqp.files.table import Choices, Table
-from svmqp.files.wording import listed, quoted
 from svmqp.linalg.arrays import Floats
 
 

@@ -12,11 +12,11 @@ from scipy import sparse
 from svmqp.core import limits
 from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
+from svmqp.display.words import plural
 from svmqp.files.labels import learn_labels, match_labels
 from svmqp.files.pairs import Rows, parse_rows
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
-from svmqp.files.wording import counted
 from svmqp.linalg.arrays import Floats, Matrix, dense
 
 # scikit-learn writes this if it is given a comment to write.
@@ -61,7 +61,7 @@ def libsvm_like(
     rows = parse_rows(data, blank_rows=not _LABELLED.search(data), serials=not recipe.precomputed)
     if (blank := (np.diff(rows.X.indptr) == 0) & (rows.labels.cells == 0)).any():
         place = rows.labels.place(int(blank.argmax()))
-        notices.append(f"{counted(int(blank.sum()), 'empty line')} read as zeros, first {place}")
+        notices.append(f"{plural(int(blank.sum()), 'empty line')} read as zeros, first {place}")
     y = match_labels(rows.labels, recipe.labels, held_out, notices)
     if recipe.precomputed:
         return Table(_kernel(rows, recipe.points or range(1, recipe.width + 1)), y)
@@ -83,7 +83,7 @@ def sparse_like(X: Matrix, recipe: Recipe, notices: list[str], base: int = 0) ->
         raise InputError(f"there are {X.shape[1]:,} columns; give one for each training row")
     X, beyond = _features(X, base, recipe.width)
     if beyond is not None:
-        count = counted(int(np.count_nonzero(beyond)), "row")
+        count = plural(int(np.count_nonzero(beyond)), "row")
         notices.append(f"features outside the {recipe.width:,} of training occur in {count}")
     return Table(X, None, beyond)
 

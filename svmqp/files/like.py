@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core.errors import InputError
+from svmqp.display.words import column_title, plural, quoted
 from svmqp.files import features
 from svmqp.files.column import Column, meaning
 from svmqp.files.grid import Grid
@@ -17,7 +18,6 @@ from svmqp.files.matching import Matching
 from svmqp.files.numerals import is_number, key
 from svmqp.files.recipe import Field, Recipe
 from svmqp.files.table import Choices, Table
-from svmqp.files.wording import column_title, counted, quoted
 
 
 def expected(recipe: Recipe) -> Expected:
@@ -61,8 +61,8 @@ def _libsvm_fields(grid: Grid, recipe: Recipe) -> list[Field]:
     """The columns of a table that stands in for LIBSVM text, in which an absent value is 0."""
     if not recipe.width <= grid.width <= recipe.width + 2:  # a label, and a row index
         raise InputError(
-            f"there are {counted(grid.width, 'column')}, but training had "
-            f"{counted(recipe.width, 'feature')}; give one column for each, or use LIBSVM text"
+            f"there are {plural(grid.width, 'column')}, but training had "
+            f"{plural(recipe.width, 'feature')}; give one column for each, or use LIBSVM text"
         )
     return [Field(None, "number", means=(0.0,))] * recipe.width + [Field(None, "label")]
 
@@ -77,7 +77,7 @@ def _codes(column: Column, field: Field, recipe: Recipe, notices: list[str]) -> 
         row = int(unseen.argmax())
         notices.append(
             f"{column.title} has a category that training did not have in "
-            f"{counted(int(unseen.sum()), 'row')}, first {quoted(column.text(row))} on "
+            f"{plural(int(unseen.sum()), 'row')}, first {quoted(column.text(row))} on "
             f"{column.place(row)}; it counts as none of the known ones"
         )
     return codes

@@ -10,13 +10,13 @@ from typing import TypeAlias
 import numpy as np
 
 from svmqp.core.errors import InputError
+from svmqp.display.words import column_title, listed, plural, quoted
 from svmqp.files import suspects
 from svmqp.files.column import Column, meaning
 from svmqp.files.grid import Grid
 from svmqp.files.labels import has_few_classes
 from svmqp.files.numerals import is_number, key
 from svmqp.files.recipe import Field, Labels
-from svmqp.files.wording import column_title, counted, listed, quoted
 from svmqp.linalg.arrays import Mask
 
 #: From the positions of fields to the positions of a grid's columns.
@@ -96,7 +96,7 @@ class Matching:
                 fitting = self._with_index(fitting, self._plausible(after_index))
         if not fitting:
             raise InputError(
-                f"there are {counted(len(free), 'column')} where training had "
+                f"there are {plural(len(free), 'column')} where training had "
                 f"{len(self.fields):,}; give the same columns, with or without the label, "
                 "or leave some out with --drop"
             )

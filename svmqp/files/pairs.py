@@ -14,10 +14,10 @@ from scipy import sparse
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
+from svmqp.display.words import quoted
 from svmqp.files.column import Column
 from svmqp.files.numerals import is_number
 from svmqp.files.text import blocks
-from svmqp.files.wording import quoted
 from svmqp.linalg.arrays import Floats, Mask, Matrix
 
 _PAIR = r"[0-9]++:[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+"

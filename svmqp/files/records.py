@@ -15,9 +15,9 @@ import numpy as np
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
+from svmqp.display.words import quoted
 from svmqp.files.separators import WIDE_GAP, has_spaces_in_cells, sniff
 from svmqp.files.text import blocks
-from svmqp.files.wording import quoted
 from svmqp.linalg.arrays import Indices
 
 _DECLARATION = re.compile(rb'"?sep=([\t;|,: ])"?[\t ;,]*+(?=\n)', re.IGNORECASE)

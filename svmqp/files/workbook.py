@@ -8,11 +8,11 @@ import zipfile
 from typing import Any
 
 from svmqp.core.errors import InputError
+from svmqp.display.words import listed, quoted
 from svmqp.files.extras import require, unreadable
 from svmqp.files.grid import require_cells
 from svmqp.files.numerals import Mark, key, spelt, squeezed
 from svmqp.files.source import require_size
-from svmqp.files.wording import listed, quoted
 
 _MAX_SHEET_ROWS = 2**20  # Excel's own
 

@@ -14,8 +14,8 @@ from scipy import sparse
 from svmqp.core.embedding import narrowed, widened
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.kernels import Kernel, Linear
+from svmqp.display.words import quoted
 from svmqp.files.recipe import Recipe
-from svmqp.files.wording import quoted
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 from svmqp.models.document import kernel_record
 from svmqp.models.tasks import Task

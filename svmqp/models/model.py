@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from svmqp.core import atomic
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, describe, gamma_of
+from svmqp.display.words import plural
 from svmqp.files.read import code_like, read_like
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
-from svmqp.files.wording import counted
 from svmqp.linalg.arrays import Floats
 from svmqp.models import export, storage
 from svmqp.models.tasks import Task
@@ -45,7 +45,7 @@ class Model:
     def __repr__(self) -> str:
         classes = self._machine.classes
         task = self.task if classes is None else f"{len(classes):,} classes"
-        features = counted(self._recipe.width, "feature")
+        features = plural(self._recipe.width, "feature")
         return f"Model({task}, {features}, {describe(self._machine.kernel)})"
 
     @property

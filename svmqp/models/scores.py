@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from svmqp.files.wording import counted
+from svmqp.display.words import plural
 from svmqp.linalg.arrays import Floats
 from svmqp.models.tasks import Task
 
@@ -48,7 +48,7 @@ def loss(score: Mapping[str, Any]) -> float:
 
 def in_words(score: Mapping[str, Any]) -> str:
     if "rmse" in score:
-        rows = counted(score["rows"], "row")
+        rows = plural(score["rows"], "row")
         r2 = "" if score["r2"] is None else f", R² {score['r2']:.4f}"
         return f"RMSE {score['rmse']:.6g}, MAE {score['mae']:.6g}{r2} ({rows})"
     text = f"accuracy {score['accuracy']:.2%} ({score['correct']}/{score['rows']})"

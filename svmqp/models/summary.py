@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from svmqp.display.summary import Summary, figure
-from svmqp.files.wording import column_title, counted, listed
+from svmqp.display.words import column_title, listed, plural
 from svmqp.models import scores
 from svmqp.models.model import Model, class_names, recipe_of
 
@@ -24,7 +24,7 @@ def as_values(model: Model) -> dict[str, Any]:
 
 def as_summary(model: Model, written: Mapping[str, str]) -> Summary:
     values = as_values(model)
-    data = f"{counted(values['rows'], 'row')}, {counted(values['features'], 'feature')}"
+    data = f"{plural(values['rows'], 'row')}, {plural(values['features'], 'feature')}"
     facts = {"Data": data + f", {values['scale']} scaling" * (values["scale"] != "none")}
     for j, field in enumerate(recipe_of(model).fields):
         if field.role == "label":

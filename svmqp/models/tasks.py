@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from svmqp.core import limits, validation
 from svmqp.core.errors import InputError, Notice
+from svmqp.display.words import listed, quoted
 from svmqp.files.column import meaning
 from svmqp.files.recipe import Recipe
-from svmqp.files.wording import listed, quoted
 from svmqp.linalg.arrays import Floats
 
 Task: TypeAlias = Literal["classification", "regression", "one-class"]

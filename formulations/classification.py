@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from svmqp.core import validation
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
-from svmqp.core.formulation import Program
+from svmqp.core.program import Program
 from svmqp.core.rational import rounded
 from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
 from svmqp.formulations._pieces import hyperplane

@@ -9,7 +9,7 @@ import numpy as np
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
-from svmqp.core.formulation import Program
+from svmqp.core.program import Program
 from svmqp.formulations._base import Dual, Nu
 from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.formulations.nu_regression import NuRegression

@@ -8,8 +8,8 @@ import numpy as np
 
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
-from svmqp.core.formulation import Program
 from svmqp.core.maps import Map
+from svmqp.core.program import Program
 from svmqp.formulations._base import Dual, Nu, checked_cost
 from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.formulations.maps import NuTheorem, two_targets

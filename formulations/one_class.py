@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
-from svmqp.core.formulation import Program
+from svmqp.core.program import Program
 from svmqp.formulations._base import Dual, Nu
 from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.linalg.arrays import Floats

@@ -9,8 +9,8 @@ import numpy as np
 from svmqp.core.band import Band, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
-from svmqp.core.formulation import Program
 from svmqp.core.maps import Map
+from svmqp.core.program import Program
 from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
 from svmqp.formulations._pieces import hyperplane, parameter
 from svmqp.formulations.maps import SortBySign, two_targets

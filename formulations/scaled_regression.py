@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
-from svmqp.core.formulation import Program
 from svmqp.core.maps import Map
+from svmqp.core.program import Program
 from svmqp.formulations._base import Dual, Scaled, Slack
 from svmqp.formulations._pieces import hyperplane, parameter
 from svmqp.formulations.maps import DropFarEdge

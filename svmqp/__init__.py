@@ -9,8 +9,9 @@ from svmqp.comparator.comparison import Comparison, compare
 from svmqp.comparator.threshold import NuThreshold, Threshold, threshold
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
-from svmqp.core.formulation import Formulation, Program
+from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Linear, Polynomial, Precomputed
+from svmqp.core.program import Program
 from svmqp.core.solution import Solution
 from svmqp.files.load import load
 from svmqp.paths import CostPath, EpsilonPath, cost_path, epsilon_path

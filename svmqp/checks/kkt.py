@@ -6,39 +6,39 @@ import math
 
 import numpy as np
 
-from svmqp.core.backend import ConicPoint
+from svmqp.core.conic import ConicPoint
 from svmqp.linalg.arrays import Floats
 
 _TINY = float(np.finfo(float).tiny)
 
 
+@np.errstate(all="ignore")
 def residual(point: ConicPoint) -> tuple[float, float]:
     """The objective, and the worst of the relative gap and the primal and dual infeasibilities.
 
     Unlike a band's gap, this is evidence and not a bound: neither point need be feasible.
     """
-    x, y, A = point.x, point.y, point.A
-    Px, slack = point.P @ x, A @ x + point.b
-    objective = float(x @ Px / 2 + point.q @ x + point.offset)
+    problem, x, y, A = point.problem, point.x, point.y, point.problem.A
+    Px, slack, objective = problem.P @ x, problem.b - A @ x, problem.value(x)
 
     primal_miss, dual_miss, complementarity = _cone_residuals(point, slack)
-    gradient = Px + point.q - A.T @ y
+    gradient = Px + problem.q + A.T @ y
 
     gap = complementarity + np.abs(gradient) @ np.abs(x) + np.abs(y) @ primal_miss
     primal_size = _largest(abs(A) @ np.abs(x), x)
-    dual_size = _largest(Px, abs(A).T @ np.abs(y), point.q)
+    dual_size = _largest(Px, abs(A).T @ np.abs(y), problem.q)
     worst = max(
         float(gap) / max(abs(objective), _TINY),
         _largest(primal_miss) / max(primal_size, _TINY),
         _largest(gradient) / max(dual_size, _TINY),
         _largest(dual_miss) / max(_largest(y), _TINY),
     )
-    return -objective if point.maximised else objective, math.inf if math.isnan(worst) else worst
+    return -objective if problem.maximised else objective, math.inf if math.isnan(worst) else worst
 
 
 def _cone_residuals(point: ConicPoint, slack: Floats) -> tuple[Floats, Floats, float]:
     primal, dual, complementarity, start = np.zeros(len(slack)), np.zeros(len(slack)), 0.0, 0
-    for kind, size in point.cones:
+    for kind, size in point.problem.cones:
         rows = slice(start, start := start + size)
         s, y = slack[rows], point.y[rows]
         if kind == "zero":

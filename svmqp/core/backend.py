@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from svmqp.core.band import Band
+from svmqp.core.conic import ConicPoint
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
-from svmqp.linalg.arrays import Floats, Matrix
+from svmqp.linalg.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,22 +51,6 @@ class Task:
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.perf_counter()
-
-
-@dataclass(frozen=True, eq=False)
-class ConicPoint:
-    """min ½xᵀPx + qᵀx + offset with Ax + b in `cones`, and a guess (x, y)."""
-
-    P: Matrix
-    q: Floats
-    offset: float
-    A: Matrix
-    b: Floats
-    #: (kind, rows) in order. The kinds are "zero", "nonneg", "soc" and "exp".
-    cones: tuple[tuple[str, int], ...]
-    x: Floats
-    y: Floats
-    maximised: bool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -3,47 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from svmqp.core.errors import InputError
 from svmqp.display.statement import Statement, statement_of
 
 if TYPE_CHECKING:
-    import cvxpy as cp
-
     from svmqp.core.band import Band, Symbols
     from svmqp.core.dataset import Dataset
     from svmqp.core.maps import Map
+    from svmqp.core.program import Program
     from svmqp.linalg.arrays import Floats
-
-
-@dataclass(frozen=True, init=False, eq=False)
-class Program:
-    """A CVXPY problem whose constraints are named after their multipliers.
-
-    Parameters
-    ----------
-    objective : cvxpy.Minimize or cvxpy.Maximize
-    **constraints : cvxpy.Constraint or None
-        None leaves the constraint out.
-    """
-
-    problem: cp.Problem
-    constraints: Mapping[str, cp.Constraint]
-
-    def __init__(
-        self, objective: cp.Minimize | cp.Maximize, /, **constraints: cp.Constraint | None
-    ) -> None:
-        import cvxpy as cp
-
-        present = {name: rule for name, rule in constraints.items() if rule is not None}
-        vars(self).update(problem=cp.Problem(objective, [*present.values()]), constraints=present)
-
-    @property
-    def variables(self) -> Mapping[str, cp.Variable]:
-        return {variable.name(): variable for variable in self.problem.variables()}
 
 
 class Formulation(ABC):
@@ -97,19 +66,3 @@ class Formulation(ABC):
     def reduction(self, data: Dataset) -> Map | None:
         """The map one step towards (C), if there is one. Raise `InputError` to say why not."""
         return None
-
-
-def program_of(formulation: Formulation, data: Dataset) -> Program:
-    """Build the problem, and accept a bare `cvxpy.Problem` from a user's builder."""
-    import cvxpy as cp
-
-    built: Any = formulation.build(data)
-    if isinstance(built, cp.Problem):
-        named = {rule.label or f"constraint_{i}": rule for i, rule in enumerate(built.constraints)}
-        built = Program(built.objective, **named)
-    if not isinstance(built, Program):
-        raise InputError(
-            f"{formulation.label}.build returned {type(built).__name__}; "
-            "return svmqp.Program(objective, name=constraint, ...)."
-        )
-    return built

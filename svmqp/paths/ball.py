@@ -9,7 +9,8 @@ import numpy as np
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.feature_space import Space
-from svmqp.core.formulation import Formulation, Program
+from svmqp.core.formulation import Formulation
+from svmqp.core.program import Program
 from svmqp.core.solution import Solution
 from svmqp.linalg.arrays import Floats, Indices
 

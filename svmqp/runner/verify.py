@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.checks import gap, kkt, nu, products
+from svmqp.checks import gap, nu, products
 from svmqp.checks.least_nu import no_margin
 from svmqp.checks.witness import witness
 from svmqp.core import limits
@@ -20,6 +20,7 @@ from svmqp.core.feature_space import Coordinates
 from svmqp.core.kernels import Linear
 from svmqp.core.solution import DecisionFunction, Solution
 from svmqp.linalg.arrays import Floats, frozen
+from svmqp.runner.verify_conic import verify_conic
 
 
 def verify(task: Task, backend: str, answer: Answer) -> Solution:
@@ -37,7 +38,7 @@ def verify(task: Task, backend: str, answer: Answer) -> Solution:
     )
     band = task.band
     if band is None:
-        return solution if answer.conic is None else _by_residuals(solution, task, answer)
+        return _with_decision_function(verify_conic(solution, answer))
     if answer.ray is not None:
         return _by_witness(solution, band, answer.ray)
     u = _usable(backend, "dual_coef", answer.dual_coef, len(task.data))
@@ -123,25 +124,17 @@ def _by_witness(solution: Solution, band: Band, ray: Floats) -> Solution:
     )
 
 
-def _by_residuals(solution: Solution, task: Task, answer: Answer) -> Solution:
-    assert answer.conic is not None
-    with np.errstate(all="ignore"):
-        objective, residual = kkt.residual(answer.conic)
-    variables, multipliers = (
-        {name: float(value) if np.ndim(value) == 0 else value for name, value in values.items()}
-        for values in (_arrays(answer.variables), _arrays(answer.multipliers))
-    )
-    solution = replace(
-        solution, objective=objective, gap=residual, variables=variables, multipliers=multipliers
-    )
-    data, w, b = task.data, variables.get("w"), variables.get("b", 0.0)
+def _with_decision_function(solution: Solution) -> Solution:
+    """Let a solution predict, if it has variables named w and b."""
+    variables = solution.variables
+    data, w, b = solution.data, variables.get("w"), variables.get("b", 0.0)
     if w is not None and np.size(w) == data.features.shape[1] and np.size(b) == 1:
         w, b = np.ravel(w), float(np.sum(b))
         vector = products.vector(data.space, data.vector(w))
         model = _model(vector, b + products.at_origin(data.space, vector), b)
         w = _weights(data, w)
         solution = replace(solution, w=w, b=b, b_interval=(b, b), _model=model)
-    return _with_status(solution, task, answer, at_rounding=False)
+    return solution
 
 
 def _weights(data: Dataset, vector: Floats) -> Floats | None:
@@ -160,15 +153,6 @@ def _weights(data: Dataset, vector: Floats) -> Floats | None:
 
 def _model(w: products.Vector, intercept: float, b: float) -> DecisionFunction:
     return DecisionFunction(w.entries, intercept, b, w.g + intercept, math.sqrt(w.squared_norm))
-
-
-def _arrays(values: Any) -> dict[str, Floats]:
-    """Leaves out the multipliers of a cone, which come in parts of different shapes."""
-    return {
-        name: np.asarray(value, dtype=np.float64)
-        for name, value in values.items()
-        if value is not None and not isinstance(value, list)
-    }
 
 
 def _with_status(solution: Solution, task: Task, answer: Answer, at_rounding: bool) -> Solution:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.comparator.mapped_solution import Side
-from svmqp.core.formulation import program_of
+from svmqp.core.program import program_of
 from svmqp.core.solution import Solution, model_of
 
 #: The built problem must reproduce f this well, in units of the margin, for the test to count.

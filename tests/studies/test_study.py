@@ -9,7 +9,7 @@ from support import EXACT, blobs, exact_problem, line
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.core.formulation import program_of
+from svmqp.core.program import program_of
 from svmqp.studies import builders, claims, geometry, judges, panel
 
 CLASSIFIERS = [name for name, case in EXACT.items() if case["params"]["problem"] == "C"]

@@ -7,13 +7,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from svmqp.backends.cvxpy.compiled import Compiled
 from svmqp.backends.pacing import paced
 from svmqp.core import limits
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.kernels import Linear
+
+if TYPE_CHECKING:
+    from svmqp.backends.cvxpy.compiled import Compiled
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,8 @@ class CvxpyBackend(Backend):
         return None
 
     def answers(self, task: Task) -> Iterator[Answer]:
+        from svmqp.backends.cvxpy.compiled import Compiled  # imports CVXPY, which is slow
+
         started = time.perf_counter()
         compiled = Compiled(self.solver.upper(), task, self.own_status)
         build_time = time.perf_counter() - started

@@ -9,13 +9,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
+import cvxpy as cp
 import numpy as np
-from scipy import sparse
 
 from svmqp.backends.cvxpy.structure import structure
-from svmqp.core.backend import Answer, ConicPoint, Task
+from svmqp.core.backend import Answer, Task
 from svmqp.core.errors import InputError
-from svmqp.core.formulation import Program, program_of
+from svmqp.core.program import Program, program_of
+from svmqp.recognition.cvxpy_interface import without_bounds
+from svmqp.recognition.standard_form import Compilation
 
 _OUTCOMES: dict[str, Literal["solved", "limit", "infeasible", "failed"]] = {
     "optimal": "solved",
@@ -38,21 +40,14 @@ class Compiled:
     """A task's program, compiled for `solver`, to be solved under one set of options or more."""
 
     def __init__(self, solver: str, task: Task, own_status: Callable[[Any], object] | None) -> None:
-        import cvxpy as cp
-
         self._solver, self._task, self._own_status = solver, task, own_status
         program, label = program_of(task.formulation, task.data), task.formulation.label
-        if program.problem.is_mixed_integer():
-            raise InputError(f"{label} has integer variables; svmqp checks only convex problems.")
         try:
             with _quiet(silence=True):
                 if task.cache is not None and program.problem.is_dpp():
                     self._reuse(program, task.cache)
                 else:  # for one solve, it is cheaper to treat the parameters as constants
                     self._compile(program, solver, ignore_dpp=True)
-        except cp.DCPError as error:
-            first_line = str(error).splitlines()[0].rstrip(":")
-            raise InputError(f"{label} is not convex as written. {first_line}.") from error
         except cp.SolverError as error:
             name = solver.lower()
             raise InputError(f"{name} cannot take {label}; use clarabel. {error}") from None
@@ -71,24 +66,25 @@ class Compiled:
     def _compile(self, program: Program, interface: Any, *, ignore_dpp: bool) -> Any:
         """Returns the solver's interface that was used in the end."""
         self._program = program
-        self._data, self._chain, self._inverse = program.problem.get_problem_data(
-            interface, ignore_dpp=ignore_dpp, solver_opts={}
-        )
-        if self._task.band is None and self._chain.solver.BOUNDED_VARIABLES:
-            interface = _without_bounds(self._chain.solver)
+        label = self._task.formulation.label
+        problem = program.problem
+        if self._solver == "SCS" and not problem.constraints:  # it needs at least one row
+            problem = cp.Problem(problem.objective, [cp.Constant(0) == 0])
+        self._form = Compilation(problem, interface, label, reusable=not ignore_dpp)
+        if self._task.band is None and self._form.chain.solver.BOUNDED_VARIABLES:
+            interface = without_bounds(self._form.chain.solver)
             return self._compile(program, interface, ignore_dpp=ignore_dpp)
         return interface
 
     def solve(self, options: dict[str, Any]) -> Answer:
-        import cvxpy as cp
-
-        problem, given = self._program.problem, dict(options)
+        problem, given = self._form.problem, dict(options)
         verbose = bool(given.pop("verbose", False))
-        problem._solver_cache.clear()  # a cached solver would remember the last options
         try:
             with _quiet(not verbose):
-                raw = self._chain.solve_via_data(problem, self._data, False, verbose, given)
-                result = self._chain.invert(raw, self._inverse)
+                raw = self._form.chain.solve_via_data(
+                    problem, self._form.data, False, verbose, given
+                )
+                result = self._form.chain.invert(raw, self._form.inverse)
         except (cp.SolverError, *_REFUSALS) as error:
             if self._task.options and _refuses(self._solver, options):
                 raise InputError(
@@ -109,8 +105,7 @@ class Compiled:
         )
         if outcome not in {"solved", "limit"}:
             return answer
-        with np.errstate(all="ignore"):
-            problem.unpack(result)
+        self._form.unpack(raw)
         return self._with_values(answer, raw)
 
     def _with_values(self, answer: Answer, raw: Any) -> Answer:
@@ -119,7 +114,7 @@ class Compiled:
         multipliers = {name: rule.dual_value for name, rule in program.constraints.items()}
         symbols = task.formulation.symbols(task.data)
         if task.band is None or symbols is None:
-            conic = self._conic(raw)
+            conic = self._form.point(raw)
             return replace(answer, variables=variables, multipliers=multipliers, conic=conic)
         named = variables if task.formulation.is_dual else multipliers
         kept, by_row = task.band.weight > 0, {}
@@ -129,45 +124,9 @@ class Compiled:
         w = variables.get("w") if task.data.has_coordinates else None
         return replace(answer, dual_coef=symbols.coefficients(by_row), w=w)
 
-    def _conic(self, raw: Any) -> ConicPoint:
-        import cvxpy as cp
-
-        form, solver = self._data["param_prob"], self._chain.solver
-        found = solver.invert(raw, self._inverse[-1])
-        size, dims = form.x.size, form.cone_dims
-        if dims.psd or dims.p3d or dims.pnd:
-            raise InputError(
-                f"{self._task.formulation.label} needs a semidefinite or power cone, which svmqp "
-                "cannot check; write it with linear, second-order and exponential cones."
-            )
-        *quadratic, q, offset, A, b = form.apply_parameters(quad_obj=form.P is not None)
-        A, order = sparse.csr_array(A), np.arange(len(b))
-        if dims.exp:  # solvers differ in the order of this cone's three rows
-            triples = order[len(b) - 3 * dims.exp :].reshape(-1, 3)
-            triples[:] = triples[:, solver.EXP_CONE_ORDER]
-        y = [np.ravel(found.dual_vars[rule.id], order="F") for rule in form.constraints]
-        return ConicPoint(
-            P=quadratic[0] if quadratic else sparse.csr_array((size, size)),
-            q=q,
-            offset=float(np.sum(offset)),
-            A=A[order],
-            b=b[order],
-            cones=(
-                ("zero", dims.zero),
-                ("nonneg", dims.nonneg),
-                *(("soc", rows) for rows in dims.soc),
-                *(("exp", 3),) * dims.exp,
-            ),
-            x=np.ravel(next(iter(found.primal_vars.values()))),
-            y=np.concatenate([np.zeros(0), *y]),
-            maximised=isinstance(self._program.problem.objective, cp.Maximize),
-        )
-
 
 def _refuses(solver: str, options: dict[str, Any]) -> bool:
     """Whether the options fail on an easy problem too. If not, the fault was not theirs."""
-    import cvxpy as cp
-
     x = cp.Variable()
     problem = cp.Problem(cp.Minimize(x), [x >= 1])
     given = {name: value for name, value in options.items() if name != "verbose"}
@@ -178,15 +137,6 @@ def _refuses(solver: str, options: dict[str, Any]) -> bool:
     except (cp.SolverError, *_REFUSALS):
         return True
     return False
-
-
-def _without_bounds(interface: Any) -> Any:
-    """A solver's interface that states bounds as constraints, which have multipliers to check.
-
-    CVXPY 1.9 also infers wrong bounds for the likes of pos(X @ w), and so solves another problem.
-    """
-    name = f"{interface.name()}_WITHOUT_BOUNDS"
-    return type(name, (type(interface),), {"BOUNDED_VARIABLES": False, "name": lambda _: name})()
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.formulation import Program
+from svmqp.core.program import Program
 
 if TYPE_CHECKING:
     import cvxpy as cp

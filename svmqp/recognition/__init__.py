@@ -1,0 +1,1 @@
+"""Read the structure of a CVXPY problem, and carry a point back to its variables."""

@@ -1,0 +1,99 @@
+"""A CVXPY problem in standard form, and the way back to its own variables and constraints.
+
+Importing this module imports CVXPY, which is slow.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from svmqp.core.conic import ConicPoint, ConicProblem
+from svmqp.core.errors import InputError
+from svmqp.linalg.arrays import Floats
+from svmqp.recognition.cvxpy_interface import StandardFormInterface, read_point, read_problem
+
+
+def require_convex(problem: cp.Problem, label: str) -> None:
+    """Raise `InputError` if `problem` cannot have a standard form, whichever the solver."""
+    if not problem.variables():
+        raise InputError(f"{label} has no variables; write it in terms of a cvxpy.Variable.")
+    if problem.is_mixed_integer():
+        raise InputError(f"{label} has integer variables; svmqp checks only convex problems.")
+    for parameter in problem.parameters():
+        if parameter.value is None:
+            raise InputError(f"{label}'s parameter {parameter.name()} has no value; give it one.")
+
+
+class Compilation:
+    """What CVXPY makes of a problem for one solver.
+
+    Parameters
+    ----------
+    solver : str or a solver's interface
+    label : str
+        The problem's name in messages.
+    reusable : bool
+        Whether CVXPY keeps its work, for the same problem with other values of its parameters.
+        For one solve, it is cheaper to treat them as constants.
+
+    Raises
+    ------
+    InputError
+        If the problem is not convex.
+    cvxpy.SolverError
+        If the solver does not take the problem's cones.
+    """
+
+    def __init__(
+        self, problem: cp.Problem, solver: Any, label: str, *, reusable: bool = False
+    ) -> None:
+        require_convex(problem, label)
+        self.problem = problem
+        try:
+            with np.errstate(all="ignore"):  # CVXPY multiplies 0 by ∞ as it infers bounds
+                self.data, self.chain, self.inverse = problem.get_problem_data(
+                    solver, ignore_dpp=not reusable, solver_opts={}
+                )
+        except cp.DCPError as error:
+            raise InputError(f"{label} is not convex as written. {error}") from None
+
+    @cached_property
+    def conic(self) -> ConicProblem:
+        """The problem as the solver sees it."""
+        conic = read_problem(self.chain.solver, self.data, self.inverse[-1])
+        return replace(conic, maximised=isinstance(self.problem.objective, cp.Maximize))
+
+    def point(self, result: Any) -> ConicPoint:
+        """The point in a solver's raw result."""
+        return ConicPoint(self.conic, *read_point(self.chain.solver, result, self.inverse[-1]))
+
+    def unpack(self, result: Any) -> None:
+        """From a solver's raw result, set each variable's `value` and constraint's `dual_value`."""
+        # Problem.unpack_results does the same, but warns if the solver doubts its own answer.
+        with np.errstate(all="ignore"):
+            self.problem.unpack(self.chain.invert(result, self.inverse))
+
+
+class StandardForm(Compilation):
+    """The standard form of a problem, as `conic`, and the way back, with no solver involved.
+
+    A quadratic objective stays quadratic, and the variables' bounds become rows.
+    """
+
+    def __init__(self, problem: cp.Problem, label: str = "the problem") -> None:
+        try:
+            super().__init__(problem, StandardFormInterface(), label)
+        except cp.SolverError:
+            raise InputError(
+                f"{label} needs a cone that svmqp cannot check; "
+                "write it with linear, second-order and exponential cones."
+            ) from None
+
+    def restore(self, x: Floats, y: Floats) -> None:
+        """From a point of `conic`, set each variable's `value` and constraint's `dual_value`."""
+        self.unpack({"status": cp.OPTIMAL, "x": x, "y": y, "value": self.conic.value(x)})

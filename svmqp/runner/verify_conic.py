@@ -1,0 +1,55 @@
+"""Check an answer to a problem that is known only in its standard conic form."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmqp.checks import kkt
+from svmqp.core.backend import Answer
+from svmqp.core.solution import Solution
+
+_REMEDY = "try another backend, or scale the features"
+
+
+def verify_conic(unchecked: Solution, answer: Answer) -> Solution:
+    """Fill in `unchecked` with the answer's values, and with the status that they bear out."""
+    if answer.conic is None:
+        return replace(unchecked, reason=_why_no_point(unchecked.backend, answer))
+    objective, gap = kkt.residual(answer.conic)
+    solution = replace(
+        unchecked,
+        objective=objective,
+        gap=gap,
+        variables=numeric_values(answer.variables),
+        multipliers=numeric_values(answer.multipliers),
+    )
+    backend, tol = solution.backend, solution.tol
+    if gap <= tol:
+        return replace(solution, status="optimal", reason=f"the gap, {gap:.1e}, is within {tol:g}")
+    missed = f"the gap is {gap:.1e}, above {tol:g}"
+    if answer.outcome == "limit":
+        stopped = f"{backend} stopped at a limit ({answer.status})"
+        reason = f"{stopped} and {missed}; raise it, or try another backend"
+        return replace(solution, status="limit", reason=reason)
+    reason = f"{backend} said {answer.status!r}, but {missed}; {_REMEDY}"
+    return replace(solution, status="inaccurate", reason=reason)
+
+
+def numeric_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Floats and arrays. Leaves out a cone's multipliers, which are a list of unlike parts."""
+    numeric: dict[str, Any] = {}
+    for name, value in values.items():
+        if value is None or isinstance(value, list):
+            continue
+        numeric[name] = float(value) if np.ndim(value) == 0 else np.asarray(value, dtype=float)
+    return numeric
+
+
+def _why_no_point(backend: str, answer: Answer) -> str:
+    if answer.outcome == "infeasible":
+        return f"{backend} said {answer.status!r}, but no witness bears that out; {_REMEDY}"
+    return f"{backend} ended with {answer.status!r} and no usable point; {_REMEDY}"

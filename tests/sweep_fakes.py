@@ -33,7 +33,7 @@ def solver_processes():
     found = []
     for child in psutil.Process().children(recursive=True):
         try:
-            if "svmqp.sweeps.child" in " ".join(child.cmdline()):
+            if "svmqp.sweeps.process_main" in " ".join(child.cmdline()):
                 found.append(child)
         except psutil.Error:
             continue

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from svmqp import backends
 from svmqp.core import validation
 from svmqp.plots import _style
-from svmqp.scorecard import Scorecard, tally
+from svmqp.scorecard import Scorecard, totals
 from svmqp.scorecard.card import scores_of
 from svmqp.scorecard.score import QUANTITIES, tol_text
 
@@ -43,7 +43,7 @@ def accuracy(
     """
     validation.instance("scorecard", scorecard, Scorecard, "the result of svmqp.scorecard.run")
     validation.choice("quantity", quantity, QUANTITIES)
-    ax, rows = _style.axes(ax), tally.settings(scores_of(scorecard))
+    ax, rows = _style.axes(ax), totals.settings(scores_of(scorecard))
     names = list(dict.fromkeys(row["backend"] for row in rows))
     tols = np.unique([row["tol"] for row in rows])
     step = min(np.diff(np.log10(tols)), default=1.0)

@@ -26,6 +26,8 @@ _SECTIONS = "versions", "options", "optima", "cases"
 
 @dataclass(frozen=True)
 class Baseline:
+    """The sections of the file."""
+
     #: By "problem | formulation". A problem that has changed shows itself here.
     optima: Mapping[str, float]
     #: By "problem | formulation | backend | tol".
@@ -37,7 +39,7 @@ class Baseline:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Baseline:
-        return cls._read(path, "give a file written by --save")
+        return cls._read(path, "give a file that a scorecard saved")
 
     def write(self, path: str | os.PathLike[str]) -> None:
         require_replaceable(path)
@@ -45,7 +47,8 @@ class Baseline:
         for section in _SECTIONS:
             items = sorted(getattr(self, section).items())
             lines = ",".join(f"\n    {_json(key)}: {_json(value)}" for key, value in items)
-            parts.append(f'  "{section}": {{' + (f"{lines}\n  }}" if lines else "}"))
+            body = f"{lines}\n  " if lines else ""
+            parts.append(f'  "{section}": {{{body}}}')
         atomic.write_text(path, "{\n" + ",\n".join(parts) + "\n}\n")
 
     @classmethod
@@ -60,16 +63,17 @@ class Baseline:
         with contextlib.suppress(ValueError, RecursionError):
             stored = json.loads(content)
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
-            ours = FORMAT.encode() in content[:100]
-            what = "is cut short or damaged" if ours else "is not a scorecard's baseline"
+            was_baseline = FORMAT.encode() in content[:100]
+            what = "is cut short or damaged" if was_baseline else "is not a scorecard's baseline"
             raise InputError(f"{name} {what}; {remedy}.")
         if stored.get("version") != VERSION:
             raise InputError(
                 f"{name} has format version {stored.get('version')!r}, and this svmqp reads "
                 f"{VERSION}; upgrade svmqp, or {remedy}."
             )
-        if (flaw := _flaw(stored)) is not None:
-            raise InputError(f"{name} is damaged at {flaw!r}; {remedy}.")
+        damaged = _damaged_key(stored)
+        if damaged is not None:
+            raise InputError(f"{name} is damaged at {damaged!r}; {remedy}.")
         return cls(**{section: stored[section] for section in _SECTIONS}, name=name)
 
 
@@ -82,17 +86,23 @@ def require_replaceable(path: str | os.PathLike[str]) -> None:
 
 def _json(value: Any) -> str:
     """An option may be anything, and is only there to be read by people."""
-    finite = not isinstance(value, float) or math.isfinite(value)
-    return json.dumps(value if finite else str(value), default=str, ensure_ascii=False)
+    if isinstance(value, float) and not math.isfinite(value):
+        value = str(value)
+    return json.dumps(value, default=str, ensure_ascii=False)
 
 
-def _flaw(stored: dict[str, Any]) -> str | None:
+def _damaged_key(stored: dict[str, Any]) -> str | None:
+    """The first key whose value is missing or has the wrong form."""
     for section in _SECTIONS:
         if not isinstance(stored.get(section), dict):
             return section
-    flaws = [key for key, value in stored["optima"].items() if not _is_optimum(value)]
-    flaws += [key for key, levels in stored["cases"].items() if not _are_levels(levels)]
-    return next(iter(flaws), None)
+    for key, optimum in stored["optima"].items():
+        if not _is_optimum(optimum):
+            return str(key)
+    for key, levels in stored["cases"].items():
+        if not _are_levels(levels):
+            return str(key)
+    return None
 
 
 def _is_optimum(value: Any) -> bool:

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 from svmqp.core.errors import InputError
 from svmqp.core.versions import versions
 from svmqp.display.summary import Displayed, Summary, figure
-from svmqp.scorecard import baseline, tables, tally
+from svmqp.display.words import plural
+from svmqp.scorecard import baseline, tables, totals
 from svmqp.scorecard.baseline import BaselineCheck
 from svmqp.scorecard.baseline_file import Baseline, require_replaceable
-from svmqp.scorecard.score import ReferenceRow, Score
-from svmqp.scorecard.trial import Entry, Trial
+from svmqp.scorecard.grader import Entry, Grader
+from svmqp.scorecard.score import ReferenceRow, Score, UnscoredCase
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,13 +35,14 @@ class Scorecard(Displayed):
 
     _scores: tuple[Score, ...]
     _entries: tuple[Entry, ...]
-    _trial: Trial
+    _grader: Grader
+    _unscored: tuple[UnscoredCase, ...]
     unsupported: int = 0
 
     @property
     def accuracy(self) -> float:
         """The largest error that counts as solved."""
-        return self._trial.accuracy
+        return self._grader.accuracy
 
     def __repr__(self) -> str:
         return f"Scorecard({self._title})"
@@ -58,15 +60,15 @@ class Scorecard(Displayed):
         return pd.DataFrame(map(asdict, self._scores))
 
     def to_dict(self) -> dict[str, Any]:
-        """What ``svmqp scorecard --json`` prints."""
-        groups = tally.split(self._scores, "group")
+        """Every case, the totals and the references, as plain values."""
+        groups = totals.grouped(self._scores, "group")
         return {
             "accuracy": self.accuracy,
-            "options": dict(self._trial.options),
+            "options": dict(self._grader.options),
             "versions": versions(),
-            "settings": tally.settings(self._scores),
+            "settings": totals.settings(self._scores),
             "loosest": self.loosest(),
-            "loosest_by_group": {group: tally.loosest(rows) for group, rows in groups.items()},
+            "loosest_by_group": {group: totals.loosest(rows) for group, rows in groups.items()},
             "unsupported": self.unsupported,
             "references": [row._asdict() for row in self._references],
             "cases": [asdict(score) for score in self._scores],
@@ -80,10 +82,10 @@ class Scorecard(Displayed):
         group : str, optional
             Consider only this group of the suite, or this data set of your own.
         """
-        groups = tally.split(self._scores, "group")
+        groups = totals.grouped(self._scores, "group")
         if group is not None and group not in groups:
             raise InputError(f"group is {group!r}; choose from {', '.join(groups)}.")
-        return tally.loosest(self._scores if group is None else groups[group])
+        return totals.loosest(self._scores if group is None else groups[group])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Store the error levels as a baseline. A file that is not a baseline is never replaced.
@@ -91,15 +93,17 @@ class Scorecard(Displayed):
         Every case is solved again with X changed in its last bits, and stored at its worst.
         """
         require_replaceable(path)
-        samples = self._samples(range(len(self._scores)))
-        baseline.of(samples, self._references, self._trial.options).write(path)
+        repeats = self._grader.repeats(self._entries, self._scores)
+        baseline.at_worst(repeats, self._references, self._grader.options).write(path)
 
     def against(
         self, path: str | os.PathLike[str], margin: float = baseline.MARGIN
     ) -> BaselineCheck:
         """Find the cases whose errors are more than `margin` times their level in a baseline.
 
-        Such a case is solved again with X changed in its last bits, and must stay that bad.
+        Such a case is solved again with X changed in its last bits, and is reported only if every
+        repeat is over the limit. A case in the baseline is also reported if this run asked for it
+        and could not score it: its problem has become infeasible, say, or its backend refuses it.
 
         Raises
         ------
@@ -107,37 +111,50 @@ class Scorecard(Displayed):
             If the file is not a baseline, shares no case with this run, or is of other problems.
         """
         stored = Baseline.read(path)
-        return baseline.check(self._scores, self._references, stored, margin, self._samples)
+        return baseline.check(
+            stored, self._scores, self._unscored, self._references, margin, self._repeats
+        )
 
     def summary(self) -> Summary:
-        gap = max(row.gap for row in self._references)
-        bounds = [row.w_bound for row in self._references if not math.isnan(row.w_bound)]
-        sources = sorted({entry.reference.solution.backend for entry in self._entries})
         facts = {
             "Accuracy": f"{self.accuracy:g} in the objective, w and a counts as solved",
-            "References": f"from {' and '.join(sources)}, with recomputed gaps up to {figure(gap)}"
-            + (f" and w proven to within {figure(max(bounds))}" if bounds else ""),
+            "References": self._about_references(),
         }
-        if self._trial.options:
+        if self._grader.options:
             facts["Options"] = ", ".join(
-                f"{name}={value}" for name, value in self._trial.options.items()
+                f"{name}={value}" for name, value in self._grader.options.items()
             )
         if self.unsupported:
-            facts["Left out"] = f"{self.unsupported:,} solves that their backend does not support"
+            facts["Left out"] = (
+                f"{plural(self.unsupported, 'solve')} that the backend does not support"
+            )
         table = tables.by_setting(self._scores)
         return Summary("measured", self._title, facts, table, [tables.SETTINGS_NOTE])
 
     @property
     def _references(self) -> list[ReferenceRow]:
-        return [
-            ReferenceRow(p.name, p.label, r.solution.objective, r.solution.gap, r.w_bound)
-            for r, p in {entry.reference: entry.problem for entry in self._entries}.items()
-        ]
+        """One for each problem. All the entries of a problem share its reference."""
+        problems = {entry.reference: entry.problem for entry in self._entries}
+        rows = []
+        for reference, problem in problems.items():
+            objective, gap = reference.solution.objective, reference.solution.gap
+            rows.append(
+                ReferenceRow(problem.name, problem.label, objective, gap, reference.w_bound)
+            )
+        return rows
 
-    def _samples(self, rows: Sequence[int]) -> list[list[Score]]:
-        return self._trial.samples(
-            [self._entries[i] for i in rows], [self._scores[i] for i in rows]
-        )
+    def _about_references(self) -> str:
+        sources = sorted({entry.reference.solution.backend for entry in self._entries})
+        gap = max(row.gap for row in self._references)
+        text = f"from {' and '.join(sources)}, with recomputed gaps up to {figure(gap)}"
+        bounds = [row.w_bound for row in self._references if not math.isnan(row.w_bound)]
+        if bounds:
+            text += f" and w proven to within {figure(max(bounds))}"
+        return text
+
+    def _repeats(self, positions: Sequence[int]) -> list[list[Score]]:
+        entries = [self._entries[i] for i in positions]
+        return self._grader.repeats(entries, [self._scores[i] for i in positions])
 
     @property
     def _title(self) -> str:
@@ -149,13 +166,14 @@ class Scorecard(Displayed):
 
     def _parts(self) -> list[Summary]:
         wanted = f"the loosest tolerance that gives an accuracy of {self.accuracy:g}"
-        loosest, shares = tables.loosest(self._scores), tables.by_formulation(self._scores)
+        loosest = tables.loosest(self._scores)
         return [
             self.summary(),
             Summary("settings", wanted, table=loosest, notes=[tables.LOOSEST_NOTE]),
-            Summary("formulations", tables.SHARES, {}, shares),
+            Summary("formulations", tables.SHARES, table=tables.by_formulation(self._scores)),
         ]
 
 
 def scores_of(card: Scorecard) -> tuple[Score, ...]:
+    """For the plots and the report. The scores are not part of the public interface."""
     return card._scores

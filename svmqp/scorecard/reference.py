@@ -13,7 +13,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import DecisionFunction, Solution, has_model, model_of
 from svmqp.runner.solve import solve
-from svmqp.sweeps.outcome import Outcome
+from svmqp.sweeps.job_result import JobResult
 
 _TOL = 1e-13
 #: A reference's gap must be this many times below the accuracy that it judges.
@@ -54,7 +54,7 @@ class Reference:
         objective, w, a = errors
         return objective > accuracy or a > accuracy or (w > accuracy and not w <= self.w_bound)
 
-    def errors(self, outcome: Outcome) -> tuple[float, float, float]:
+    def errors(self, outcome: JobResult) -> tuple[float, float, float]:
         """Relative in the objective and w, absolute in a. Infinite with no point."""
         solution = self.solution
         objective = abs(outcome.objective - solution.objective) / self._objective_size

@@ -1,4 +1,4 @@
-"""One graded solve, and the reference that it was graded against."""
+"""The rows of a scorecard: a graded solve, a case that has none, and a reference."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-Result: TypeAlias = Literal["solved", "wrong", "failed"]
+Grade: TypeAlias = Literal["solved", "wrong", "failed"]
 
-RESULTS: tuple[Result, ...] = "solved", "wrong", "failed"
+GRADES: tuple[Grade, ...] = "solved", "wrong", "failed"
 QUANTITIES = "objective", "w", "a"
 
 
@@ -21,7 +21,7 @@ class Score:
     formulation: str
     backend: str
     tol: float
-    result: Result
+    result: Grade
     status: str
     backend_status: str
     objective_error: float
@@ -35,7 +35,18 @@ class Score:
     def errors(self) -> dict[str, float]:
         """Those that are defined for this problem."""
         values = self.objective_error, self.w_error, self.a_error
-        return {q: v for q, v in zip(QUANTITIES, values, strict=True) if not math.isnan(v)}
+        errors = dict(zip(QUANTITIES, values, strict=True))
+        return {quantity: error for quantity, error in errors.items() if not math.isnan(error)}
+
+
+class UnscoredCase(NamedTuple):
+    """A case that was asked for, but whose problem has no reference or whose backend refuses it."""
+
+    problem: str
+    formulation: str
+    backend: str
+    tol: float
+    reason: str
 
 
 class ReferenceRow(NamedTuple):

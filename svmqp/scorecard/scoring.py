@@ -16,15 +16,16 @@ from svmqp.core.formulation import Formulation
 from svmqp.formulations._base import Slack
 from svmqp.scorecard import suite as built_in
 from svmqp.scorecard.card import Scorecard
-from svmqp.scorecard.problems import Problem, chosen
+from svmqp.scorecard.grader import Entry, Grader
+from svmqp.scorecard.problems import NamedProblem, chosen_problems
 from svmqp.scorecard.reference import Reference
-from svmqp.scorecard.trial import Entry, Trial
-from svmqp.sweeps import plan as planning
+from svmqp.scorecard.score import UnscoredCase
+from svmqp.sweeps import arguments
 from svmqp.sweeps.dispatch import dispatcher
 from svmqp.sweeps.progress import Callback
 
-#: A reference is worth waiting for: this many times the limit of the solves that it judges.
-_REFERENCE_PATIENCE = 10
+#: A reference's time limit is this many times that of the solves that are held against it.
+_REFERENCE_TIME_FACTOR = 10
 
 
 def run(
@@ -74,63 +75,90 @@ def run(
     """
     validation.choice("suite", suite, built_in.TOLS)
     accuracy = validation.positive("accuracy", accuracy)
-    solvers = _distinct(known.installed() if backends is None else backends)
-    loosest_first = sorted(
-        set(planning.checked_tols(built_in.TOLS[suite] if tols is None else tols)), reverse=True
-    )
+    backends = _distinct(known.installed() if backends is None else backends)
+    tols = arguments.checked_tols(built_in.TOLS[suite] if tols is None else tols)
     seconds = validation.time_limit(time_limit)
     dispatch = dispatcher(n_jobs, executor, isolate=isolate)
-    options = planning.checked_options({} if options is None else options, solvers)
-    setting = {"C": C, "epsilon": epsilon, "slack": slack}
-    setting = {name: value for name, value in setting.items() if value is not None}
-    judged = _references(chosen(data, formulations, suite, setting), accuracy, seconds)
-    entries = [Entry(*pair, s, tol) for pair in judged for s in solvers for tol in loosest_first]
-    trial = Trial(accuracy, options, seconds, dispatch, progress)
-    scores = trial.scores([(entry, 0) for entry in entries])
-    taken = [i for i, score in enumerate(scores) if score.status != "unsupported"]
-    if not taken:
-        raise InputError(f"there is nothing to score: {scores[0].backend_status}.")
-    return Scorecard(
-        tuple(scores[i] for i in taken),
-        tuple(entries[i] for i in taken),
-        # A baseline repeats solves later, when the caller's executor may have been shut down.
-        replace(trial, dispatch=dispatcher(n_jobs, isolate=isolate)),
-        unsupported=len(scores) - len(taken),
-    )
+    options = arguments.checked_options(options, backends)
+    parameters = {"C": C, "epsilon": epsilon, "slack": slack}
+    given = {name: value for name, value in parameters.items() if value is not None}
+
+    problems = chosen_problems(data, formulations, suite, given)
+    references = [_reference(problem, seconds) for problem in problems]
+    _report_poor_references(problems, references, accuracy)
+    entries = [
+        Entry(problem, reference, backend, tol)
+        for problem, reference in zip(problems, references, strict=True)
+        for backend in backends
+        for tol in sorted(set(tols), reverse=True)
+    ]
+    grader = Grader(accuracy, options, seconds, dispatch, progress)
+    card = _scorecard(entries, grader)
+    # A baseline repeats solves later, when the caller's executor may have been shut down.
+    return replace(card, _grader=replace(grader, dispatch=dispatcher(n_jobs, isolate=isolate)))
 
 
 def _distinct(backends: str | Backend | Iterable[str | Backend]) -> list[str | Backend]:
     by_name: dict[str, str | Backend] = {}
-    for backend in planning.checked_backends(backends):
+    for backend in arguments.checked_backends(backends):
         name = known.get(backend).name  # "auto" names no one solver, and is refused here
         if by_name.setdefault(name, backend) is not backend:
             raise InputError(f"two backends are called {name}; give each a name of its own.")
     return list(by_name.values())
 
 
-def _references(
-    problems: list[Problem], accuracy: float, time_limit: float
-) -> list[tuple[Problem, Reference]]:
-    judged, doubts = [], []
-    for problem in problems:
-        try:
-            reference = Reference.of(
-                problem.formulation, problem.data, _REFERENCE_PATIENCE * time_limit
-            )
-        except InputError as error:
-            raise InputError(f"{problem.name}: {error}") from None
-        if doubt := reference.doubt(accuracy):
-            doubts.append(f"{problem.label} on {problem.name} cannot be scored: {doubt}.")
-        else:
-            judged.append((problem, reference))
-    if not judged:
-        raise InputError(doubts[0])
-    if rough := [pair for pair in judged if pair[1].w_bound > accuracy]:
-        problem, reference = max(rough, key=lambda pair: pair[1].w_bound)
-        doubts.append(
-            f"{len(rough)} of the references prove w less closely than the accuracy, at worst to "
-            f"within {reference.w_bound:.0e} on {problem.name}; smaller errors in w pass."
+def _reference(problem: NamedProblem, time_limit: float) -> Reference:
+    try:
+        return Reference.of(problem.formulation, problem.data, _REFERENCE_TIME_FACTOR * time_limit)
+    except InputError as error:
+        raise InputError(f"{problem.name}: {error}") from None
+
+
+def _report_poor_references(
+    problems: list[NamedProblem], references: list[Reference], accuracy: float
+) -> None:
+    """Warn of each that is unusable, and of those that bound w loosely. Raise if none is usable."""
+    messages, loose = [], []
+    for problem, reference in zip(problems, references, strict=True):
+        why_unusable = reference.doubt(accuracy)
+        if why_unusable:
+            messages.append(f"{problem.label} on {problem.name} cannot be scored: {why_unusable}.")
+        elif reference.w_bound > accuracy:
+            loose.append((reference.w_bound, problem.name))
+    if len(messages) == len(problems):
+        raise InputError(messages[0])
+    if loose:
+        bound, name = max(loose)
+        messages.append(
+            f"{len(loose)} of the references prove w less closely than the accuracy, at worst to "
+            f"within {bound:.0e} on {name}; smaller errors in w pass."
         )
-    for doubt in doubts:
-        warnings.warn(doubt, Notice, stacklevel=3)
-    return judged
+    for message in messages:
+        warnings.warn(message, Notice, stacklevel=3)
+
+
+def _scorecard(entries: list[Entry], grader: Grader) -> Scorecard:
+    """Grade the entries that can be graded. A baseline needs to know of the others too."""
+    usable, unscored = [], []
+    for entry in entries:
+        why_unusable = entry.reference.doubt(grader.accuracy)
+        if why_unusable:
+            unscored.append(_unscored(entry, why_unusable))
+        else:
+            usable.append(entry)
+    graded, scores = [], []
+    for entry, score in zip(usable, grader.scores([(entry, 0) for entry in usable]), strict=True):
+        if score.status == "unsupported":
+            unscored.append(_unscored(entry, score.backend_status))
+        else:
+            graded.append(entry)
+            scores.append(score)
+    if not scores:
+        raise InputError(f"there is nothing to score: {unscored[-1].reason}.")
+    unsupported = len(usable) - len(graded)
+    return Scorecard(tuple(scores), tuple(graded), grader, tuple(unscored), unsupported)
+
+
+def _unscored(entry: Entry, reason: str) -> UnscoredCase:
+    backend = known.get(entry.backend).name
+    return UnscoredCase(entry.problem.name, entry.problem.label, backend, entry.tol, reason)

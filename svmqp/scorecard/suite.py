@@ -19,7 +19,13 @@ from svmqp.linalg.arrays import Floats
 
 Suite: TypeAlias = Literal["quick", "full"]
 
-WELL, BADLY, DEGENERATE, NEAR_ONE = "well-scaled", "badly scaled", "degenerate", "ε → 1"
+#: The groups of problems.
+WELL_SCALED = "well-scaled"
+BADLY_SCALED = "badly scaled"
+DEGENERATE = "degenerate"
+EPSILON_NEAR_1 = "ε → 1"
+
+#: Each suite's formulations, and its tolerances.
 LABELS = {"quick": ("C", "CD", "R", "R''"), "full": fm.LABELS}
 TOLS = {"quick": (1e-4, 1e-6, 1e-8), "full": (1e-2, 1e-4, 1e-6, 1e-8, 1e-10)}
 
@@ -53,48 +59,55 @@ class Case:
 def cases(suite: Suite = "quick") -> tuple[Case, ...]:
     """The problems of a suite. "quick" has one of each group, and "full" has those and more."""
     validation.choice("suite", suite, get_args(Suite))
-    return (*_quick(), *(_more() if suite == "full" else ()))
+    if suite == "full":
+        return (*_quick_cases(), *_further_cases())
+    return tuple(_quick_cases())
 
 
 def family(
     classifier: fm.Classification, epsilon: float, labels: tuple[str, ...] = fm.LABELS
 ) -> list[Formulation]:
-    """The formulations with these labels, each at the cost that makes it the classifier's kin."""
-    C, cost, slack = classifier.C, classifier.as_regression(epsilon).C, classifier.slack
-    return [
-        fm.get(label, C=C if label in {"C", "CD"} else cost, epsilon=epsilon, slack=slack)
-        for label in labels
-    ]
+    """The formulations with these labels, each at the cost that makes it match the classifier."""
+    regressor = classifier.as_regression(epsilon)
+    formulations = []
+    for label in labels:
+        C = classifier.C if label in {"C", "CD"} else regressor.C
+        formulations.append(fm.get(label, C=C, epsilon=epsilon, slack=classifier.slack))
+    return formulations
 
 
-def _quick() -> Iterator[Case]:
+def _quick_cases() -> Iterator[Case]:
     X, y = _blobs(30, 2)
     usual = fm.Classification(1)
-    yield Case("blobs", WELL, Dataset(X, y), usual, 0.9)
-    yield Case("hundreds", BADLY, Dataset(100 * X, y), usual, 0.9)
+    yield Case("blobs", WELL_SCALED, Dataset(X, y), usual, 0.9)
+    yield Case("hundreds", BADLY_SCALED, Dataset(100 * X, y), usual, 0.9)
     # Every multiplier is at its bound, so that b is an interval.
     line = Dataset([0, 1, 2, 6], [-1, -1, 1, 1])
     yield Case("intercept-interval", DEGENERATE, line, fm.Classification(1 / 32), 0.5)
-    yield Case("epsilon-0.9999", NEAR_ONE, Dataset(X, y), usual, 0.9999)
+    yield Case("epsilon-0.9999", EPSILON_NEAR_1, Dataset(X, y), usual, 0.9999)
 
 
-def _more() -> Iterator[Case]:
+def _further_cases() -> Iterator[Case]:
     X, y = _blobs(30, 2)
     usual, squared = fm.Classification(1), fm.Classification(1, "squared")
-    yield Case("paper-nonseparable", WELL, load("paper-nonseparable"), fm.Classification(5), 0.5)
+    yield Case(
+        "paper-nonseparable", WELL_SCALED, load("paper-nonseparable"), fm.Classification(5), 0.5
+    )
     iris = load("iris", positive="versicolor", scale="standard")
-    yield Case("iris-rbf", WELL, Dataset(iris.X[::3], iris.y[::3], RBF(0.25)), usual, 0.9)
+    yield Case("iris-rbf", WELL_SCALED, Dataset(iris.X[::3], iris.y[::3], RBF(0.25)), usual, 0.9)
     wine = load("wine", positive="class_1", scale="standard")
-    yield Case("wine-squared", WELL, Dataset(wine.X[::3], wine.y[::3]), squared, 0.9)
+    yield Case("wine-squared", WELL_SCALED, Dataset(wine.X[::3], wine.y[::3]), squared, 0.9)
 
     cancer = load("breast-cancer")
-    yield Case("breast-cancer-raw", BADLY, Dataset(cancer.X[::10], cancer.y[::10]), usual, 0.99)
-    yield Case("far-from-origin", BADLY, Dataset(X + 1e5, y), usual, 0.9)
-    yield Case("large-cost", BADLY, Dataset(X, y), fm.Classification(1e4), 0.9)
+    yield Case(
+        "breast-cancer-raw", BADLY_SCALED, Dataset(cancer.X[::10], cancer.y[::10]), usual, 0.99
+    )
+    yield Case("far-from-origin", BADLY_SCALED, Dataset(X + 1e5, y), usual, 0.9)
+    yield Case("large-cost", BADLY_SCALED, Dataset(X, y), fm.Classification(1e4), 0.9)
     apart = Dataset(100 * (X + 2 * y[:, None]), y)
-    yield Case("separable-hundreds", BADLY, apart, usual, 0.9)
+    yield Case("separable-hundreds", BADLY_SCALED, apart, usual, 0.9)
     thin = Dataset([[0, 0], [0, 1], [2**-10, 0], [2**-10, 1], [-(2**-9), 0.5]], [-1, -1, 1, 1, -1])
-    yield Case("thin-hard-margin", BADLY, thin, fm.Classification(math.inf), 0.9)
+    yield Case("thin-hard-margin", BADLY_SCALED, thin, fm.Classification(math.inf), 0.9)
 
     # Six points on the margin, where three would do: the multipliers are not unique.
     face = Dataset([[side, t] for side in (-1, 1) for t in range(3)], np.repeat([-1, 1], 3))
@@ -103,8 +116,8 @@ def _more() -> Iterator[Case]:
     yield Case("repeated-rows", DEGENERATE, repeats, usual, 0.9)
     yield Case("zero-w", DEGENERATE, Dataset([-1, 0, 1], [1, -1, 1]), usual, 0.5)
 
-    yield Case("epsilon-0.999999", NEAR_ONE, Dataset(X, y), usual, 0.999999)
-    yield Case("epsilon-0.999-squared", NEAR_ONE, Dataset(*_blobs(40, 5)), squared, 0.999)
+    yield Case("epsilon-0.999999", EPSILON_NEAR_1, Dataset(X, y), usual, 0.999999)
+    yield Case("epsilon-0.999-squared", EPSILON_NEAR_1, Dataset(*_blobs(40, 5)), squared, 0.999)
 
 
 def _blobs(rows: int, features: int) -> tuple[Floats, Floats]:

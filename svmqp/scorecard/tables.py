@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from svmqp.display.summary import figure, printable
-from svmqp.scorecard import tally
-from svmqp.scorecard.score import QUANTITIES, RESULTS, Score, tol_text
+from svmqp.scorecard import totals
+from svmqp.scorecard.score import GRADES, QUANTITIES, Score, tol_text
 
 SETTINGS_NOTE = (
     "Wrong: the solver said optimal, but an error is above the accuracy. Failed: it missed the "
@@ -18,52 +18,53 @@ LOOSEST_NOTE = "Where no tolerance solves every case, the best count is given wi
 
 
 def by_setting(scores: Sequence[Score]) -> list[list[str]]:
-    return [["backend", "tol", *RESULTS, *QUANTITIES, "time"]] + [
-        [
-            row["backend"],
-            tol_text(row["tol"]),
-            *(str(row[result]) for result in RESULTS),
-            *(
-                f"{figure(row[f'{q}_median']):>5} / {figure(row[f'{q}_worst']):>5}"
-                for q in QUANTITIES
-            ),
-            _duration(row["time_median"]),
-        ]
-        for row in tally.settings(scores)
-    ]
-
-
-def loosest(scores: Sequence[Score]) -> list[list[str]]:
-    groups = list(tally.split(scores, "group"))
-    rows = [["backend", *map(printable, groups), "all"]]
-    for backend, own in tally.split(scores, "backend").items():
-        parts = tally.split(own, "group")
-        rows.append([backend, *(_setting(parts.get(group, [])) for group in groups), _setting(own)])
-    return rows if len(groups) > 1 else [row[:-1] for row in rows]
-
-
-def by_formulation(scores: Sequence[Score]) -> list[list[str]]:
-    backends = list(tally.split(scores, "backend"))
-    rows = [["formulation", *backends]]
-    for label, own in tally.split(scores, "formulation").items():
-        parts = tally.split(own, "backend")
-        rows.append([printable(label), *(_share(parts.get(name, [])) for name in backends)])
+    rows = [["backend", "tol", *GRADES, *QUANTITIES, "time"]]
+    for record in totals.settings(scores):
+        row = [record["backend"], tol_text(record["tol"])]
+        row += [str(record[grade]) for grade in GRADES]
+        for quantity in QUANTITIES:
+            median, worst = record[f"{quantity}_median"], record[f"{quantity}_worst"]
+            row.append(f"{figure(median):>5} / {figure(worst):>5}")
+        rows.append([*row, _duration(record["time_median"])])
     return rows
 
 
-def _setting(scores: Sequence[Score]) -> str:
+def loosest(scores: Sequence[Score]) -> list[list[str]]:
+    groups = list(totals.grouped(scores, "group"))
+    rows = [["backend", *map(printable, groups), "all"]]
+    for backend, of_backend in totals.grouped(scores, "backend").items():
+        by_group = totals.grouped(of_backend, "group")
+        cells = [_best_setting(by_group.get(group, [])) for group in groups]
+        rows.append([backend, *cells, _best_setting(of_backend)])
+    if len(groups) == 1:  # "all" would repeat the one group's column
+        return [row[:-1] for row in rows]
+    return rows
+
+
+def by_formulation(scores: Sequence[Score]) -> list[list[str]]:
+    backends = list(totals.grouped(scores, "backend"))
+    rows = [["formulation", *backends]]
+    for label, of_formulation in totals.grouped(scores, "formulation").items():
+        by_backend = totals.grouped(of_formulation, "backend")
+        cells = [_share_solved(by_backend.get(backend, [])) for backend in backends]
+        rows.append([printable(label), *cells])
+    return rows
+
+
+def _best_setting(scores: Sequence[Score]) -> str:
     if not scores:
         return "-"
-    tol, solved, count = tally.best_setting(scores)
-    if solved == count:
+    tol, solved, total = totals.best_setting(scores)
+    if solved == total:
         return tol_text(tol)
-    return f"{solved}/{count} at {tol_text(tol)}" if solved else f"0/{count}"
+    return f"{solved}/{total} at {tol_text(tol)}" if solved else f"0/{total}"
 
 
-def _share(scores: Sequence[Score]) -> str:
+def _share_solved(scores: Sequence[Score]) -> str:
     """Rounded down, so that 100% means all."""
-    solved = sum(score.result == "solved" for score in scores)
-    return f"{100 * solved // len(scores)}%" if scores else "-"
+    if not scores:
+        return "-"
+    return f"{100 * totals.count(scores, 'solved') // len(scores)}%"
 
 
 def _duration(seconds: float) -> str:

@@ -11,18 +11,25 @@ from typing import Any
 
 from svmqp.core import atomic
 from svmqp.core.errors import InputError
-from svmqp.sweeps.identity import identity
-from svmqp.sweeps.outcome import Outcome
+from svmqp.sweeps.fingerprint import fingerprint
+from svmqp.sweeps.job_result import JobResult
 from svmqp.sweeps.plan import Plan
 
 FORMAT, VERSION = "svmqp-checkpoint", 1
 
-_FIELDS: dict[str, type] = {
-    **dict.fromkeys(("status", "backend_status", "reason"), str),
-    **dict.fromkeys(("objective", "gap", "w_error", "b", "build_time", "solve_time"), float),
+_FIELD_TYPES: dict[str, type] = {
+    "status": str,
+    "backend_status": str,
+    "objective": float,
+    "gap": float,
+    "w_error": float,
+    "b": float,
     "iterations": int,
+    "build_time": float,
+    "solve_time": float,
+    "reason": str,
 }
-_ELSEWHERE = "delete it, or give another path"
+_REMEDY = "delete it, or give another path"
 
 
 class Checkpoint:
@@ -31,19 +38,21 @@ class Checkpoint:
     def __init__(self, path: str | os.PathLike[str], plan: Plan) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"checkpoint is {path!r}; give the path of a file.")
-        self._path, self._name, self._size = Path(path), repr(os.fspath(path)), len(plan.jobs)
-        self._sweep = identity(plan)
+        self._path = Path(path)
+        self._name = repr(os.fspath(path))
+        self._positions = range(len(plan.jobs))
+        self._fingerprint = fingerprint(plan)
         #: The rows that it held when it was opened.
-        self.outcomes: dict[int, Outcome] = {}
+        self.results: dict[int, JobResult] = {}
         atomic.require_writable(path)
         if self._path.is_file() and self._path.stat().st_size:
             self._read()
         else:
-            header = {"format": FORMAT, "version": VERSION, "sweep": self._sweep}
+            header = {"format": FORMAT, "version": VERSION, "sweep": self._fingerprint}
             atomic.write_text(path, json.dumps(header) + "\n")
 
-    def add(self, outcomes: Mapping[int, Outcome]) -> None:
-        lines = [_line(position, outcome) for position, outcome in outcomes.items()]
+    def add(self, results: Mapping[int, JobResult]) -> None:
+        lines = [_line(position, result) for position, result in results.items()]
         try:
             with self._path.open("ab") as file:
                 file.write("".join(lines).encode())
@@ -63,20 +72,20 @@ class Checkpoint:
                         end += len(line)
                 file.truncate(end)  # a kill can leave part of a row, which is solved again
         except OSError as error:
-            raise InputError(f"cannot read {self._name}: {error.strerror}; {_ELSEWHERE}.") from None
+            raise InputError(f"cannot read {self._name}: {error.strerror}; {_REMEDY}.") from None
 
     def _check_header(self, line: bytes) -> None:
         header = _parsed(line)
         if header.get("format") != FORMAT or not line.endswith(b"\n"):
             what = "is cut short" if FORMAT.encode() in line else "is not a sweep's checkpoint"
-            raise InputError(f"{self._name} {what}; {_ELSEWHERE}.")
+            raise InputError(f"{self._name} {what}; {_REMEDY}.")
         if header.get("version") != VERSION:
             raise InputError(
                 f"{self._name} has format version {header.get('version')!r}, and this svmqp reads "
                 f"{VERSION}; upgrade svmqp, or give another path."
             )
         stored = header["sweep"] if isinstance(header.get("sweep"), dict) else {}
-        for name, digest in self._sweep.items():
+        for name, digest in self._fingerprint.items():
             if stored.get(name) != digest:
                 raise InputError(
                     f"{self._name} belongs to a sweep that differs in its {name}; "
@@ -86,25 +95,26 @@ class Checkpoint:
     def _read_row(self, number: int, line: bytes) -> None:
         row = _parsed(line)
         try:
-            position = range(self._size).index(row["row"])
-            outcome = Outcome(**{name: kind(row[name]) for name, kind in _FIELDS.items()})
+            position = self._positions.index(row["row"])  # raises if there is no such job
+            result = JobResult(**{name: kind(row[name]) for name, kind in _FIELD_TYPES.items()})
         except (KeyError, TypeError, ValueError, OverflowError):
             raise InputError(
                 f"line {number} of {self._name} is damaged; remove it to solve that row again."
             ) from None
-        self.outcomes.setdefault(position, outcome)
+        self.results.setdefault(position, result)
 
 
-def _line(position: int, outcome: Outcome) -> str:
+def _line(position: int, result: JobResult) -> str:
     """JSON has no infinity or NaN, so they are written as words."""
     row = {
         name: str(value) if isinstance(value, float) and not math.isfinite(value) else value
-        for name, value in outcome.row().items()
+        for name, value in result.row().items()
     }
     return json.dumps({"row": position, **row}) + "\n"
 
 
 def _parsed(line: bytes) -> dict[str, Any]:
+    """The object on this line, or an empty one if it holds anything else."""
     try:
         value = json.loads(line)
     except (ValueError, RecursionError):

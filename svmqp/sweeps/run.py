@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,11 @@ from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
-from svmqp.sweeps import plan as planning
+from svmqp.sweeps import arguments
 from svmqp.sweeps.checkpoint import Checkpoint
 from svmqp.sweeps.dispatch import Dispatcher, dispatcher
-from svmqp.sweeps.outcome import COLUMNS, Outcome
-from svmqp.sweeps.plan import Plan
+from svmqp.sweeps.job_result import COLUMNS, JobResult
+from svmqp.sweeps.plan import Job, Plan, parameters
 from svmqp.sweeps.progress import Callback, reporter
 
 if TYPE_CHECKING:
@@ -76,56 +77,58 @@ def sweep(
         ``build_time``, ``solve_time`` and ``reason``. The status is a `Solution`'s, or
         "unsupported" where `solve` would refuse the combination.
     """
-    problems = planning.checked_formulations(formulations)
-    datasets = planning.checked_datasets(data)
-    solvers = planning.checked_backends(backends)
+    formulations = arguments.checked_formulations(formulations)
+    datasets = arguments.checked_datasets(data)
+    backends = arguments.checked_backends(backends)
+    tols = arguments.checked_tols(tols)
+    seconds = validation.time_limit(time_limit)
     dispatch = dispatcher(n_jobs, executor, isolate=isolate)
-    single = options is not None or not retry
-    plan = Plan(
-        datasets,
-        planning.grid(dict.fromkeys(datasets, problems), solvers, planning.checked_tols(tols)),
-        validation.time_limit(time_limit),
-        planning.checked_options({} if options is None else options, solvers) if single else None,
-        warm_start=bool(warm_start),
+    if options is not None or not retry:
+        options = arguments.checked_options(options, backends)
+    jobs = tuple(
+        Job(*choice) for choice in itertools.product(datasets, formulations, backends, tols)
     )
+    plan = Plan(datasets, jobs, seconds, options, warm_start=bool(warm_start))
     with reporter(progress) as report:
-        store = None if checkpoint is None else Checkpoint(checkpoint, plan)
-        return _frame(plan, execute(plan, dispatch, report, store))
+        stored = None if checkpoint is None else Checkpoint(checkpoint, plan)
+        return _frame(plan, execute(plan, dispatch, report, stored))
 
 
 def execute(
     plan: Plan, dispatch: Dispatcher, report: Callback, checkpoint: Checkpoint | None = None
-) -> list[Outcome]:
-    """The outcome of each job, in the plan's order."""
-    done = dict(checkpoint.outcomes) if checkpoint else {}
+) -> list[JobResult]:
+    """The result of each job, in the plan's order."""
+    done = dict(checkpoint.results) if checkpoint else {}
     # A chain of warm starts that was cut short runs again whole, so as to reach the same values.
     batches = [batch for batch in plan.batches() if not all(i in done for i in batch)]
     report(len(done), len(plan.jobs), "starting")
     if batches:
         plan.factor_kernels()
-        with contextlib.closing(dispatch(plan, batches)) as results:
-            for outcomes in results:
-                new = {i: outcome for i, outcome in outcomes.items() if i not in done}
+        with contextlib.closing(dispatch(plan, batches)) as stream:
+            for results in stream:
+                new = {i: result for i, result in results.items() if i not in done}
                 done |= new
                 if checkpoint:
                     checkpoint.add(new)
-                job = plan.jobs[max(outcomes)]
+                job = plan.jobs[max(results)]
                 latest = f"{job.data}: {job.formulation.label} on {job.backend_name}"
                 report(len(done), len(plan.jobs), latest)
     return [done[i] for i in range(len(plan.jobs))]
 
 
-def _frame(plan: Plan, outcomes: Sequence[Outcome]) -> pd.DataFrame:
+def _frame(plan: Plan, results: Sequence[JobResult]) -> pd.DataFrame:
     import pandas as pd
 
-    first, last = ("data", "formulation"), ("backend", "tol", *COLUMNS)
-    names, rows = dict.fromkeys(("C", "epsilon", "slack")), []
-    for job, outcome in zip(plan.jobs, outcomes, strict=True):
-        parameters = {
-            f"formulation_{name}" if name in first + last else name: value
-            for name, value in planning.parameters(job.formulation).items()
-        }
-        names |= dict.fromkeys(parameters)
-        where = {"data": job.data, "formulation": job.formulation.label, **parameters}
-        rows.append({**where, "backend": job.backend_name, "tol": job.tol, **outcome.row()})
-    return pd.DataFrame(rows, columns=[*first, *names, *last])
+    first = ["data", "formulation"]
+    last = ["backend", "tol", *COLUMNS]
+    parameter_columns = ["C", "epsilon", "slack"]
+    rows = []
+    for job, result in zip(plan.jobs, results, strict=True):
+        row: dict[str, Any] = {"data": job.data, "formulation": job.formulation.label}
+        for name, value in parameters(job.formulation).items():
+            column = f"formulation_{name}" if name in first + last else name
+            row[column] = value
+            if column not in parameter_columns:
+                parameter_columns.append(column)
+        rows.append(row | {"backend": job.backend_name, "tol": job.tol} | result.row())
+    return pd.DataFrame(rows, columns=first + parameter_columns + last)

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from svmqp import runner
+from svmqp import backends
 from svmqp.core.backend import Task
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF
 from svmqp.core.solution import Solution
 from svmqp.formulations import Classification
-from svmqp.sweeps.outcome import Outcome, outcome_of
+from svmqp.runner.solve import backend_for, run, solve, started_from
+from svmqp.sweeps.job_result import JobResult, result_of
 from svmqp.sweeps.plan import Job, Plan
 
 
@@ -31,38 +32,39 @@ class Worker:
     def prepare(self, position: int) -> None:
         """Pay for imports and Numba's compilation, so that they count against no job's time."""
         job = self.plan.jobs[position]
-        name = "clarabel" if job.uses_cvxpy and job.backend_name == "auto" else job.backend
-        if not isinstance(name, str):
-            name = "clarabel" if job.uses_cvxpy else ""
-        if name:
-            _warm_up(name)
+        if job.uses_cvxpy and job.backend not in backends.NAMES:
+            _warm_up("clarabel")  # "auto", or a user's own CVXPY solver
+        elif isinstance(job.backend, str):
+            _warm_up(job.backend)
 
-    def run(self, position: int, *, follows: bool) -> Outcome:
-        """Solve a job, from the last solution if it `follows` that. What it raises is a row."""
-        start, self._last = self._last if follows else None, None
+    def run(self, position: int, *, warm: bool) -> JobResult:
+        """Solve a job, starting from the last solution if `warm`. An exception becomes a result."""
+        start = self._last if warm else None
+        self._last = None
         try:
             self._last = self._solve(self.plan.jobs[position], start)
         except InputError as error:
-            return Outcome(status="unsupported", reason=str(error).rstrip("."))
+            return JobResult(status="unsupported", reason=str(error).rstrip("."))
         except Exception as error:
             self._cache.clear()
-            return Outcome(status="failed", reason=f"the solve raised {error!r}")
-        return outcome_of(self._last, with_model=self.plan.with_models)
+            return JobResult(status="failed", reason=f"the solve raised {error!r}")
+        return result_of(self._last, with_model=self.plan.with_models)
 
     def _solve(self, job: Job, start: Solution | None) -> Solution:
         plan, data = self.plan, self.plan.datasets[job.data]
         deadline, band = time.perf_counter() + plan.time_limit, job.formulation.band(data)
         task = Task(job.formulation, data, band, job.tol, deadline, cache=self._cache)
-        solver = runner.backend_for(task, job.backend)
+        solver = backend_for(task, job.backend)
         if plan.options is not None:
             task = replace(task, options={**solver.options_for(job.tol), **plan.options})
         if start is not None and start.status == "optimal":
-            task = runner.started_from(start, task)
-        return runner.run(task, solver)
+            task = started_from(start, task)
+        return run(task, solver)
 
 
 @functools.cache
 def _warm_up(backend: str) -> None:
+    """Solve two tiny problems, once in each process."""
     x = np.arange(16.0)
     for kernel in (None, RBF(0.1)):
-        runner.solve(Classification(10), Dataset(x, x % 3 > 0, kernel), backend=backend)
+        solve(Classification(10), Dataset(x, x % 3 > 0, kernel), backend=backend)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_ROWS = 40
-_LEFT_OUT = "reason", "w_error", "b", "iterations", "build_time", "solve_time"
+_COLUMNS_NOT_SHOWN = "reason", "w_error", "b", "iterations", "build_time", "solve_time"
 
 
 def assert_optimal(
@@ -35,12 +35,14 @@ def assert_optimal(
     __tracebackhide__ = True
     frame = _frame(solved)
     if tol is None:
-        good, wanted = frame["status"] == "optimal", "optimal"
+        good = frame["status"] == "optimal"
+        wanted = "optimal"
     else:
-        good, wanted = frame["gap"] <= validation.positive("tol", tol), f"within a gap of {tol:g}"
+        good = frame["gap"] <= validation.positive("tol", tol)
+        wanted = f"within a gap of {tol:g}"
     if not good.all():
         bad = frame[~good]
-        raise AssertionError(f"{len(bad)} of {len(frame)} solves are not {wanted}:\n{_rows(bad)}")
+        raise AssertionError(f"{len(bad)} of {len(frame)} solves are not {wanted}:\n{_table(bad)}")
 
 
 def assert_corresponds(
@@ -59,12 +61,14 @@ def assert_no_regression(
 ) -> None:
     """Fail if a case's error has grown by more than `margin` times since a baseline.
 
+    A case that can no longer be scored, such as one that has become infeasible, fails too.
+
     Parameters
     ----------
     scorecard : Scorecard
         The result of `svmqp.scorecard.run`.
     baseline : path
-        A file written by `Scorecard.save` or ``svmqp scorecard --save``.
+        A file written by `Scorecard.save`, or by the ``scorecard`` command.
     """
     __tracebackhide__ = True
     validation.instance("scorecard", scorecard, Scorecard, "the result of svmqp.scorecard.run")
@@ -81,8 +85,9 @@ def _frame(solved: Any) -> pd.DataFrame:
         solved = pd.DataFrame([_row(solution) for solution in items])
     if solved.empty:
         raise InputError("there are no solves, so nothing would be tested; give at least one.")
-    if missing := {"status", "gap"} - set(solved.columns):
-        raise InputError(f"the table has no column {min(missing)!r}; give the result of a sweep.")
+    for column in ("gap", "status"):
+        if column not in solved.columns:
+            raise InputError(f"the table has no column {column!r}; give the result of a sweep.")
     return solved
 
 
@@ -92,9 +97,9 @@ def _row(solution: Solution) -> dict[str, Any]:
     return {"formulation": repr(solution.formulation), **{n: getattr(solution, n) for n in names}}
 
 
-def _rows(bad: pd.DataFrame) -> str:
+def _table(bad: pd.DataFrame) -> str:
     shown = bad.head(_MOST_ROWS)
-    table = shown.drop(columns=list(_LEFT_OUT), errors="ignore").dropna(axis=1, how="all")
+    table = shown.drop(columns=list(_COLUMNS_NOT_SHOWN), errors="ignore").dropna(axis=1, how="all")
     lines = [table.to_string(float_format="{:.6g}".format, na_rep="-")]
     if "reason" in shown:
         reasons = shown.loc[shown["status"] != "optimal", "reason"]

@@ -15,7 +15,7 @@ from svmqp import backends
 from svmqp.core.errors import InputError
 from svmqp.scorecard import suite
 from svmqp.scorecard.score import tol_text
-from svmqp.sweeps.plan import checked_backends, checked_tols
+from svmqp.sweeps.arguments import checked_backends, checked_tols
 
 if TYPE_CHECKING:
     from svmqp.scorecard import Case
@@ -23,11 +23,18 @@ if TYPE_CHECKING:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("svmqp")
-    for flag, metavar, text in (
-        ("--svmqp-backend", "NAMES", "values of svm_backend (default: all that are installed)"),
-        ("--svmqp-tol", "FLOATS", "values of svm_tol (default: 1e-4,1e-6,1e-8)"),
-    ):
-        group.addoption(flag, action="append", metavar=metavar, help=f"{text}, with commas")
+    group.addoption(
+        "--svmqp-backend",
+        action="append",
+        metavar="NAMES",
+        help="values of svm_backend, with commas (default: all that are installed)",
+    )
+    group.addoption(
+        "--svmqp-tol",
+        action="append",
+        metavar="FLOATS",
+        help="values of svm_tol, with commas (default: 1e-4,1e-6,1e-8)",
+    )
     group.addoption(
         "--svmqp-suite",
         choices=tuple(suite.TOLS),
@@ -48,11 +55,11 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     config = metafunc.config
-    if _is_open(metafunc, "svm_backend"):
+    if _needs_values(metafunc, "svm_backend"):
         metafunc.parametrize("svm_backend", _backends(config), indirect=True)
-    if _is_open(metafunc, "svm_tol"):
+    if _needs_values(metafunc, "svm_tol"):
         metafunc.parametrize("svm_tol", _tols(config), indirect=True, ids=tol_text)
-    if _is_open(metafunc, "svm_case"):
+    if _needs_values(metafunc, "svm_case"):
         cases = suite.cases(config.getoption("--svmqp-suite"))
         metafunc.parametrize("svm_case", cases, indirect=True, ids=[c.name for c in cases])
 
@@ -76,11 +83,13 @@ def svm_case(request: pytest.FixtureRequest) -> Case:
     return case
 
 
-def _is_open(metafunc: pytest.Metafunc, name: str) -> bool:
+def _needs_values(metafunc: pytest.Metafunc, name: str) -> bool:
     """Whether the test uses this fixture, and has not chosen its values itself."""
     for mark in metafunc.definition.iter_markers("parametrize"):
         names = mark.args[0] if mark.args else mark.kwargs["argnames"]
-        if name in (_split([names]) if isinstance(names, str) else names):
+        if isinstance(names, str):
+            names = _split([names])
+        if name in names:
             return False
     return name in metafunc.fixturenames
 
@@ -100,4 +109,5 @@ def _tols(config: pytest.Config) -> list[float]:
 
 
 def _split(values: Sequence[str]) -> list[str]:
+    """The items of several lists, each written with commas."""
     return [item.strip() for value in values for item in value.split(",")]

@@ -21,9 +21,9 @@ from sweep_fakes import (
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp import runner
 from svmqp.backends import Task
 from svmqp.core import gram
+from svmqp.runner.solve import run
 from svmqp.testing import assert_optimal
 
 sweep = partial(svmqp.sweep, isolate=False)
@@ -107,8 +107,8 @@ def test_no_value_depends_on_the_solves_before_it(svm_backend):
 def test_options_do_not_stay_with_a_compilation(backend):
     formulation, data, solver = fm.Classification(), blobs(), svmqp.backends.get(backend)
     task = Task(formulation, data, formulation.band(data), 1e-6, cache={})
-    assert runner.run(replace(task, options={"max_iter": 2}), solver).status == "limit"
-    assert runner.run(replace(task, options={}), solver).iterations > 2
+    assert run(replace(task, options={"max_iter": 2}), solver).status == "limit"
+    assert run(replace(task, options={}), solver).iterations > 2
     assert len(task.cache) == 1
 
 

@@ -1,15 +1,17 @@
-"""What is kept of one solve."""
+"""What a sweep keeps of one solve."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Generator
 from dataclasses import dataclass, fields
+from typing import TypeAlias
 
 from svmqp.core.solution import DecisionFunction, Solution, has_model, model_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class JobResult:
     """The fields of `Solution` that go into a sweep's row."""
 
     status: str
@@ -30,11 +32,14 @@ class Outcome:
         return {name: getattr(self, name) for name in COLUMNS}
 
 
-COLUMNS = tuple(field.name for field in fields(Outcome) if field.name not in {"model", "b_width"})
+COLUMNS = tuple(field.name for field in fields(JobResult) if field.name not in {"model", "b_width"})
+
+#: Results by their jobs' positions, a batch at a time as they finish. Closing it stops the work.
+ResultStream: TypeAlias = Generator[dict[int, JobResult], None, None]
 
 
-def outcome_of(solution: Solution, *, with_model: bool) -> Outcome:
-    return Outcome(
+def result_of(solution: Solution, *, with_model: bool) -> JobResult:
+    return JobResult(
         status=solution.status,
         backend_status=solution.backend_status,
         objective=float(solution.objective),

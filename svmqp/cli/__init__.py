@@ -64,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _refuse(f"{message.rstrip('.')}; see svmqp --help.")
     except MemoryError:
         return _refuse("there is not enough memory; use fewer rows, or --backend native.")
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt:  # not typer.Abort: with no prompts, that only wraps an EOFError
         return _interrupted()
     except Exception as error:  # exit code 1 means a contradiction, so a bug must not end with it
         full = isinstance(error, OSError) and error.errno == errno.ENOSPC  # as Typer writes help

@@ -100,6 +100,17 @@ class Gated(Backend):
         yield Answer(dual_coef=np.array([-0.5, 0.5]))
 
 
+class KillsItsWorker(Treacherous):
+    """At the cost CRASHES it ends the Dask worker that started it, as a lack of memory would."""
+
+    warm_starts = True
+
+    def answers(self, task):
+        if task.formulation.C == CRASHES:
+            psutil.Process().parent().kill()
+        yield from super().answers(task)
+
+
 @dataclass(frozen=True)
 class Tracked(fm.Classification):
     """Logs each process that unpickles it."""

@@ -84,6 +84,54 @@ def test_cases_in_only_one_of_the_two_are_counted(path):
         card(0, tols=1e-6, C=0.1).against(path)
 
 
+@dataclass(frozen=True)
+class Picky(Errs):
+    """Refuses the formulations that have these labels."""
+
+    refused: tuple[str, ...] = ()
+
+    def objection(self, task):
+        return "it is no longer supported" if task.formulation.label in self.refused else None
+
+
+def two_formulations(*backends):
+    formulations = [fm.Classification(), fm.Classification().dual()]
+    return scorecard.run(LINE, formulations, backends=backends, tols=1e-8, isolate=False)
+
+
+def test_a_formulation_that_has_become_infeasible_is_a_regression(path):
+    def run(C):
+        overlapping = svmqp.Dataset([0, 1, 2, 3], [-1, 1, -1, 1])
+        formulations = [fm.Regression(), fm.Classification(C)]
+        return scorecard.run(overlapping, formulations, backends="native", tols=1e-8, isolate=False)
+
+    run(1).save(path)
+    with pytest.warns(svmqp.Notice, match="C on data cannot be scored"):
+        now = run(np.inf)
+    check = now.against(path)
+    assert [(case.formulation, case.error) for case in check.regressions] == [("C", np.inf)]
+    assert (check.compared, check.new, check.not_run) == (2, 0, 0)
+    with pytest.raises(AssertionError, match=r"(?s)1 of 2 cases.*C on data: .*not\s+separable"):
+        assert_no_regression(now, path)
+
+
+@pytest.mark.parametrize("refused", [("CD",), ("C", "CD")])
+def test_a_formulation_that_a_backend_no_longer_takes_is_a_regression(path, refused):
+    two_formulations("native", Picky(0)).save(path)
+    check = two_formulations("native", Picky(0, refused=refused)).against(path)
+    assert [(case.formulation, case.backend) for case in check.regressions] == [
+        (label, "Picky") for label in refused
+    ]
+    assert "no longer supported" in check.regressions[0].backend_status
+
+
+def test_a_refusal_is_no_regression_where_there_never_was_a_point(path):
+    picky = Picky(0, refused=("CD",))
+    for before in (picky, Picky(np.inf)):
+        two_formulations(before).save(path)
+        assert two_formulations(picky).against(path).verdict == "holds"
+
+
 def test_the_stored_sample_opens_and_is_written_back_unchanged(path):
     Baseline.read(SAMPLE).write(path)
     assert path.read_bytes() == SAMPLE.read_bytes()

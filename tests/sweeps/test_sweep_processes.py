@@ -1,10 +1,11 @@
 """Sweeps on real processes: the same values everywhere, and solvers and workers that die."""
 
+import itertools
 import multiprocessing
 import sys
 import threading
 import types
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ProcessPoolExecutor, ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -14,6 +15,7 @@ from sweep_fakes import (
     TWO_POINTS,
     CountsThreads,
     Gated,
+    KillsItsWorker,
     Tracked,
     Treacherous,
     blobs,
@@ -154,3 +156,45 @@ def test_dask_survives_a_worker_killed_in_mid_solve(client, tmp_path):
     # The two workers and the replacement each opened the data at most once.
     assert len(log.read_text().split()) <= 3
     client.wait_for_workers(2)
+
+
+@pytest.mark.parametrize("warm_start", [False, True], ids=["single jobs", "one chain"])
+def test_on_dask_a_solve_that_kills_every_worker_costs_only_its_row(client, warm_start):
+    def allow_failures(count, dask_scheduler):
+        before, dask_scheduler.allowed_failures = dask_scheduler.allowed_failures, count
+        return before
+
+    # With none allowed, the first death also loses the tasks that were waiting on that worker.
+    before = client.run_on_scheduler(allow_failures, 0)
+    formulations = [fm.Classification(C) for C in (1, CRASHES, 2, 3)]
+    try:
+        frame = svmqp.sweep(
+            formulations, TWO_POINTS, KillsItsWorker(), executor=client, warm_start=warm_start
+        )
+    finally:
+        client.run_on_scheduler(allow_failures, before)
+    assert list(frame.status) == ["optimal", "failed", "optimal", "optimal"]
+    assert "each Dask worker that took this solve died" in frame.reason[1]
+    client.wait_for_workers(2)
+
+
+def test_a_dask_client_closed_in_mid_sweep_leaves_nothing_behind(client, tmp_path):
+    def plugins():
+        on_workers = client.run(lambda dask_worker: list(dask_worker.plugins))
+        on_scheduler = client.run_on_scheduler(
+            lambda dask_scheduler: [*dask_scheduler.plugins, *dask_scheduler.worker_plugins]
+        )
+        names = itertools.chain(on_scheduler, *on_workers.values())
+        return [name for name in names if name.startswith("svmqp")]
+
+    assert not plugins()
+    own = type(client)(client.scheduler.address, set_as_default=False)
+    with ThreadPoolExecutor(1) as thread:
+        sweeping = thread.submit(
+            svmqp.sweep, fm.Classification(HANGS), TWO_POINTS, Gated(str(tmp_path)), executor=own
+        )
+        solver = waiting_solver(tmp_path)
+        assert plugins()
+        own.close()
+        assert isinstance(sweeping.exception(timeout=60), CancelledError)
+    wait_until(lambda: ended(solver) and not plugins())

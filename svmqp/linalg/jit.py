@@ -5,6 +5,8 @@ The cache only saves time, so here each of these means compiling again. Numba ha
 that: this file extends its cache classes, and tests/linalg/test_jit.py holds what it assumes.
 """
 
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import contextlib
@@ -12,13 +14,19 @@ import pickle
 import zlib
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import numba
 from numba.core import caching, serialize
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-def njit(function: Callable[..., Any] | None = None, *, cache: bool = False, **options: Any) -> Any:
+
+@overload
+def njit(function: _Function, **options: Any) -> _Function: ...
+@overload
+def njit(**options: Any) -> Callable[[_Function], _Function]: ...
+def njit(function: Any = None, *, cache: bool = False, **options: Any) -> Any:
     """`numba.njit`, with the same keywords, and with a cache that never fails a call."""
     if function is None:
         return partial(njit, cache=cache, **options)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import uuid
 from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
 from distributed import (
@@ -68,6 +69,10 @@ def on_cluster(client: Any, plan: Plan, batches: Sequence[Batch]) -> ResultStrea
         lost = yield from _run_together(client, name, batches)
         for batch in lost:
             yield from _run_alone(client, name, batch)
+    except Exception as error:
+        if client.status != "running":  # what Dask then raises depends on its version
+            raise CancelledError("the Dask client was closed before the sweep ended.") from error
+        raise
     finally:
         if client.status == "running":
             client.unregister_worker_plugin(name)

@@ -118,3 +118,21 @@ def linear_model(data):
     """Variables w and b, and their decision values."""
     w, b = cp.Variable(data.features.shape[1], name="w"), cp.Variable(name="b")
     return w, data.features @ w + b
+
+
+def least_deviations(data):
+    _, f = linear_model(data)
+    return svmqp.Program(cp.Minimize(cp.norm1(data.y - f)))
+
+
+def logistic(data):
+    _, f = linear_model(data)
+    return svmqp.Program(cp.Minimize(cp.sum(cp.logistic(-cp.multiply(data.signs, f)))))
+
+
+def hard_margin(penalty):
+    def build(data):
+        w, f = linear_model(data)
+        return svmqp.Program(cp.Minimize(penalty(w)), margin=cp.multiply(data.signs, f) >= 1)
+
+    return build

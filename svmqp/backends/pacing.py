@@ -10,12 +10,21 @@ from svmqp.core.backend import Answer, Task
 
 
 def paced(task: Task, run: Callable[[int], Answer], trial: int, most: int) -> Answer:
-    """Time a run of `trial` iterations, then allow as many as fit before the deadline."""
-    cap = most if math.isinf(task.deadline) else min(trial, most)
+    """Call `run` with an iteration limit, at most `most`, that fits before the task's deadline.
+
+    Time a run of `trial` iterations. If it stops at that limit, start again with as many iterations
+    as the remaining time allows. Repeat while that at least doubles the limit.
+    """
+    if math.isinf(task.deadline):
+        return run(most)
+    limit = min(trial, most)
     while True:
         started = time.perf_counter()
-        answer = run(cap)
-        affordable = cap * task.seconds_left / (time.perf_counter() - started)
-        if answer.outcome != "limit" or cap == most or affordable < 2 * cap:
+        answer = run(limit)
+        if answer.outcome != "limit" or limit == most:
             return answer
-        cap = int(min(affordable, most))
+        seconds_per_iteration = (time.perf_counter() - started) / limit
+        affordable = task.seconds_left / seconds_per_iteration
+        if affordable < 2 * limit:
+            return answer
+        limit = int(min(affordable, most))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from svmqp.core.band import Band
-from svmqp.core.conic import ConicPoint
+from svmqp.core.conic import ConicPoint, FarkasRay, UnboundedRay
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
 from svmqp.linalg.arrays import Floats
@@ -82,6 +82,8 @@ class Answer:
     variables: Mapping[str, Any] = field(default_factory=dict)
     multipliers: Mapping[str, Any] = field(default_factory=dict)
     conic: ConicPoint | None = None
+    #: In place of `conic`, a claim that this problem has no optimum.
+    conic_ray: FarkasRay | UnboundedRay | None = None
 
 
 class Backend(ABC):

@@ -57,3 +57,20 @@ class ConicPoint:
     problem: ConicProblem
     x: Floats
     y: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class FarkasRay:
+    """A claim that `problem` is infeasible: y is in the dual cones, Aᵀy = 0 and b·y < 0."""
+
+    problem: ConicProblem
+    y: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class UnboundedRay:
+    """A claim that x + t·direction is feasible for all t ≥ 0, and the objective falls forever."""
+
+    problem: ConicProblem
+    x: Floats
+    direction: Floats

@@ -16,6 +16,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution
 from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
+from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
 from scipy import sparse
 
 from svmqp.core.conic import ConeKind, ConicProblem
@@ -99,19 +100,28 @@ def read_point(interface: Any, result: Any, inverse: Any) -> tuple[Floats, Float
     return np.ravel(x), np.concatenate([np.zeros(0), *blocks])
 
 
-def without_bounds(interface: Any) -> Any:
-    """A solver's interface that states bounds as constraints, which have multipliers to check.
+def interface_for(solver: str, problem: cp.Problem) -> Any:
+    """The named solver's interface, limited to what `ConicProblem` can hold.
 
-    CVXPY also infers wrong bounds for the likes of pos(X @ w), and so would solve another problem.
+    Bounds become rows, which have multipliers to check. This also keeps CVXPY from inferring wrong
+    bounds for the likes of pos(X @ w), and so solving another problem. With no power cone on offer,
+    CVXPY writes x**1.5 with second-order cones, as it would anyway, but gives no warning.
     """
+    original = SOLVER_MAP_CONIC.get(solver)
+    if solver in SOLVER_MAP_QP and (original is None or problem.is_qp()):
+        original = SOLVER_MAP_QP[solver]
+    if original is None:
+        raise InputError(f"{solver.lower()} is not a solver for convex problems; use clarabel.")
+    readable = StandardFormInterface.SUPPORTED_CONSTRAINTS
 
-    class WithoutBounds(type(interface)):  # type: ignore[misc]
+    class Limited(type(original)):  # type: ignore[misc]
         BOUNDED_VARIABLES = False
+        SUPPORTED_CONSTRAINTS = tuple(c for c in original.SUPPORTED_CONSTRAINTS if c in readable)
 
         def name(self) -> str:
-            return f"{interface.name()}_WITHOUT_BOUNDS"
+            return f"SVMQP_{solver}"  # CVXPY refuses an instance that has a built-in's name
 
-    return WithoutBounds()
+    return Limited()
 
 
 def _constraints(inverse: Any) -> list[Any]:
@@ -120,11 +130,6 @@ def _constraints(inverse: Any) -> list[Any]:
 
 
 def _cones(dims: Any) -> tuple[tuple[ConeKind, int], ...]:
-    if dims.psd or dims.p3d or dims.pnd:
-        raise InputError(
-            "the problem needs a semidefinite or power cone, which svmqp cannot check; "
-            "write it with linear, second-order and exponential cones."
-        )
     cones: list[tuple[ConeKind, int]] = [("zero", dims.zero), ("nonneg", dims.nonneg)]
     cones += [("soc", rows) for rows in dims.soc]
     cones += [("exp", 3) for _ in range(dims.exp)]

@@ -5,6 +5,7 @@ Importing this module imports CVXPY, which is slow.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,7 @@ from svmqp.linalg.arrays import Floats
 from svmqp.recognition.cvxpy_interface import StandardFormInterface, read_point, read_problem
 
 
-def require_convex(problem: cp.Problem, label: str) -> None:
+def _require_standard_form(problem: cp.Problem, label: str) -> None:
     """Raise `InputError` if `problem` cannot have a standard form, whichever the solver."""
     if not problem.variables():
         raise InputError(f"{label} has no variables; write it in terms of a cvxpy.Variable.")
@@ -52,7 +53,7 @@ class Compilation:
     def __init__(
         self, problem: cp.Problem, solver: Any, label: str, *, reusable: bool = False
     ) -> None:
-        require_convex(problem, label)
+        _require_standard_form(problem, label)
         self.problem = problem
         try:
             with np.errstate(all="ignore"):  # CVXPY multiplies 0 by ∞ as it infers bounds
@@ -68,6 +69,20 @@ class Compilation:
         conic = read_problem(self.chain.solver, self.data, self.inverse[-1])
         return replace(conic, maximised=isinstance(self.problem.objective, cp.Maximize))
 
+    def solve(self, options: Mapping[str, Any]) -> Any:
+        """Run the solver from a cold start, and return its raw result."""
+        options = dict(options)
+        verbose = bool(options.pop("verbose", False))
+        with np.errstate(all="ignore"):
+            return self.chain.solve_via_data(
+                self.problem, self.data, warm_start=False, verbose=verbose, solver_opts=options
+            )
+
+    def invert(self, result: Any) -> Any:
+        """A raw result in CVXPY's words: its `status`, and statistics in `attr`."""
+        with np.errstate(all="ignore"):
+            return self.chain.invert(result, self.inverse)
+
     def point(self, result: Any) -> ConicPoint:
         """The point in a solver's raw result."""
         return ConicPoint(self.conic, *read_point(self.chain.solver, result, self.inverse[-1]))
@@ -76,7 +91,7 @@ class Compilation:
         """From a solver's raw result, set each variable's `value` and constraint's `dual_value`."""
         # Problem.unpack_results does the same, but warns if the solver doubts its own answer.
         with np.errstate(all="ignore"):
-            self.problem.unpack(self.chain.invert(result, self.inverse))
+            self.problem.unpack(self.invert(result))
 
 
 class StandardForm(Compilation):

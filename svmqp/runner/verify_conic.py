@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,14 +10,20 @@ from typing import Any
 import numpy as np
 
 from svmqp.checks import kkt
+from svmqp.checks.conic_witness import infeasibility_witness, unboundedness_witness
 from svmqp.core.backend import Answer
-from svmqp.core.solution import Solution
+from svmqp.core.conic import FarkasRay, UnboundedRay
+from svmqp.core.solution import Solution, Status
 
 _REMEDY = "try another backend, or scale the features"
 
 
 def verify_conic(unchecked: Solution, answer: Answer) -> Solution:
     """Fill in `unchecked` with the answer's values, and with the status that they bear out."""
+    if answer.conic_ray is not None:
+        witnessed = _by_witness(unchecked, answer.conic_ray)
+        if witnessed is not None:
+            return witnessed
     if answer.conic is None:
         return replace(unchecked, reason=_why_no_point(unchecked.backend, answer))
     objective, gap = kkt.residual(answer.conic)
@@ -47,6 +54,20 @@ def numeric_values(values: Mapping[str, Any]) -> dict[str, Any]:
             continue
         numeric[name] = float(value) if np.ndim(value) == 0 else np.asarray(value, dtype=float)
     return numeric
+
+
+def _by_witness(unchecked: Solution, ray: FarkasRay | UnboundedRay) -> Solution | None:
+    status: Status
+    if isinstance(ray, FarkasRay):
+        status, least, witness = "infeasible", math.inf, infeasibility_witness(ray)
+        reason = "no point meets all the constraints; relax one, or add slack variables"
+    else:
+        status, least, witness = "unbounded", -math.inf, unboundedness_witness(ray, unchecked.tol)
+        reason = "the objective improves without end; add a constraint or a penalty"
+    if witness is None:
+        return None
+    objective = -least if ray.problem.maximised else least
+    return replace(unchecked, status=status, reason=reason, objective=objective, witness=witness)
 
 
 def _why_no_point(backend: str, answer: Answer) -> str:

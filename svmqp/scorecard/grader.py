@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svmqp.backends.cvxpy.solvers import says_optimal
+from svmqp.backends.cvxpy.backend import says_optimal
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.linalg.arrays import EPS

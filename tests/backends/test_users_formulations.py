@@ -46,3 +46,43 @@ def test_a_hinge_written_with_pos_is_not_given_wrong_bounds(backend):
     solution, reference = solve(hinge, backend), svmqp.solve(fm.Classification(), blobs())
     assert solution.status == "optimal", solution.reason
     assert solution.objective == pytest.approx(reference.objective, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "names"),
+    [
+        (svmqp.Program, ["constraint_0", "cap"]),
+        (lambda goal, rules: svmqp.Program(goal, *rules), ["constraint_0", "cap"]),
+        (lambda goal, rules: svmqp.Program(goal, box=rules), ["box_0", "box_1"]),
+        (cp.Problem, ["constraint_0", "cap"]),
+        (lambda goal, rules: (goal, rules), ["constraint_0", "cap"]),
+    ],
+)
+def test_constraints_may_come_as_a_list(wrap, names):
+    x = cp.Variable()
+    solution = solve(lambda data: wrap(cp.Minimize(3 * x), [x >= 1, (x <= 2).set_label("cap")]))
+    assert list(solution.multipliers) == names
+    assert list(solution.multipliers.values()) == pytest.approx([3, 0], abs=1e-6)
+
+
+def test_constraints_that_share_a_label_are_all_kept():
+    x = cp.Variable()
+    floors = [(x >= floor).set_label("floor") for floor in (2, 1)]
+    assert solve(lambda data: cp.Problem(cp.Minimize(x), floors)).objective == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda x: svmqp.Program(x), "wrap it in cvxpy.Minimize"),
+        (lambda x: svmqp.Program(cp.Minimize(x), box=[x >= 0, True]), "box_1 is of type bool"),
+        (lambda x: svmqp.Program(cp.Minimize(x), a=[x >= 0], a_0=x <= 1), "named 'a_0'"),
+        (lambda x: [x >= 0], "build returned list"),
+        (lambda x: svmqp.Program(cp.Minimize(cp.sqrt(x))), "(?s)not convex.*concave"),
+        (lambda x: svmqp.Program(cp.Minimize(x), cp.abs(x) >= 1), r"(?s)not convex.*abs\(x\)"),
+        (lambda x: svmqp.Program(cp.Minimize(cp.power(x, 1.5, approx=False))), "power cone"),
+    ],
+)
+def test_a_bad_program_is_explained(build, message):
+    with pytest.raises(svmqp.InputError, match=message):
+        solve(lambda data: build(cp.Variable(name="x")))

@@ -1,6 +1,7 @@
 """Formulations as LaTeX and HTML, and results as HTML."""
 
 import math
+import random
 import re
 from xml.etree import ElementTree
 
@@ -8,7 +9,8 @@ import pytest
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.display.statement import Statement
+from svmqp.display.notation import to_html, to_latex
+from svmqp.display.statement import Statement, statement_of
 
 
 @pytest.mark.parametrize("label", fm.LABELS)
@@ -44,3 +46,45 @@ def test_a_result_leads_with_its_verdict_and_keeps_names_as_text() -> None:
     assert text.startswith("optimal")
     assert "'<b>' (+1) against '$x^$' (−1)" in text
     assert "mathjax_ignore" in root.attrib["class"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "latex"),
+    [
+        ("Σ ξ_i", r"\sum_i  \xi _{i}"),
+        ("Σ_i x", r"\sum _{i} x"),
+        ("∑_{j=1}^n x", r"\sum ^{n}_{j=1} x"),
+        ("sum_i loss_i", r"\sum _{i} \operatorname{loss}_{i}"),
+        ("||w||_2^2", r"\|w\|^{2}_{2}"),
+        ("‖w‖₁ + τ|r|_+", r"\|w\|_{1} + \tau |r|_{+}"),
+        ("x_i_j^-1 >= K_{i,j}", r"x^{-1}_{ij} \ge  K_{i,j}"),
+        ("C*x_i**2", r"C*x^{2}_{i}"),
+        ("_ {", r"\_ \{"),
+    ],
+)
+def test_the_notation_is_forgiving(formula: str, latex: str) -> None:
+    assert to_latex(formula) == latex
+
+
+def test_any_text_is_typeset_well_formed() -> None:
+    rng = random.Random(0)
+    for _ in range(2000):
+        formula = "".join(rng.choices("Σx_^{}()*′²₁ 1e-<&\\", k=8))
+        ElementTree.fromstring(f"<p>{to_html(formula)}</p>")
+        latex = re.sub(r"\\[_{}]", "x", to_latex(formula))
+        groups = 1
+        while groups:  # take out the groups, from the innermost
+            assert not re.search(r"_G\s*_|\^G\s*\^|sum_i\s*[_^]", latex), formula
+            latex, groups = re.subn(r"\{[^{}]*\}", "G", latex)
+        assert not {"{", "}"} & set(latex), formula
+
+
+def test_a_users_docstring_may_abbreviate_its_headings() -> None:
+    class Mine:
+        """Mine::
+
+        min   Σ_i ξ_i
+        s.t.  ξ_i >= 0    [μ_i]
+        """
+
+    assert statement_of(Mine()) == Statement("", "min", "Σ_i ξ_i", (("ξ_i >= 0", "μ_i"),), ())

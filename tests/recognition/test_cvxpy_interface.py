@@ -10,9 +10,9 @@ from support import backend_params
 
 from svmqp.recognition.cvxpy_interface import (
     StandardFormInterface,
+    interface_for,
     read_point,
     read_problem,
-    without_bounds,
 )
 
 
@@ -46,11 +46,19 @@ def test_exponential_cones_come_last_and_in_one_order(solver):
     np.testing.assert_allclose(y, [0, 0, 0, -(math.e**2), math.e**2, 1], atol=1e-2)
 
 
-def test_an_interface_without_bounds_gets_them_as_rows():
+@pytest.mark.parametrize("solver", backend_params("highs", "piqp"))
+def test_a_solver_that_takes_bounds_gets_them_as_rows(solver):
     problem = cp.Problem(cp.Minimize(cp.Variable(bounds=[1, 2])))
-    _, chain, _ = problem.get_problem_data("HIGHS")
-    conic, x, _ = solved(problem, without_bounds(chain.solver))
-    assert (conic.rows_in("nonneg"), list(x)) == (2, [1])
+    conic, x, _ = solved(problem, interface_for(solver.upper(), problem))
+    assert conic.rows_in("nonneg") == 2
+    assert x == pytest.approx([1])
+
+
+def test_a_power_cone_is_refused_and_not_approximated():
+    v = cp.Variable(2)
+    problem = cp.Problem(cp.Minimize(cp.sum(v)), [cp.PowCone3D(v[0], v[1], cp.Constant(1), 0.3)])
+    with pytest.raises(cp.SolverError):
+        solved(problem, interface_for("CLARABEL", problem))
 
 
 def test_a_subclass_of_the_interface_is_a_solver():

@@ -24,7 +24,7 @@ def test_the_arrays_of_a_small_problem():
 def test_a_point_goes_back_to_the_users_variables_and_constraints(name):
     known = KNOWN[name]
     other = Compilation(known().problem, "CLARABEL", name)
-    point = other.point(other.chain.solve_via_data(other.problem, other.data))
+    point = other.point(other.solve({}))
 
     program = known()
     StandardForm(program.problem).restore(point.x, point.y)

@@ -13,7 +13,7 @@ import svmqp
 from svmqp import formulations as fm
 from svmqp import scorecard
 from svmqp.backends import Answer, Backend
-from svmqp.backends.cvxpy.solvers import says_optimal
+from svmqp.backends.cvxpy.backend import says_optimal
 from svmqp.plots.accuracy import accuracy
 
 run = partial(scorecard.run, isolate=False)

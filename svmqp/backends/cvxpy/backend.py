@@ -6,7 +6,6 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from svmqp.backends.pacing import paced
@@ -16,6 +15,20 @@ from svmqp.core.kernels import Linear
 
 if TYPE_CHECKING:
     from svmqp.backends.cvxpy.compiled import Compiled
+
+#: The package to install, where that is not the solver's name.
+_PACKAGES = {"highs": "highspy"}
+#: A solver that is allowed more iterations than this is a first-order or active-set method.
+_MANY_ITERATIONS = 1000
+#: The iterations that are timed, for a solver with no time limit of its own.
+_TRIAL_ITERATIONS = 3
+#: The words in which solvers claim an optimum outright, in lower case.
+_OPTIMAL = {"solved", "optimal", "converged", "optimal solution found", "koptimal", "piqp_solved"}
+
+
+def says_optimal(backend_status: str) -> bool:
+    """Whether a solver's own status claims an optimum, with no "almost" or "inaccurate"."""
+    return backend_status.lower() in _OPTIMAL
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +48,7 @@ class CvxpyBackend(Backend):
     iterations : (str, int), optional
         Its option for an iteration limit, and the limit to use.
     time_limit : str, optional
-        Its option for a limit in seconds. Without one, iterations are rationed to fit.
+        Its option for a limit in seconds. Without one, the iteration limit is set to fit.
     fixed : mapping
         Options to pass every time.
     own_status : callable, optional
@@ -64,7 +77,7 @@ class CvxpyBackend(Backend):
 
     def objection(self, task: Task) -> str | None:
         if not self.installed:
-            return f"it is not installed; run pip install {self.name}"
+            return f"it is not installed; run pip install {_PACKAGES.get(self.name, self.name)}"
         X, most = task.data.X, limits.MAX_CVXPY_ENTRIES
         if X.size > most and isinstance(task.data.kernel, Linear):
             return (
@@ -81,9 +94,14 @@ class CvxpyBackend(Backend):
         for options in self._attempts(task):
             answer = self._attempt(compiled, task, options)
             yield replace(answer, build_time=build_time)
-            if answer.outcome == "limit" and self.iterations and self.iterations[1] > 1000:
-                return  # a first-order method that ran out of iterations would run out again
             build_time = 0.0
+            if answer.outcome == "limit" and self._most_iterations > _MANY_ITERATIONS:
+                break  # with tighter tolerances it would only run out again
+
+        # The runner asks for more only if no answer was optimal. Perhaps there is no optimum.
+        stopped_as_asked = task.options is not None and answer.conic is not None
+        if task.band is None and not stopped_as_asked:
+            yield from compiled.with_rays(answer)
 
     def tolerances(self, relative: float, absolute: float) -> dict[str, float]:
         """The solver's options for these tolerances."""
@@ -94,30 +112,50 @@ class CvxpyBackend(Backend):
         iterations = dict([self.iterations]) if self.iterations else {}
         return {**self.fixed, **self.tolerances(tol, tol), **iterations}
 
+    @property
+    def _most_iterations(self) -> int:
+        return self.iterations[1] if self.iterations else 0
+
     def _attempts(self, task: Task) -> Iterator[dict[str, Any]]:
+        """The options of each attempt: the user's own, or else tighter and tighter tolerances."""
         if task.options is not None:
             yield dict(task.options)
             return
-        # Solvers pass a test if it holds absolutely, which a tiny problem does at once.
+        # A problem with tiny values meets an absolute tolerance at once, so retries scale it down.
         size = min(task.band.unit, 1) ** 2 if task.band and not task.band.trivial else 1
         tried = []
-        for tighter, scale in ((1, 1), (1e-2, size), (1e-4, size * 1e-4)):
-            relative = max(task.tol / self.headroom * tighter, 1e-15)
-            options = {**self.fixed, **self.tolerances(relative, relative * scale)}
+        for tightening, absolute_scale in ((1, 1), (1e-2, size), (1e-4, size * 1e-4)):
+            relative = max(task.tol / self.headroom * tightening, 1e-15)
+            options = {**self.fixed, **self.tolerances(relative, relative * absolute_scale)}
             if options not in tried:
                 tried.append(options)
                 yield options
 
     def _attempt(self, compiled: Compiled, task: Task, options: dict[str, Any]) -> Answer:
+        """Solve with these options, adding limits on time and iterations where they set none."""
         if self.time_limit and math.isfinite(task.deadline):
             options = {self.time_limit: max(task.seconds_left, 1e-3), **options}
         if self.iterations is None:
-            return compiled.solve(options)
+            return self._solve(compiled, options)
         name, most = self.iterations
+
+        def solve_within(limit: int) -> Answer:
+            return self._solve(compiled, {name: limit, **options})
+
         if self.time_limit or name in options:
-            return compiled.solve({name: most, **options})
-        return paced(task, partial(_solve_capped, compiled, options, name), 3, most)
+            return solve_within(most)
+        return paced(task, solve_within, _TRIAL_ITERATIONS, most)
 
-
-def _solve_capped(compiled: Compiled, options: dict[str, Any], name: str, cap: int) -> Answer:
-    return compiled.solve({**options, name: cap})
+    def _solve(self, compiled: Compiled, options: dict[str, Any]) -> Answer:
+        """Solve once. At a limit, solvers often say only "almost solved", so look for ourselves."""
+        started = time.perf_counter()
+        answer = compiled.solve(options)
+        seconds = time.perf_counter() - started
+        if says_optimal(answer.status) or answer.outcome == "failed":
+            return answer
+        at_limit = "reached" in answer.status.lower()  # as SCS words it
+        if self.iterations and self.iterations[0] in options:
+            at_limit |= answer.iterations >= options[self.iterations[0]]
+        if self.time_limit in options:
+            at_limit |= 0 < options[self.time_limit] <= seconds  # to SCS, 0 means no limit
+        return replace(answer, outcome="limit") if at_limit else answer

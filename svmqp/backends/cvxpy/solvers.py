@@ -7,14 +7,6 @@ from typing import Any
 
 from svmqp.backends.cvxpy.backend import CvxpyBackend
 
-#: The words in which solvers claim an optimum outright, in lower case.
-_OPTIMAL = {"solved", "optimal", "converged", "optimal solution found", "koptimal", "piqp_solved"}
-
-
-def says_optimal(backend_status: str) -> bool:
-    """Whether a solver's own status claims an optimum, with no "almost" or "inaccurate"."""
-    return backend_status.lower() in _OPTIMAL
-
 
 def _ecos_status(raw: Any) -> object:
     return raw["info"]["infostring"]

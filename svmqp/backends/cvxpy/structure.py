@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import cvxpy as cp
 import numpy as np
+from cvxpy.utilities.canonical import Canonical
 from scipy import sparse
 
 from svmqp.core.program import Program
-
-if TYPE_CHECKING:
-    import cvxpy as cp
 
 
 def structure(program: Program) -> tuple[bytes, list[cp.Parameter]]:
@@ -26,23 +25,22 @@ def structure(program: Program) -> tuple[bytes, list[cp.Parameter]]:
 
 
 class _Reader:
+    """Walks CVXPY's expression trees, and feeds each node's type and contents to a hash."""
+
     def __init__(self) -> None:
         self.digest = hashlib.sha256()
         self.parameters: list[cp.Parameter] = []
-        #: CVXPY numbers its leaves across all problems. Here they count from 0, as they are met.
+        #: CVXPY's ids differ between problems, so leaves are numbered here as they are met.
         self._leaves: dict[int, int] = {}
 
     def read(self, node: Any) -> None:
-        import cvxpy as cp
-        from cvxpy.utilities.canonical import Canonical
-
         self._write(type(node))
         if isinstance(node, cp.Variable | cp.Parameter):
-            self._leaf(node, is_parameter=isinstance(node, cp.Parameter))
+            self._leaf(node)
         elif isinstance(node, cp.Constant):
             self.read(node.value)
         elif isinstance(node, cp.Constraint):
-            self.read([node.args, node.get_data()[:-1]])  # the last item is its number
+            self.read([node.args, node.get_data()[:-1]])  # the last item is its id
         elif isinstance(node, Canonical):
             self.read([node.args, node.get_data()])
         elif isinstance(node, dict):
@@ -60,17 +58,17 @@ class _Reader:
         else:
             self._write(node)
 
-    def _leaf(self, leaf: Any, *, is_parameter: bool) -> None:
-        is_new = leaf.id not in self._leaves
-        self._write(self._leaves.setdefault(leaf.id, len(self._leaves)))
-        if is_new:
-            unnamed = leaf.name() in {f"var{leaf.id}", f"param{leaf.id}"}
-            self._write((None if unnamed else leaf.name(), leaf.shape))
-            self.read(
-                {name: value for name, value in leaf.attributes.items() if value is not False}
-            )
-            if is_parameter:
-                self.parameters.append(leaf)
+    def _leaf(self, leaf: cp.Variable | cp.Parameter) -> None:
+        """Write its number, and the first time also its name, shape and attributes."""
+        if leaf.id in self._leaves:
+            self._write(self._leaves[leaf.id])
+            return
+        self._leaves[leaf.id] = len(self._leaves)
+        has_default_name = leaf.name() in {f"var{leaf.id}", f"param{leaf.id}"}
+        self._write((None if has_default_name else leaf.name(), leaf.shape))
+        self.read({name: value for name, value in leaf.attributes.items() if value is not False})
+        if isinstance(leaf, cp.Parameter):
+            self.parameters.append(leaf)
 
     def _write(self, value: object) -> None:
         self.digest.update(f"{value!r}\0".encode())

@@ -134,6 +134,22 @@ def test_the_dual_of_an_infeasible_hard_margin_is_unbounded(backend):
     assert_witnessed(solution, "unbounded", math.inf)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_features_in_mixed_units_still_give_witnesses(seed):
+    units = 10.0 ** np.random.default_rng(seed).integers(-6, 6, 10)
+    data = scaled(blobs(rows=200, width=10, apart=0.7, seed=seed), units)
+    assert_witnessed(solve(hard_margin(cp.norm), data=data), "infeasible", math.inf)
+    assert_witnessed(solve(hard_dual, data=data), "unbounded", math.inf)
+
+
+@conic_solvers
+@pytest.mark.parametrize("curve", [cp.square, cp.exp])
+def test_a_faint_curvature_is_not_unbounded(curve, backend):
+    x = cp.Variable()
+    solution = solve(lambda data: svmqp.Program(cp.Minimize(1e-14 * curve(x) - x)), backend)
+    assert solution.status not in {"infeasible", "unbounded"}
+
+
 @conic_solvers
 def test_a_margin_with_too_weak_a_penalty_is_unbounded(backend):
     def build(data):

@@ -22,28 +22,38 @@ _TOLERANCE = 1e-12
 
 
 def find_rays(problem: ConicProblem, deadline: float) -> Iterator[FarkasRay | UnboundedRay]:
-    """Solve the linear constraints, all the constraints, and the problem. Each may give a ray.
+    """Solve the linear constraints, then all the constraints, then those on a direction.
 
     The linear constraints go first because their ray is exactly 0 on the other cones.
     """
     linear_rows = problem.rows_in("zero") + problem.rows_in("nonneg")
-    constraints = replace(problem, P=sparse.csr_array(problem.P.shape), q=np.zeros_like(problem.q))
     if 0 < linear_rows < len(problem.b):
         A, b = problem.A[:linear_rows], problem.b[:linear_rows]
-        solved, _, y = _solve(replace(constraints, A=A, b=b, cones=problem.cones[:2]), deadline)
+        solved, _, y = _feasibility(replace(problem, A=A, b=b, cones=problem.cones[:2]), deadline)
         if not solved:
             yield FarkasRay(problem, np.pad(y, (0, len(problem.b) - linear_rows)))
 
-    solved, feasible_x, y = _solve(constraints, deadline)
+    solved, feasible_x, y = _feasibility(problem, deadline)
     if not solved:
         yield FarkasRay(problem, y)
-    solved, direction, _ = _solve(problem, deadline)
-    if not solved:
+    if problem.q.any():
+        _, direction, _ = _feasibility(_directions(problem), deadline)
         yield UnboundedRay(problem, feasible_x, direction)
 
 
-def _solve(problem: ConicProblem, deadline: float) -> tuple[bool, Floats, Floats]:
-    """Whether Clarabel found an optimum, and its x and y. If it did not, one may be a ray."""
+def _directions(problem: ConicProblem) -> ConicProblem:
+    """The constraints on a direction d of endless descent: q·d < 0, Pd = 0 and −Ad in the cones."""
+    P, q = problem.P, problem.q
+    curved = P[abs(P).sum(axis=1) > 0]
+    A = sparse.vstack([sparse.csr_array([q / np.abs(q).max()]), curved, problem.A], format="csr")
+    b = np.concatenate([[-1], np.zeros(curved.shape[0]), np.where(problem.b == np.inf, np.inf, 0)])
+    equalities = 1 + curved.shape[0] + problem.rows_in("zero")
+    cones = (("zero", equalities), *problem.cones[1:])
+    return replace(problem, A=A, b=b, cones=cones)
+
+
+def _feasibility(problem: ConicProblem, deadline: float) -> tuple[bool, Floats, Floats]:
+    """Ignoring the objective: whether there is a feasible x, that x, and otherwise a ray y."""
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.time_limit = max(deadline - time.perf_counter(), 1e-3)
@@ -54,8 +64,9 @@ def _solve(problem: ConicProblem, deadline: float) -> tuple[bool, Floats, Floats
     largest = np.zeros(len(problem.q))
     np.maximum.at(largest, problem.A.indices, np.abs(problem.A.data))
     units = sparse.diags_array(1 / np.where(largest > 0, largest, 1))
-    P, A = sparse.triu(units @ problem.P @ units, format="csc"), (problem.A @ units).tocsc()
-    result = clarabel.DefaultSolver(P, units @ problem.q, A, problem.b, cones, settings).solve()
+    A = (problem.A @ units).tocsc()
+    P, q = sparse.csc_array(problem.P.shape), np.zeros(len(problem.q))
+    result = clarabel.DefaultSolver(P, q, A, problem.b, cones, settings).solve()
     return str(result.status) == "Solved", units @ np.array(result.x), np.array(result.z)
 
 

@@ -16,6 +16,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import Map, Point, Valued
+from svmqp.core.terms import Terms
 from svmqp.formulations._pieces import Costs
 from svmqp.linalg.arrays import Floats, Matrix
 
@@ -51,7 +52,7 @@ class BuiltIn(Formulation):
     def targets(self, data: Dataset) -> Floats:
         return data.signs
 
-    def _terms(self, data: Dataset, cost: float) -> tuple[Matrix, Floats, Costs]:
+    def _inputs(self, data: Dataset, cost: float) -> tuple[Matrix, Floats, Costs]:
         """Φ, y and the costs, for the rows of positive weight."""
         Phi, y, weight = data.features, self.targets(data), data.sample_weight
         if not weight.all():
@@ -145,6 +146,9 @@ class Dual(Formulation, Generic[_Primal]):
 
     def band(self, data: Dataset) -> Band | None:
         return self.primal.band(data)
+
+    def terms(self, data: Dataset) -> Terms | None:
+        return self.primal.terms(data)
 
     def symbols(self, data: Dataset) -> Symbols | None:
         return self.primal.symbols(data)

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 from svmqp.core import validation
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
+from svmqp.core.loss import Loss
 from svmqp.core.program import Program
 from svmqp.core.rational import rounded
+from svmqp.core.terms import Terms
 from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
 from svmqp.formulations._pieces import hyperplane
 
@@ -45,13 +47,18 @@ class Classification(Primal):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._terms(data, self.C)
+        Phi, y, C = self._inputs(data, self.C)
         w, b = hyperplane(Phi)
         xi = C.slack("xi")
         return Program(
             cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi)),
             alpha=cp.multiply(y, Phi @ w + b) >= 1 - xi,
         )
+
+    def terms(self, data: Dataset) -> Terms:
+        y = data.signs
+        margin = Loss.hinge(y, y, self.C, self.power, multipliers=("alpha",), slacks=("xi",))
+        return Terms.of(data, margin)
 
     def band(self, data: Dataset) -> Band:
         return self._band(data, self.C, near=1)
@@ -89,7 +96,7 @@ class ClassificationDual(Dual[Classification]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._terms(data, self.primal.C)
+        Phi, y, C = self.primal._inputs(data, self.primal.C)
         alpha = C.multiplier("alpha")
         w = Phi.T @ cp.multiply(y, alpha)
         return Program(

@@ -9,10 +9,21 @@ import numpy as np
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
+from svmqp.core.loss import Loss
 from svmqp.core.program import Program
+from svmqp.core.terms import Terms
 from svmqp.formulations._base import Dual, Nu
 from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.formulations.nu_regression import NuRegression
+
+#: The largest ν is accepted as a message prints it, to twelve digits.
+_PRINTED = 1e-11
+
+
+def largest_nu(data: Dataset) -> float:
+    """Twice the smaller class's share of the weight."""
+    weight, y = data.sample_weight, data.signs
+    return float(2 * min(weight[y > 0].sum(), weight[y < 0].sum()) / weight.sum())
 
 
 @dataclass(frozen=True)
@@ -39,13 +50,25 @@ class NuClassification(Nu):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, s = self._terms(data, 1.0)
+        Phi, y, s = self._inputs(data, 1.0)
         w, b = hyperplane(Phi)
         rho, xi = scalar("rho"), s.slack("xi")
         return Program(
             cp.Minimize(cp.sum_squares(w) / 2 - s.total(self.nu) * rho + s.penalty(xi)),
             alpha=cp.multiply(y, Phi @ w + b) >= rho - xi,
         )
+
+    def terms(self, data: Dataset) -> Terms:
+        y, S, most = data.signs, data.sample_weight.sum(), largest_nu(data)
+        if self.nu > most * (1 + _PRINTED):
+            raise InputError(
+                f"nu is {self.nu:.15g}, but it must be at most {most:.12g}, twice the "
+                f"smaller class's share of the weight; give nu ≤ {most:.12g}."
+            )
+        margin = Loss.hinge(
+            y, 0, 1, variables={"b": 1, "rho": -y}, multipliers=("alpha",), slacks=("xi",)
+        )
+        return Terms.of(data, margin, prices={"rho": -min(self.nu, most) * S})
 
     def band(self, data: Dataset) -> NuBand:
         positive = data.signs > 0
@@ -86,7 +109,7 @@ class NuClassificationDual(Dual[NuClassification]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, s = self.primal._terms(data, 1.0)
+        Phi, y, s = self.primal._inputs(data, 1.0)
         alpha = s.multiplier("alpha")
         w = Phi.T @ cp.multiply(y, alpha)
         return Program(

@@ -8,8 +8,10 @@ import numpy as np
 
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
+from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
 from svmqp.core.program import Program
+from svmqp.core.terms import Terms
 from svmqp.formulations._base import Dual, Nu, checked_cost
 from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.formulations.maps import NuTheorem, two_targets
@@ -47,7 +49,7 @@ class NuRegression(Nu):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._terms(data, self.C)
+        Phi, y, C = self._inputs(data, self.C)
         w, b = hyperplane(Phi)
         epsilon, xi, xi_star = scalar("epsilon", nonneg=True), C.slack("xi"), C.slack("xi_star")
         f = Phi @ w + b
@@ -58,6 +60,22 @@ class NuRegression(Nu):
             lam=y - f <= epsilon + xi,
             lam_star=f - y <= epsilon + xi_star,
         )
+
+    def terms(self, data: Dataset) -> Terms:
+        y, C, S = data.targets, self.C, data.sample_weight.sum()
+        below = Loss.hinge(
+            1, y, C, variables={"b": 1, "epsilon": 1}, multipliers=("lam",), slacks=("xi",)
+        )
+        above = Loss.hinge(
+            -1,
+            y,
+            C,
+            variables={"b": 1, "epsilon": -1},
+            multipliers=("lam_star",),
+            slacks=("xi_star",),
+        )
+        prices = {"epsilon": C * self.nu * S}
+        return Terms.of(data, below, above, prices=prices, nonnegative=["epsilon"])
 
     def band(self, data: Dataset) -> NuBand:
         return NuBand(data.targets, data.targets, self.C, data.sample_weight, 1, self.nu)
@@ -104,7 +122,7 @@ class NuRegressionDual(Dual[NuRegression]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._terms(data, self.primal.C)
+        Phi, y, C = self.primal._inputs(data, self.primal.C)
         lam, lam_star = C.multiplier("lam"), C.multiplier("lam_star")
         w = Phi.T @ (lam - lam_star)
         return Program(

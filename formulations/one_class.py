@@ -8,7 +8,9 @@ import numpy as np
 
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
+from svmqp.core.loss import Loss
 from svmqp.core.program import Program
+from svmqp.core.terms import Terms
 from svmqp.formulations._base import Dual, Nu
 from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.linalg.arrays import Floats
@@ -37,13 +39,17 @@ class OneClass(Nu):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, _, s = self._terms(data, 1.0)
+        Phi, _, s = self._inputs(data, 1.0)
         w, _ = hyperplane(Phi)
         rho, xi = scalar("rho"), s.slack("xi")
         return Program(
             cp.Minimize(cp.sum_squares(w) / 2 - s.total(self.nu) * rho + s.penalty(xi)),
             alpha=Phi @ w >= rho - xi,
         )
+
+    def terms(self, data: Dataset) -> Terms:
+        margin = Loss.hinge(1, 0, 1, variables={"rho": -1}, multipliers=("alpha",), slacks=("xi",))
+        return Terms.of(data, margin, prices={"rho": -self.nu * data.sample_weight.sum()})
 
     def band(self, data: Dataset) -> NuBand:
         lo = np.zeros(len(data))
@@ -75,7 +81,7 @@ class OneClassDual(Dual[OneClass]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, _, s = self.primal._terms(data, 1.0)
+        Phi, _, s = self.primal._inputs(data, 1.0)
         alpha = s.multiplier("alpha")
         return Program(
             cp.Maximize(-cp.sum_squares(Phi.T @ alpha) / 2),

@@ -9,8 +9,10 @@ import numpy as np
 from svmqp.core.band import Band, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
+from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
 from svmqp.core.program import Program
+from svmqp.core.terms import Terms
 from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
 from svmqp.formulations._pieces import hyperplane, parameter
 from svmqp.formulations.maps import SortBySign, two_targets
@@ -52,7 +54,7 @@ class Regression(Primal):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._terms(data, self.C)
+        Phi, y, C = self._inputs(data, self.C)
         epsilon = parameter("epsilon", self.epsilon)
         w, b = hyperplane(Phi)
         xi, xi_star = C.slack("xi"), C.slack("xi_star")
@@ -62,6 +64,14 @@ class Regression(Primal):
             lam=y - f <= epsilon + xi,
             lam_star=f - y <= epsilon + xi_star,
         )
+
+    def terms(self, data: Dataset) -> Terms:
+        y, C, p, epsilon = data.targets, self.C, self.power, self.epsilon
+        below = Loss.hinge(1, y, C, p, offset=-epsilon, multipliers=("lam",), slacks=("xi",))
+        above = Loss.hinge(
+            -1, y, C, p, offset=epsilon, multipliers=("lam_star",), slacks=("xi_star",)
+        )
+        return Terms.of(data, below, above)
 
     def band(self, data: Dataset) -> Band:
         y = data.targets
@@ -104,7 +114,7 @@ class RegressionDual(Dual[Regression]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._terms(data, self.primal.C)
+        Phi, y, C = self.primal._inputs(data, self.primal.C)
         epsilon = parameter("epsilon", self.primal.epsilon)
         lam, lam_star = C.multiplier("lam"), C.multiplier("lam_star")
         w = Phi.T @ (lam - lam_star)

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
+from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
 from svmqp.core.program import Program
+from svmqp.core.terms import Terms
 from svmqp.formulations._base import Dual, Scaled, Slack
 from svmqp.formulations._pieces import hyperplane
 from svmqp.formulations.classification import Classification
@@ -38,13 +40,18 @@ class ScaledClassification(Scaled):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._terms(data, self.scaled_cost)
+        Phi, y, C = self._inputs(data, self.scaled_cost)
         w, b = hyperplane(Phi)
         xi = C.slack("xi")
         return Program(
             cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi)),
             beta=cp.multiply(y, Phi @ w + b) >= 1 - xi,
         )
+
+    def terms(self, data: Dataset) -> Terms:
+        y, C = data.signs, self.scaled_cost
+        margin = Loss.hinge(y, y, C, self.power, multipliers=("beta",), slacks=("xi",))
+        return Terms.of(data, margin)
 
     def band(self, data: Dataset) -> Band:
         return self._band(data, self.scaled_cost, near=1)
@@ -72,7 +79,7 @@ class ScaledClassificationDual(Dual[ScaledClassification]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._terms(data, self.primal.scaled_cost)
+        Phi, y, C = self.primal._inputs(data, self.primal.scaled_cost)
         beta = C.multiplier("beta")
         w = Phi.T @ cp.multiply(y, beta)
         return Program(

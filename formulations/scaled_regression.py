@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
+from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
 from svmqp.core.program import Program
+from svmqp.core.terms import Terms
 from svmqp.formulations._base import Dual, Scaled, Slack
 from svmqp.formulations._pieces import hyperplane, parameter
 from svmqp.formulations.maps import DropFarEdge
@@ -45,7 +47,7 @@ class ScaledRegression(Scaled):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._terms(data, self.scaled_cost)
+        Phi, y, C = self._inputs(data, self.scaled_cost)
         t = parameter("t", self.t)
         w, b = hyperplane(Phi)
         eta, eta_star = C.slack("eta"), C.slack("eta_star")
@@ -55,6 +57,12 @@ class ScaledRegression(Scaled):
             beta=z >= 1 - eta,
             beta_star=z <= t + eta_star,
         )
+
+    def terms(self, data: Dataset) -> Terms:
+        y, C, p = data.signs, self.scaled_cost, self.power
+        near = Loss.hinge(y, y, C, p, multipliers=("beta",), slacks=("eta",))
+        far = Loss.hinge(-y, y * self.t, C, p, multipliers=("beta_star",), slacks=("eta_star",))
+        return Terms.of(data, near, far)
 
     def band(self, data: Dataset) -> Band:
         return self._band(data, self.scaled_cost, near=1, far=self.t)
@@ -83,7 +91,7 @@ class ScaledRegressionDual(Dual[ScaledRegression]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._terms(data, self.primal.scaled_cost)
+        Phi, y, C = self.primal._inputs(data, self.primal.scaled_cost)
         t = parameter("t", self.primal.t)
         beta, beta_star = C.multiplier("beta"), C.multiplier("beta_star")
         w = Phi.T @ cp.multiply(y, beta - beta_star)

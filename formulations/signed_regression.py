@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
+from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
 from svmqp.core.program import Program
+from svmqp.core.terms import Terms
 from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
 from svmqp.formulations._pieces import hyperplane, parameter
 from svmqp.formulations.scaled_regression import ScaledRegression
@@ -43,7 +45,7 @@ class SignedRegression(Primal):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._terms(data, self.C)
+        Phi, y, C = self._inputs(data, self.C)
         epsilon = parameter("epsilon", self.epsilon)
         w, b = hyperplane(Phi)
         eta, eta_star = C.slack("eta"), C.slack("eta_star")
@@ -53,6 +55,14 @@ class SignedRegression(Primal):
             gamma=z >= 1 - epsilon - eta,
             gamma_star=z <= 1 + epsilon + eta_star,
         )
+
+    def terms(self, data: Dataset) -> Terms:
+        y, C, p, epsilon = data.signs, self.C, self.power, self.epsilon
+        near = Loss.hinge(y, y, C, p, offset=-y * epsilon, multipliers=("gamma",), slacks=("eta",))
+        far = Loss.hinge(
+            -y, y, C, p, offset=y * epsilon, multipliers=("gamma_star",), slacks=("eta_star",)
+        )
+        return Terms.of(data, near, far)
 
     def band(self, data: Dataset) -> Band:
         return self._band(data, self.C, near=1 - self.epsilon, far=1 + self.epsilon)
@@ -83,7 +93,7 @@ class SignedRegressionDual(Dual[SignedRegression]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._terms(data, self.primal.C)
+        Phi, y, C = self.primal._inputs(data, self.primal.C)
         epsilon = parameter("epsilon", self.primal.epsilon)
         gamma, gamma_star = C.multiplier("gamma"), C.multiplier("gamma_star")
         w = Phi.T @ cp.multiply(y, gamma - gamma_star)

@@ -11,8 +11,10 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Linear, Polynomial, Precomputed
+from svmqp.core.loss import Loss
 from svmqp.core.program import Program
 from svmqp.core.solution import Solution
+from svmqp.core.terms import Terms
 from svmqp.files.load import load
 from svmqp.paths import CostPath, EpsilonPath, cost_path, epsilon_path
 from svmqp.proofs import Audit, Certificate, ExactSolution, audit, certify, solve_exact
@@ -35,6 +37,7 @@ __all__ = [
     "Formulation",
     "InputError",
     "Linear",
+    "Loss",
     "Notice",
     "NuThreshold",
     "Polynomial",
@@ -42,6 +45,7 @@ __all__ = [
     "Program",
     "Solution",
     "Study",
+    "Terms",
     "Threshold",
     "audit",
     "backends",

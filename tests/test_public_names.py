@@ -10,7 +10,8 @@ from svmqp.cli import app
 NAMES = {
     "svmqp": """
         RBF Audit Certificate Comparison CostPath Dataset EpsilonPath ExactSolution Formulation
-        InputError Linear Notice NuThreshold Polynomial Precomputed Program Solution Study Threshold
+        InputError Linear Loss Notice NuThreshold Polynomial Precomputed Program Solution Study Terms
+        Threshold
         audit backends certify compare cost_path epsilon_path formulations load solve solve_exact
         study sweep threshold
     """,

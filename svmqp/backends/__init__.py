@@ -11,6 +11,7 @@ from svmqp.core.backend import Answer, Backend, Task
 
 __all__ = ["NAMES", "Answer", "Backend", "CvxpyBackend", "Task", "get", "installed"]
 
+_NATIVE = Native()
 _BACKENDS = {
     backend.name: backend
     for backend in (
@@ -21,7 +22,7 @@ _BACKENDS = {
         solvers.HIGHS,
         solvers.PIQP,
         Libsvm(),
-        Native(),
+        _NATIVE,
     )
 }
 
@@ -35,6 +36,11 @@ def get(backend: str | Backend) -> Backend:
         return backend
     name = backend.lower() if isinstance(backend, str) else backend
     return _BACKENDS[validation.choice("backend", name, NAMES)]
+
+
+def default_for(task: Task) -> Backend:
+    """The backend that "auto" stands for."""
+    return solvers.CLARABEL if _NATIVE.objection(task) else _NATIVE
 
 
 def installed() -> tuple[str, ...]:

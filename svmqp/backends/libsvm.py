@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,18 +14,20 @@ from scipy import sparse
 from svmqp.backends.pacing import paced
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
-from svmqp.core.band import Band, NuBand
 from svmqp.core.errors import InputError
 from svmqp.core.feature_space import InnerProducts
 from svmqp.core.kernels import RBF, Linear, Polynomial
+from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 
 #: LIBSVM has no limit of its own, and some four-row problems never end.
 _MAX_ITERATIONS = 2_000_000
+#: LIBSVM counts its iterations in 32 bits.
+_LARGEST_INT = 2**31 - 1
 
 
 class Libsvm(Backend):
-    """For bands that are LIBSVM's classifier, its tube or a ν form: linear slack and a finite cost.
+    """For terms that are one of LIBSVM's five problems: linear slack and a finite cost.
 
     Raw options are parameters of scikit-learn's estimator, such as ``tol`` and ``max_iter``.
     """
@@ -33,13 +35,15 @@ class Libsvm(Backend):
     name = "libsvm"
 
     def objection(self, task: Task) -> str | None:
-        band = task.band
-        if band is None:
-            return super().objection(task)
-        if band.hard or band.power != 1:
-            lacks = "squared slack" if band.power == 2 else f"slack of power {band.power:g}"
-            return f"LIBSVM has no {'hard margin' if band.hard else lacks}; use the native backend"
-        if not (isinstance(band, NuBand) or _is_classifier(band) or _is_tube(band)):
+        terms = task.terms
+        if terms is None:
+            return "it has no terms; use a CVXPY backend such as clarabel"
+        if terms.hard:
+            return "LIBSVM has no hard margin; use the native backend"
+        if terms.ridge.any():
+            lacks = "squared slack" if terms.power == 2 else f"slack of power {terms.power:g}"
+            return f"LIBSVM has no {lacks}; use the native backend"
+        if _problem_of(terms) is None:
             return "LIBSVM has only the classifier and the tube; use the native backend"
         return None
 
@@ -47,40 +51,103 @@ class Libsvm(Backend):
         return {"tol": tol}
 
     def answers(self, task: Task) -> Iterator[Answer]:
+        assert task.terms is not None
+        problem = _problem_of(task.terms)
         # LIBSVM's tolerance is on the multipliers' violations, in the units of the targets.
-        assert task.band is not None
-        scale = task.band.unit if 0 < task.band.unit < np.inf else 1.0
+        scale = task.terms.unit if task.terms.unit > 0 else 1.0
         attempts = [{"tol": task.tol * scale / 100}, {"tol": task.tol * scale / 1e4}]
         for options in attempts if task.options is None else [dict(task.options)]:
             most = validation.positive("max_iter", options.pop("max_iter", _MAX_ITERATIONS))
-            answer = paced(task, partial(_fit, task, options), 2_000, int(most))
+            fit = partial(_fit, task, problem, options)
+            answer = paced(task, fit, 2_000, int(min(most, _LARGEST_INT)))
             yield answer
             if answer.outcome != "solved":
                 return
 
 
-def _fit(task: Task, options: dict[str, Any], max_iter: int) -> Answer:
+class _LibsvmProblem(NamedTuple):
+    """A class of `sklearn.svm` with its parameters, and its rows, targets and weights."""
+
+    estimator: str
+    parameters: dict[str, float]
+    rows: Indices
+    y: Floats
+    weight: Floats
+
+
+def _problem_of(terms: Terms) -> _LibsvmProblem | None:
+    """The LIBSVM problem that these terms are, if there is one."""
+    if terms.features is not None or terms.groups is None or terms.intercept is None:
+        return None
+    hinges = terms.take(np.flatnonzero(terms.has_row))
+    way = np.sign(hinges.lower) + np.sign(hinges.upper)
+    costs = (hinges.upper - hinges.lower) / hinges.weight
+    C = float(costs[0])
+    if not (np.isfinite(C) and np.allclose(costs, C, rtol=1e-14, atol=0)):
+        return None
+    if (np.abs(way) != 1).any() or not terms.intercept.terms[terms.has_row].all():
+        return None
+
+    totals = terms.groups.totals(terms.q)
+    if len(totals) == 1 and not totals.any():
+        nu_S = None
+    elif (way * totals[terms.groups.label[terms.has_row]] > 0).all() and np.ptp(abs(totals)) == 0:
+        nu_S = float(np.abs(totals).sum()) / C  # each group pushes one way, with the same total
+    else:
+        return None
+    return _as_regressor(hinges, way, C, nu_S) or _as_classifier(hinges, way, C, nu_S)
+
+
+def _as_regressor(
+    hinges: Terms, way: Floats, C: float, nu_S: float | None
+) -> _LibsvmProblem | None:
+    """Two terms to a row, which make a tube of the same width on every row."""
+    order = np.argsort(hinges.row, kind="stable")
+    up, down = order[way[order] > 0], order[way[order] < 0]
+    if not np.array_equal(hinges.row[up], hinges.row[down]):
+        return None
+    t, rows, weight = hinges.target + hinges.offset, hinges.row[up], hinges.weight[up]
+    y, half_widths = (t[up] + t[down]) / 2, (t[down] - t[up]) / 2
+    if np.ptp(half_widths) > 1e-14 * np.abs(t).max() or half_widths[0] < 0:
+        return None
+    if nu_S is None:
+        return _LibsvmProblem("SVR", {"C": C, "epsilon": half_widths[0]}, rows, y, weight)
+    return _LibsvmProblem("NuSVR", {"C": C, "nu": min(nu_S / weight.sum(), 1)}, rows, y, weight)
+
+
+def _as_classifier(
+    hinges: Terms, way: Floats, C: float, nu_S: float | None
+) -> _LibsvmProblem | None:
+    """Each term's target is its label, or with a ν, 0."""
+    t, rows, weight = hinges.target + hinges.offset, hinges.row, hinges.weight
+    if nu_S is None:
+        return _LibsvmProblem("SVC", {"C": C}, rows, way, weight) if (t == way).all() else None
+    if t.any():
+        return None
+    name = "NuSVC" if (way < 0).any() else "OneClassSVM"
+    return _LibsvmProblem(name, {"nu": min(nu_S / weight.sum(), 1)}, rows, way, weight)
+
+
+def _fit(task: Task, problem: _LibsvmProblem, options: dict[str, Any], max_iter: int) -> Answer:
+    from sklearn import svm
     from sklearn.exceptions import ConvergenceWarning
 
-    band = task.band
-    assert band is not None
-    # scikit-learn misnumbers the support around a weight of 0.
-    rows = np.flatnonzero(band.weight > 0)
-    X, kernel = _inputs(task, rows)
-    estimator, y = _estimator(band, rows, kernel)
+    assert task.terms is not None
+    X, kernel = _inputs(task, problem.rows)
+    estimator = getattr(svm, problem.estimator)(**problem.parameters, **kernel)
     options = {**options, "max_iter": max_iter}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:
-            estimator.set_params(**options).fit(X, y, sample_weight=band.weight[rows])
+            estimator.set_params(**options).fit(X, problem.y, sample_weight=problem.weight)
         except ValueError as error:
             if why := re.search("not finite|nu is infeasible", str(error)):
                 return Answer(status=why[0], outcome="failed", options=options)
             raise InputError(f"libsvm refused the options {options}: {error}") from None
-    u = np.zeros(len(band.weight))
-    u[rows[estimator.support_]] = dense(estimator.dual_coef_).ravel()
-    if isinstance(band, NuBand) and not band.tube:  # NuSVC divides by ρ
-        u *= band.price / (np.abs(u).sum() or 1)
+    u = np.zeros(len(task.data))
+    np.add.at(u, problem.rows[estimator.support_], dense(estimator.dual_coef_).ravel())
+    if problem.estimator in {"NuSVC", "OneClassSVM"}:  # LIBSVM scales these in its own way
+        u *= np.abs(task.terms.q).sum() / (np.abs(u).sum() or 1)
     stopped = estimator.fit_status_ != 0
     return Answer(
         dual_coef=u,
@@ -89,21 +156,6 @@ def _fit(task: Task, options: dict[str, Any], max_iter: int) -> Answer:
         iterations=int(np.max(estimator.n_iter_)),
         options=options,
     )
-
-
-def _estimator(band: Band, rows: Indices, kernel: dict[str, Any]) -> tuple[Any, Floats]:
-    """scikit-learn's estimator for this band, and its targets."""
-    from sklearn import svm
-
-    lo, hi = band.lo[rows], band.hi[rows]
-    signs = np.where(np.isfinite(lo), 1.0, -1.0)
-    if isinstance(band, NuBand):
-        if band.tube:
-            return svm.NuSVR(nu=band.nu, C=band.C, **kernel), lo
-        return (svm.OneClassSVM if band.one_sided else svm.NuSVC)(nu=band.nu, **kernel), signs
-    if _is_classifier(band):
-        return svm.SVC(C=band.C, **kernel), signs
-    return svm.SVR(C=band.C, epsilon=(hi - lo)[0] / 2, **kernel), (lo + hi) / 2
 
 
 def _inputs(task: Task, rows: Indices) -> tuple[Matrix, dict[str, Any]]:
@@ -120,15 +172,3 @@ def _inputs(task: Task, rows: Indices) -> tuple[Matrix, dict[str, Any]]:
             return X, {"kernel": "rbf", "gamma": gamma}
     assert isinstance(kernel, Linear)
     return X, {"kernel": "linear"}
-
-
-def _is_classifier(band: Band) -> bool:
-    positive = (band.lo == 1) & (band.hi == np.inf)
-    negative = (band.lo == -np.inf) & (band.hi == -1)
-    return bool((positive | negative | (band.weight == 0)).all())
-
-
-def _is_tube(band: Band) -> bool:
-    lo, hi = band.lo[band.weight > 0], band.hi[band.weight > 0]
-    finite = np.isfinite(lo).all() and np.isfinite(hi).all()
-    return bool(finite and np.ptp(hi - lo) <= 1e-14 * np.abs([lo, hi]).max())

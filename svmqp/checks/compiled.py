@@ -41,31 +41,59 @@ def column_products(matrix: Floats, vector: Floats) -> Floats:
     return sums
 
 
+@njit(cache=True)
+def equality_residuals(E: Floats, u: Floats, q: Floats) -> Floats:
+    """Three rows: Eᵀu − q by compensated summation, Σ|its terms|, and Σ of their squares."""
+    sums = np.zeros((3, len(q)))
+    for j in range(len(q)):
+        total, lost, size, squares = -q[j], 0.0, abs(q[j]), q[j] * q[j]
+        for r in range(len(u)):
+            term = E[r, j] * u[r]
+            new = total + term
+            part = new - total
+            lost += (total - (new - part)) + (term - part)
+            total = new
+            size += abs(term)
+            squares += term * term
+        sums[0, j], sums[1, j], sums[2, j] = total + lost, size, squares
+    return sums
+
+
 @njit(cache=True, error_model="numpy")
-def row_terms(
-    lo: Floats, hi: Floats, cost: Floats, p: float, u: Floats, f: Floats, noise: Floats
-) -> tuple[float, float]:
-    """Σ loss_i(f_i), and Σ of loss_i + u_i (f_i − e_i) + H(u_i) at the worse of f_i ± noise_i."""
-    loss = total = 0.0
-    for i in range(len(f)):
-        row = lo[i], hi[i], cost[i], p, u[i]
-        loss += _loss(lo[i], hi[i], cost[i], p, f[i])
-        total += max(_term(*row, f[i] - noise[i]), _term(*row, f[i] + noise[i]))
-    return loss, total
+def term_sums(
+    lower: Floats, upper: Floats, ridge: Floats, power: float, penalty: float,
+    u: Floats, s: Floats, noise: Floats,
+) -> tuple[float, float, float]:  # fmt: skip
+    """The loss, the terms' share of P − D, and the largest violation of a constraint.
+
+    The share is taken at the worse of s ± noise. A violated constraint adds nothing to the loss,
+    and is charged to the share at `penalty` for each unit.
+    """
+    loss = share = violation = 0.0
+    for r in range(len(s)):
+        low, high, rho = lower[r], upper[r], ridge[r]
+        pushed = high if s[r] > 0 else low
+        if rho == 0 and np.isinf(pushed):
+            violation = max(violation, abs(s[r]))
+        else:
+            loss += _share(low, high, rho, power, 0.0, s[r])
+        if rho == 0:
+            low = -penalty if low == -np.inf else low
+            high = penalty if high == np.inf else high
+        below = _share(low, high, rho, power, u[r], s[r] - noise[r])
+        share += max(below, _share(low, high, rho, power, u[r], s[r] + noise[r]))
+    return loss, share, violation
 
 
 @njit(error_model="numpy")
-def _loss(lo: float, hi: float, cost: float, p: float, f: float) -> float:
-    miss = max(lo - f, f - hi, 0.0)
-    return cost * (miss if p == 1 else miss * miss if p == 2 else miss**p)
-
-
-@njit(error_model="numpy")
-def _term(lo: float, hi: float, cost: float, p: float, u: float, f: float) -> float:
-    loss = _loss(lo, hi, cost, p, f)
-    if u == 0:
-        return loss
-    H = 0.0 if p == 1 else u * u / (4 * cost)
-    if p != 1 and p != 2:
-        H = (p - 1) * cost * (abs(u) / (p * cost)) ** (p / (p - 1))
-    return loss + u * (f - (lo if u > 0 else hi)) + H
+def _share(lower: float, upper: float, ridge: float, power: float, u: float, s: float) -> float:
+    """L(s) − u·s + L*(u), where L* is the conjugate. At u = 0 it is the loss itself."""
+    if ridge == 0:
+        return ((upper if s > 0 else lower) - u) * s
+    if power == 2:
+        best = min(max(s / ridge, lower), upper)
+        return (best - u) * (s - ridge * (best + u) / 2)
+    best = min(max(np.sign(s) * abs(s) ** (power - 1) / ridge, lower), upper)
+    exponent = power / (power - 1)
+    rise = abs(ridge * best) ** exponent - abs(ridge * u) ** exponent
+    return float((best - u) * s - rise / (exponent * ridge))

@@ -1,227 +1,244 @@
-"""The duality gap of a claimed solution of a band.
+"""Bound the error of a claimed solution by its duality gap.
 
-For any (w, b) and any feasible u, with v = Σ u_i φ_i and e_i the edge that u_i pushes against,
-
-    P − D = ½‖w − v‖² + Σ_i [ loss_i(f_i) + u_i (f_i − e_i) + H(u_i) ].
-
-Every term is at least 0, so the sum has none of the cancellation of P − D. Each is taken at the
-worse end of its f_i's rounding error, so that a lucky rounding cannot pass for an optimum.
+1. Repair u, so that D(u) is a lower bound on the optimum.
+2. Take the solver's own w, or else w = Σ u_r φ_row(r), and find the best z for it.
+3. If rounding at the kinks of the losses is all that keeps the gap up, move just off them.
+4. Set u to 0 on the terms that the bound proves inactive.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from svmqp.checks import products
-from svmqp.checks.intercept import decision_error, intercepts
+from svmqp.checks.intercept import best_shifts, decision_error, optimal_intercepts
+from svmqp.checks.pair import FLOOR, Pair, PrimalPoint
 from svmqp.checks.products import Vector
-from svmqp.core.band import Band, NuBand
+from svmqp.checks.repair import repaired
+from svmqp.checks.witness import cancels
 from svmqp.core.feature_space import Coordinates, Space
-from svmqp.linalg.arrays import EPS, Floats
+from svmqp.core.groups import NO_GROUP
+from svmqp.core.terms import Terms
+from svmqp.linalg.arrays import EPS, Floats, dense
 
-#: Stretching (w, b) by 1 + δ lifts margin points off the edge, where C would amplify their error.
+#: Stretching (w, z) by 1 + δ lifts margin points off the kink, where C would amplify their error.
 _STRETCHES = EPS * 4.0 ** np.arange(17)
-#: Error bounds allow for this many times the likely rounding.
-SAFETY = 16
-#: Squares underflow near here, so no gap is known to be smaller.
-FLOOR = 1e-300
-#: Two sums that are equal but for rounding are within this factor.
-_ONE = 1 + 4 * EPS
-#: A hard band missed by more than this share of its unit supports no bound on w.
+#: A point that misses a constraint by more than this share supports no bound on w.
 _NEARLY_FEASIBLE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Certificate:
-    """A primal point, a feasible dual point, and how far apart their values are."""
+class GapBound:
+    """A primal point and a feasible dual point, with the relative gap between their values."""
 
-    w: Vector
-    #: Relative to the space's origin.
-    b: float
-    b_interval: tuple[float, float]
-    u: Floats
-    primal: float
-    dual: float
-    gap: float
-    #: Works out the gap that rounding would leave even at the optimum.
-    rounding: Callable[[], float]
-    w_error: float
-    #: For a ν form, δ; and u, where it shows that w = 0 is optimal.
-    widening: float = 0.0
-    witness: Floats | None = None
+    pair: Pair
+    point: PrimalPoint
+    #: What the gap is relative to.
+    size: float
+    #: How far below and above its value b can be, and still be optimal for w.
+    leeway: tuple[float, float]
+    #: Whether u shows that w = 0 is optimal, although the targets are not trivial.
+    no_margin: bool = False
 
-    def shifted(self, offset: float) -> Certificate:
-        low, high = self.b_interval
-        return replace(self, b=self.b + offset, b_interval=(low + offset, high + offset))
+    @property
+    def gap(self) -> float:
+        return max(self.point.difference / self.size, self.point.violation)
 
+    @property
+    def w_error(self) -> float:
+        """A bound on ‖w − w*‖, since P grows by at least ½‖w − w*‖²."""
+        if self.pair.terms.trivial:
+            return math.sqrt(self.point.w.squared_norm) * (1 + 1e-12)
+        if self.point.violation > _NEARLY_FEASIBLE:
+            return math.inf
+        return math.sqrt(2 * self.pair.safe_difference(self.point))
 
-def certificate(
-    band: Band, space: Space, u: Floats, w: Floats | None = None, tol: float = 0
-) -> Certificate:
-    """Judge the coefficients `u`, and the solver's own `w` where the space has coordinates."""
-    centre = band.centre
-    centred = replace(band, lo=band.lo - centre, hi=band.hi - centre) if centre else band
-    u, enough = repaired(band, u), max(min(tol, 1e-8) * 1e-4, 64 * EPS)
-    v = products.combination(space, u)
-    own = products.vector(space, w) if w is not None and isinstance(space, Coordinates) else v
-    result = _Pair(centred, space, own, u, v, enough).certificate()
-
-    # Interior-point solvers leave dust on every row. Sweep it from the rows proven inactive.
-    f = result.w.g + result.b
-    room = np.minimum(f - centred.lo, centred.hi - f)
-    g_error = result.w_error * np.sqrt(space.diagonal)
-    if math.isfinite(result.w_error) and u[room > g_error].any():
-        u = repaired(band, np.where(room > decision_error(centred, result.w.g, g_error), 0, u))
-        result = _Pair(centred, space, own, u, products.combination(space, u), enough).certificate()
-    return result.shifted(band.centre)
+    @property
+    def at_rounding(self) -> bool:
+        """Whether rounding alone could explain the gap."""
+        return self.gap <= self.pair.rounding(self.point) / self.size
 
 
-def limits(band: Band) -> tuple[Floats, Floats]:
-    """The least and the greatest feasible u."""
-    cap = band.cost if band.power == 1 else np.inf
-    return np.where(np.isfinite(band.hi), -cap, 0.0), np.where(np.isfinite(band.lo), cap, 0.0)
+def gap_bound(
+    terms: Terms,
+    space: Space,
+    u: Floats,
+    w: Floats | None = None,
+    z: Floats | None = None,
+    tol: float = 0,
+) -> GapBound | None:
+    """Check u, with the solver's own w and z if it has them. None if u cannot be repaired."""
+    feasible = repaired(terms, u)
+    if feasible is None:
+        return None
+    pair = Pair(terms, space, feasible)
+    if (bound := _without_margin(pair)) is not None:
+        return bound
+    own = products.vector(space, w) if w is not None and isinstance(space, Coordinates) else pair.v
+    enough = max(min(tol, 1e-8) * 1e-4, 64 * EPS)
+    bound = _best_bound(pair, own, z, enough)
+    swept = _without_inactive(bound)
+    return bound if swept is None else _best_bound(Pair(terms, space, swept), own, z, enough)
 
 
-def repaired(band: Band, u: Floats) -> Floats:
-    """The feasible point made by clipping u, then scaling its heavier side until Σu = 0."""
-    u = np.clip(u, *limits(band)) + 0.0
-    if isinstance(band, NuBand) and not band.tube:
-        return _with_totals(band, u)
-    excess = math.fsum(u[u != 0].tolist())
-    if abs(excess) > 2 * EPS * np.linalg.norm(u):
-        heavier = u * excess > 0
-        u[heavier] *= math.fsum(u[~heavier].tolist()) / -math.fsum(u[heavier].tolist())
-    if isinstance(band, NuBand) and (spent := math.fsum(np.abs(u).tolist())) > band.price * _ONE:
-        u *= band.price / spent
-    return u + 0.0
+def _best_bound(pair: Pair, w: Vector, z: Floats | None, enough: float) -> GapBound:
+    """The first candidate whose gap is not worth lowering, or else the best."""
+    best = None
+    for bound in _with_best_z(pair, w, z):
+        if bound.pair.terms.is_constraint.any():
+            bound = _stretched_to_feasible(bound)
+        if bound.gap > enough and not pair.terms.trivial:
+            bound = _lifted(_stretched(bound))
+        if best is None or bound.gap < best.gap:
+            best = bound
+        if best.gap <= enough:
+            break
+    assert best is not None
+    return best
 
 
-def _with_totals(band: NuBand, u: Floats) -> Floats:
-    """Scale each side down to its total, or fill it up: the support first, in proportion."""
-    for sign, edge in ((1, band.lo), (-1, band.hi))[: 2 - band.one_sided]:
-        rows = np.flatnonzero(np.isfinite(edge))
-        alpha, cost = sign * u[rows], band.cost[rows]
-        for room in (np.minimum(alpha, cost - alpha), cost):
-            spent, room = math.fsum(alpha.tolist()), np.minimum(room, cost - alpha)
-            if spent > band.total * _ONE:
-                alpha *= band.total / spent
-            elif spent * _ONE < band.total and room.any():
-                alpha += room * min((band.total - spent) / room.sum(), 1)
-        u[rows] = sign * np.minimum(alpha, cost)
-    return u + 0.0
+def _with_best_z(pair: Pair, w: Vector, given: Floats | None = None) -> Iterator[GapBound]:
+    """Groups have an exact answer. Otherwise z is the solver's, with the best b for the rest."""
+    terms, intercept = pair.terms, pair.terms.intercept
+    s = pair.residuals_without_z(w)
+    if terms.groups is not None:
+        optima = optimal_intercepts(terms, s)
+        leeway = optima.leeway(intercept.column) if intercept else (0.0, 0.0)
+        yield _bound(pair, pair.at(w, optima.z), leeway)
+        ungrouped = terms.E[terms.groups.label == NO_GROUP]
+        if given is None or not ungrouped.any():
+            return
+    z = _fitted_z(pair, s) if given is None else _centred(pair, w, given)
+    yield _bound(pair, pair.at(w, z), (0.0, 0.0))
+    if intercept:
+        price = intercept.sign * terms.q[intercept.column]
+        low, high = best_shifts(terms, s - terms.E @ z, price, np.flatnonzero(intercept.terms))
+        if math.isfinite(high - low):
+            z[intercept.column] += intercept.sign * (low + high) / 2
+            yield _bound(pair, pair.at(w, z), ((high - low) / 2, (high - low) / 2))
 
 
-def dual_value(band: Band, u: Floats, v: Vector) -> float:
-    """D(u) for a feasible u, given v = Σ u_i φ_i."""
-    rows, p = np.flatnonzero(u != 0), band.power
-    u, cost = u[rows], band.cost[rows]
-    edge = np.where(u > 0, band.lo[rows], band.hi[rows]) - band.centre
-    H = 0.0 if p == 1 else (p - 1) * cost @ (np.abs(u) / (p * cost)) ** (p / (p - 1))
-    return float(u @ edge - v.squared_norm / 2 - H)
+def _centred(pair: Pair, w: Vector, z: Floats) -> Floats:
+    z, intercept = z.copy(), pair.terms.intercept
+    if intercept:
+        shift = products.at_origin(pair.space, w) - pair.terms.centre
+        z[intercept.column] += intercept.sign * shift
+    return z
 
 
-@dataclass(frozen=True, eq=False)
-class _Pair:
-    """A primal vector w and a feasible u, on a band whose centre is 0."""
+def _fitted_z(pair: Pair, s: Floats) -> Floats:
+    """Least squares on s = ridge·u, which holds where u is strictly inside its box."""
+    terms, u = pair.terms, pair.u
+    inside = np.minimum(np.minimum(u - terms.lower, terms.upper - u), np.abs(u).max())
+    free = np.flatnonzero(inside)
+    weighted = inside[free, None] * dense(terms.E[free])
+    z = np.linalg.lstsq(weighted, inside[free] * (s - terms.ridge * u)[free])[0]
+    return np.asarray(z, dtype=np.float64)
 
-    band: Band
-    space: Space
-    w: Vector
-    u: Floats
-    v: Vector
-    #: A relative gap that is not worth lowering.
-    enough: float
 
-    def certificate(self) -> Certificate:
-        band, w = self.band, self.w
-        ends = intercepts(band, w.g)
-        b = sum(ends) / 2
-        f = w.g + b
-        noise = self._noise(w, f)
-        primal, difference = self._values(w, f, noise)
-        if stretch := self._stretch(f, noise, primal, difference):
-            w = w * (1 + stretch)
-            ends = intercepts(band, w.g)
-            f = w.g + sum(ends) / 2
-            primal, difference = self._values(w, f, noise)
-            if not band.hard:  # the best b may put rows back on an edge; any b gives a bound
-                difference = min(difference, self._values(w, w.g + (1 + stretch) * b, noise)[1])
-        size = 1.0 if band.trivial else max(primal, np.finfo(float).tiny)
+def _bound(pair: Pair, point: PrimalPoint, leeway: tuple[float, float]) -> GapBound:
+    """The gap is relative to |P|, and absolute where the optimum is 0."""
+    size = abs(point.value) or abs(pair.dual_value)
+    if pair.terms.trivial:
+        size = max(abs(pair.terms.constant), 1.0)
+    return GapBound(pair, point, max(size, FLOOR), leeway)
 
-        # Two active edges leave a hard band no room to stretch. A miss is then priced like slack.
-        miss = float(self._miss(f).max()) / (band.unit if band.unit > 0 else 1) if band.hard else 0
-        safe = self._values(w, f, SAFETY * noise, SAFETY)[1] + SAFETY * EPS * primal
-        w_error = math.sqrt(2 * safe) if miss <= _NEARLY_FEASIBLE else math.inf
-        return Certificate(
-            w=w,
-            b=sum(ends) / 2,
-            b_interval=ends,
-            u=self.u,
-            primal=primal,
-            dual=dual_value(band, self.u, self.v),
-            gap=max(difference / size, miss),
-            rounding=lambda: self._rounding(f, noise) / size,
-            w_error=math.sqrt(w.squared_norm) * (1 + 1e-12) if band.trivial else w_error,
-        )
 
-    def _stretch(self, f: Floats, noise: Floats, primal: float, least: float) -> float:
-        if self.band.hard and not self.band.trivial:
-            return self._stretch_to_feasible(f, noise)
-        best = 0.0
-        if self.band.trivial or least <= self.enough * primal:
-            return best
-        for stretch in _STRETCHES:
-            _, difference = self._values(self.w * (1 + stretch), f * (1 + stretch), noise)
-            if difference > 2 * least:  # it is convex in the stretch
-                break
-            if difference < 0.9 * least:
-                best, least = float(stretch), difference
+def _scaled(bound: GapBound, factor: float) -> GapBound:
+    point = bound.pair.at(bound.point.w * factor, bound.point.centred_z * factor)
+    return _bound(bound.pair, point, bound.leeway)
+
+
+def _stretched(bound: GapBound) -> GapBound:
+    """The best of a few small stretches. The gap is convex in the stretch, but for b's rounding."""
+    best, pair = bound, bound.pair
+    if not pair.t.any():
         return best
+    uneven = pair.intercept_spacing(bound.point) / np.abs(pair.t).max()
+    for stretch in _STRETCHES[4 * uneven <= 64 * _STRETCHES]:
+        candidate = _scaled(bound, 1 + stretch)
+        if candidate.gap > 2 * best.gap and stretch > 4 * uneven:
+            break
+        if candidate.gap < 0.9 * best.gap:
+            best = candidate
+    return bound if best is bound else _recentred(best)
 
-    def _stretch_to_feasible(self, f: Floats, noise: Floats) -> float:
-        edge = np.where(self.band.lo > 0, self.band.lo, np.minimum(self.band.hi, 0))
-        rows = edge != 0
-        reach = float(((f - np.sign(edge) * noise)[rows] / edge[rows]).min())
-        if not 0 < reach < 1:
-            return 0.0
-        stretch = 1 / reach - 1 + 2 * EPS
-        return 0.0 if self._miss(f * (1 + stretch)).any() else stretch
 
-    def _noise(self, w: Vector, f: Floats) -> Floats:
-        return np.asarray(w.noise + EPS / 2 * (np.abs(w.g) + np.abs(f) * (w.g != 0)))
+def _stretched_to_feasible(bound: GapBound) -> GapBound:
+    """Stretch until no constraint is missed. Two that oppose each other may leave no room."""
+    pair, point, terms = bound.pair, bound.point, bound.pair.terms
+    pushed = np.where(pair.t > 0, terms.upper, terms.lower)
+    outward = terms.is_constraint & np.isinf(pushed) & (pair.t != 0)
+    if terms.trivial or not outward.any():
+        return bound
+    t, noise = pair.t[outward], point.noise[outward] + pair.intercept_spacing(point)
+    reach = float((1 - point.s[outward] / t - noise / np.abs(t)).min())
+    if not 0 < reach < 1:
+        return bound
+    stretched = _scaled(bound, 1 / reach + 2 * EPS)
+    if stretched.point.violation or (not terms.hard and stretched.gap > bound.gap):
+        return bound
+    return _recentred(stretched)
 
-    def _values(
-        self, w: Vector, f: Floats, noise: Floats, safety: float = 1
-    ) -> tuple[float, float]:
-        """P, and P − D or a little more."""
-        from svmqp.checks.compiled import row_terms
 
-        band = self.band
-        cost = np.full(len(f), 2 * np.abs(self.u).max()) if band.hard else band.cost
-        loss, terms = row_terms(band.lo, band.hi, cost, float(band.power), self.u, f, noise)
-        drift = w.distance(self.v) + safety * self._drift_noise
-        blur = max(w.squared_norm_noise, 0.0 if band.trivial else FLOOR)
-        difference = drift**2 / 2 + max(terms, 0.0) + safety * blur
-        return w.squared_norm / 2 + (0.0 if band.hard else loss), difference
+def _recentred(bound: GapBound) -> GapBound:
+    """The best z for a stretched w, unless that puts terms back on their kinks."""
+    if bound.pair.terms.groups is None:
+        return bound
+    centred = next(_with_best_z(bound.pair, bound.point.w))
+    if centred.gap <= 2 * bound.gap and centred.point.violation <= bound.point.violation:
+        return centred
+    return replace(bound, leeway=centred.leeway)
 
-    def _rounding(self, f: Floats, noise: Floats) -> float:
-        """What the noise costs on the rows that are, as far as it lets one tell, on an edge."""
-        band, drift = self.band, SAFETY * self._drift_noise
-        near = np.minimum(np.abs(f - band.lo), np.abs(f - band.hi)) <= SAFETY * noise
-        if band.power != 1:
-            near |= self.u != 0
-        cost = np.abs(self.u) if band.hard else band.cost
-        on_edges = float(cost[near] @ (SAFETY * noise[near]) ** band.power)
-        return drift**2 / 2 + on_edges + SAFETY * self.w.squared_norm_noise
 
-    def _miss(self, f: Floats) -> Floats:
-        return np.asarray(np.maximum(np.maximum(self.band.lo - f, f - self.band.hi), 0))
+def _lifted(bound: GapBound) -> GapBound:
+    """Where a group's terms all push one way, move its intercept that way by the rounding error."""
+    pair, point, terms = bound.pair, bound.point, bound.pair.terms
+    if terms.groups is None:
+        return bound
+    directions = [
+        float((terms.upper[members] > 0).any()) - float((terms.lower[members] < 0).any())
+        for members in map(terms.groups.members, range(len(terms.groups)))
+    ]
+    if not any(directions):
+        return bound
+    lift = 2 * np.max(point.noise, where=pair.u != 0, initial=0) + pair.intercept_spacing(point)
+    z = point.centred_z + lift * terms.groups.variables(directions)
+    lifted = _bound(pair, pair.at(point.w, z), bound.leeway)
+    return lifted if lifted.gap < bound.gap else bound
 
-    @cached_property
-    def _drift_noise(self) -> float:
-        return products.combination_noise(self.space, self.u)
+
+def _without_margin(pair: Pair) -> GapBound | None:
+    """With no targets, as in the ν classifier, a u whose points cancel shows that w = 0."""
+    terms, space = pair.terms, pair.space
+    if not terms.q.any() or pair.t.any() or terms.ridge.any() or terms.trivial:
+        return None
+    longest = float(np.sqrt(space.diagonal) @ np.abs(pair.coefficients))
+    total = max(pair.u.clip(min=0).sum(), -pair.u.clip(max=0).sum())
+    if pair.v.squared_norm > 1e-12 * longest * longest or not terms.has_row.any():
+        return None
+    if not cancels(space, pair.coefficients / total, pair.v * (1 / total)):
+        return None
+    zero = products.vector(space, np.zeros(len(pair.v.entries)))
+    bound = next(_with_best_z(pair, zero))
+    return replace(bound, size=max(1.0, longest * longest), no_margin=True)
+
+
+def _without_inactive(bound: GapBound) -> Floats | None:
+    """Interior-point solvers leave a tiny u on every term. None if there is none to remove."""
+    pair, terms, s = bound.pair, bound.pair.terms, bound.point.s
+    if terms.groups is None:
+        return None
+    # The distance from the kink, on the side where the optimal u is 0.
+    room = np.where(np.where(s > 0, terms.upper, terms.lower) == 0, np.abs(s), 0) * terms.has_row
+    if not (room * pair.u).any():
+        return None
+    g_error = terms.by_term(bound.w_error * np.sqrt(pair.space.diagonal))
+    if not pair.u[room > g_error].any():
+        return None
+    inactive = room > decision_error(terms, s, g_error)
+    return repaired(terms, np.where(inactive, 0, pair.u)) if pair.u[inactive].any() else None

@@ -1,4 +1,7 @@
-"""The intercepts that are optimal for given values g = w·φ, found with no tolerance."""
+"""The intercepts that are optimal for a given w, found with no tolerance.
+
+Each function takes the residuals s = t − f at the present intercepts, and returns changes to them.
+"""
 
 from __future__ import annotations
 
@@ -8,144 +11,173 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.band import Band, NuBand
-from svmqp.linalg.arrays import EPS, Floats
+from svmqp.core.groups import NO_GROUP, Groups
+from svmqp.core.terms import Terms
+from svmqp.linalg.arrays import EPS, Floats, Indices
 
 
-def intercepts(band: Band, g: Floats) -> tuple[float, float]:
-    """The ends of the set of b that minimise the band's loss at f = g + b.
+@dataclass(frozen=True, eq=False)
+class Optima:
+    """Each group's optimal intercepts: the interval from `low` to `high`, and the one `chosen`."""
 
-    Where no b meets a hard band, both ends are the b that misses it by least.
+    groups: Groups
+    low: Floats
+    high: Floats
+    chosen: Floats
+
+    @property
+    def z(self) -> Floats:
+        return self.groups.variables(self.chosen)
+
+    def leeway(self, column: int) -> tuple[float, float]:
+        """How far below and above its chosen value this variable can be, and still be optimal."""
+        effect = np.linalg.inv(self.groups.basis)[column]
+        used = effect != 0
+        ends = effect[used] * (np.stack([self.low, self.high]) - self.chosen)[:, used]
+        return float(-ends.min(axis=0).sum()), float(ends.max(axis=0).sum())
+
+
+def optimal_intercepts(terms: Terms, s: Floats) -> Optima:
+    """For terms that form groups, whose intercepts are independent. Each is the middle of its own.
+
+    An interval may be unbounded, as at the largest ν. Then every group takes the end at which its
+    terms push least, which is the limit from a smaller ν.
     """
-    has_lo, has_hi = np.isfinite(band.lo), np.isfinite(band.hi)
-    low, high = (band.lo - g)[has_lo], (band.hi - g)[has_hi]
-    least, most = float(low.max()), float(high.min())
-    if least <= most:
-        return least, most
-    if band.hard:
+    groups = terms.groups
+    assert groups is not None
+    totals, ends = groups.totals(terms.q), np.zeros((len(groups), 2))
+    for group, total in enumerate(totals):
+        members = groups.members(group)
+        ends[group] = best_shifts(terms, s, total, None if len(members) == len(s) else members)
+    low, high = ends.T
+    if np.isfinite(ends).all():
+        return Optima(groups, low, high, (low + high) / 2)
+    preferred, other = np.where(totals > 0, ends.T[::-1], ends.T)
+    chosen = np.where(np.isfinite(preferred), preferred, np.where(np.isfinite(other), other, 0))
+    return Optima(groups, low, high, chosen)
+
+
+def decision_error(terms: Terms, s: Floats, g_error: Floats) -> Floats:
+    """A bound on each |f_r − f*_r| at the chosen intercepts, given bounds on each w·φ.
+
+    Both ends of a group's interval fall as any w·φ rises, so the extremes of w·φ enclose them.
+    There is no such bound for terms that form no groups.
+    """
+    groups = terms.groups
+    if groups is None or not np.isfinite(g_error).all():
+        return np.full(len(s), np.inf)
+    if terms.hard:  # the ends then move only as a pair
+        shift = float(g_error.max()) if len(groups) else 0.0
+    else:
+        optima = [optimal_intercepts(terms, s + sign * g_error) for sign in (-1, 0, 1)]
+        ends = np.array([(each.low, each.high, each.chosen) for each in optima])
+        moves = np.abs(np.diff(np.where(np.isfinite(ends), ends, 0), axis=0))
+        shift = float(moves.max(initial=0))
+    outside = (groups.label == NO_GROUP) & terms.has_row
+    return np.asarray(g_error + np.where(outside, 0, shift))
+
+
+def best_shifts(
+    terms: Terms, s: Floats, price: float = 0.0, members: Indices | None = None
+) -> tuple[float, float]:
+    """The ends of the set of b that minimise price·b + Σ L_r(s_r − b), over the members.
+
+    Where no b meets the constraints, both ends are the b that misses them by least.
+    """
+    if members is not None:
+        terms, s = terms.take(members), s[members]
+    if not terms.is_constraint.any():
+        return _unconstrained(terms, s, price)
+    least = float(np.max(s, where=terms.is_constraint & np.isinf(terms.upper), initial=-np.inf))
+    most = float(np.min(s, where=terms.is_constraint & np.isinf(terms.lower), initial=np.inf))
+    if least > most:
         return (least + most) / 2, (least + most) / 2
-    kinks = low, band.weight[has_lo], high, band.weight[has_hi]
-    return _quantiles(*kinks) if band.power == 1 else _root(*kinks, band.power)
+    # Where a constraint is met its loss is linear, with the slope of its finite bound.
+    bounds = np.stack([terms.lower, terms.upper])[:, terms.is_constraint]
+    price -= math.fsum(bounds[np.isfinite(bounds) & (bounds != 0)])
+    soft = np.flatnonzero(~terms.is_constraint)
+    if len(soft):
+        ends = _unconstrained(terms.take(soft), s[soft], price)
+    else:
+        ends = (np.inf if price < 0 else -np.inf), (-np.inf if price > 0 else np.inf)
+    return min(max(ends[0], least), most), min(max(ends[1], least), most)
 
 
-@dataclass(frozen=True)
-class Widening:
-    """The optimal intercepts of a ν form: `p` = b + δ for the lo edges, and `q` = b − δ for hi.
-
-    Each is an interval, from its narrow end to its wide one. At the largest ν one is unbounded,
-    and the wide ends are the limit from below.
-    """
-
-    p: tuple[float, float]
-    q: tuple[float, float]
-
-    @property
-    def chosen(self) -> tuple[float, float]:
-        if math.isinf(self.p[0]) or math.isinf(self.q[0]):
-            return self.p[1], self.q[1]
-        return sum(self.p) / 2, sum(self.q) / 2
-
-    @property
-    def b(self) -> float:
-        return sum(self.chosen) / 2
-
-    @property
-    def delta(self) -> float:
-        return (self.chosen[0] - self.chosen[1]) / 2
-
-    @property
-    def b_interval(self) -> tuple[float, float]:
-        return (min(self.p) + min(self.q)) / 2, (max(self.p) + max(self.q)) / 2
-
-    @property
-    def delta_interval(self) -> tuple[float, float]:
-        return (self.p[0] - self.q[0]) / 2, (self.p[1] - self.q[1]) / 2
+def _unconstrained(terms: Terms, s: Floats, price: float) -> tuple[float, float]:
+    if price == 0 and (terms.lower <= 0).all() and (terms.upper >= 0).all():
+        least = float(np.max(s, where=terms.upper > 0, initial=-np.inf))
+        most = float(np.min(s, where=terms.lower < 0, initial=np.inf))
+        if least <= most:  # no term need have any loss
+            return least, most
+    if terms.ridge.any():
+        return _roots(terms, s, price)
+    return _quantiles(terms, s, price)
 
 
-def widening(band: NuBand, g: Floats) -> Widening:
-    """The b and δ that minimise a ν form's objective. With one class, q is p."""
-    has_lo, has_hi = np.isfinite(band.lo), np.isfinite(band.hi)
-    wide, narrow = _share((g - band.lo)[has_lo], band.cost[has_lo], band.total)
-    if band.one_sided:
-        return Widening((-narrow, -wide), (-narrow, -wide))
-    return Widening(
-        (-narrow, -wide), _share((band.hi - g)[has_hi], band.cost[has_hi], band.total)[::-1]
-    )
-
-
-def settled(band: Band, f: Floats) -> Band:
-    """The band itself, or for a ν form, the plain band at the δ that is optimal for f."""
-    return band.at(widening(band, f).delta) if isinstance(band, NuBand) else band
-
-
-def _share(values: Floats, weight: Floats, total: float) -> tuple[float, float]:
-    """The ends of the interval below which the values weigh `total`.
-
-    ν is a decimal to its user, so a sum that is `total` but for rounding is a tie.
-    """
-    order = np.argsort(values)
-    weights = weight[order].tolist()
-    first = bisect.bisect_left(
-        range(1, len(weights)), total * (1 - 8 * EPS), key=lambda k: math.fsum(weights[:k])
-    )
-    last = first + (math.fsum(weights[: first + 1]) <= total * (1 + 8 * EPS))
-    return float(values[order[first]]), float(values[order[last]]) if last < len(order) else np.inf
-
-
-def decision_error(band: Band, g: Floats, g_error: Floats) -> Floats:
-    """A bound on |f_i − f*_i|, with b in the middle of its interval, given bounds on g.
-
-    Each end of the interval falls as any g_j rises, so the extremes of g enclose it.
-    """
-    if not np.isfinite(g_error).all():
-        return np.full(len(g), np.inf)
-    if isinstance(band, NuBand):  # the bound is then on f_i less its edge
-        sides = [widening(band, g + sign * g_error).chosen for sign in (1, 0, -1)]
-        return g_error + float(np.abs(np.diff(sides, axis=0)).max())
-    ends = [np.array(intercepts(band, g + sign * g_error)) for sign in (1, 0, -1)]
-    if band.hard:  # the ends move with g only as a pair
-        return g_error + float(g_error[band.weight > 0].max())
-    return g_error + float(np.abs(np.diff(ends, axis=0)).max())
-
-
-def _quantiles(
-    low: Floats, low_weight: Floats, high: Floats, high_weight: Floats
-) -> tuple[float, float]:
-    """Linear slack: the slope starts at −Σ low_weight and gains a kink's weight at each kink."""
-    kinks, weight = np.concatenate([low, high]), np.concatenate([low_weight, high_weight])
-    if (weight == weight[0]).all():
-        kinks.partition((len(low) - 1, len(low)))
-        return float(kinks[len(low) - 1]), float(kinks[len(low)])
+def _quantiles(terms: Terms, kinks: Floats, price: float) -> tuple[float, float]:
+    """Piecewise linear losses: the slope starts at price − Σ upper, and rises at each kink."""
+    upper, gains = terms.upper, terms.upper - terms.lower
+    hinges = price == 0 and not np.any((terms.lower != 0) & (upper != 0))
+    if hinges and (gains == gains[0]).all():
+        count = int(np.count_nonzero(upper))
+        kinks = np.partition(kinks, (count - 1, count))
+        return float(kinks[count - 1]), float(kinks[count])
+    costs = gains / terms.weight
+    if hinges and np.ptp(costs) <= 4 * EPS * costs[0]:
+        # With one cost throughout, the weights tie only when their exact sums do.
+        upper, gains, tie = terms.weight * (upper > 0), terms.weight, 0.0
+    else:
+        # ν and τ are decimals to their user, so a slope that is 0 but for rounding is a tie.
+        tie = 8 * EPS * (abs(price) or float(np.abs(upper).sum()))
     order = np.argsort(kinks)
-    gains, start = weight[order].tolist(), (-low_weight).tolist()
+    start, rises = [price, *(-upper[upper != 0]).tolist()], gains[order].tolist()
 
-    def slope_after(kink: int) -> float:
-        # A tie is what makes an interval, and fsum gets the sign of a sum exactly.
-        return math.fsum(start + gains[: kink + 1])
+    def slope_after(count: int) -> float:
+        return math.fsum(start + rises[:count])
 
-    first = bisect.bisect_left(range(len(kinks)), 0.0, key=slope_after)
-    last = first + (slope_after(first) == 0)
-    return float(kinks[order[first]]), float(kinks[order[last]])
+    first = bisect.bisect_left(range(len(kinks) + 1), -tie, key=slope_after)
+    first = min(first, len(kinks))
+    last = first + 1 if slope_after(first) <= tie else first
+    ends = np.concatenate([[-np.inf], kinks[order], [np.inf]])
+    return float(ends[first]), float(ends[last])
 
 
-def _root(
-    low: Floats, low_weight: Floats, high: Floats, high_weight: Floats, power: float
-) -> tuple[float, float]:
-    """The slope rises through 0 once. For squared slack it is piecewise linear."""
+def _roots(terms: Terms, s: Floats, price: float) -> tuple[float, float]:
+    """Where the slope, price − Σ u_r(s_r − b), passes through 0. It rises with b."""
+    curved, power = terms.ridge > 0, terms.power
+    lower, upper, ridge, residual = (a[curved] for a in (terms.lower, terms.upper, terms.ridge, s))
+    kinks, below, above = s[~curved], terms.upper[~curved], terms.lower[~curved]
+    one_sided = price == 0 and curved.all() and not np.isfinite(upper - lower).any()
 
-    def slope(b: float) -> float:
-        above, below = np.maximum(b - high, 0), np.maximum(low - b, 0)
-        if power != 2:  # only the sign counts, and a high power would overflow or underflow
-            largest = max(above.max(), below.max())
-            above, below = above / largest, below / largest
-        return float(high_weight @ above ** (power - 1) - low_weight @ below ** (power - 1))
+    def slope(b: float, side: int = 1) -> float:
+        """Just to the right of b, or with side −1, just to the left."""
+        miss = residual - b
+        if power != 2:
+            miss = np.where(((miss > 0) & (upper > 0)) | ((miss < 0) & (lower < 0)), miss, 0)
+            if one_sided:  # only the sign counts, and a high power would overflow or underflow
+                miss = miss / (np.abs(miss).max() or 1)
+            miss = np.sign(miss) * np.abs(miss) ** (power - 1)
+        pushes = np.minimum(np.maximum(miss / ridge, lower), upper).sum()
+        passed = kinks <= b if side > 0 else kinks < b
+        return float(price - pushes - np.where(passed, above, below).sum())
 
-    kinks = np.sort(np.concatenate([low, high]))
-    after = max(bisect.bisect_left(kinks, 0.0, key=slope), 1)
-    left, right = float(kinks[after - 1]), float(kinks[after])
-    rise = slope(right) - slope(left)
-    b = left - slope(left) / rise * (right - left) if rise > 0 else left
-    if power != 2 and rise > 0:
+    # Between these points the slope is smooth, and for squares it is linear.
+    pushes = np.stack([lower, upper]) * ridge
+    bends = residual - np.sign(pushes) * np.abs(pushes) ** (1 / (power - 1))
+    points = np.unique(np.concatenate([s, bends[np.isfinite(bends)]]))
+    beyond = float(np.abs(points).max() + abs(price * ridge.max()) ** (1 / (power - 1))) or 1.0
+    points = np.concatenate([[points[0] - 2 * beyond], points, [points[-1] + 2 * beyond]])
+
+    after = bisect.bisect_left(points, 0.0, key=slope)
+    after = min(max(after, 1), len(points) - 1)
+    left, right = float(points[after - 1]), float(points[after])
+    at_left, at_right = slope(left), slope(right, side=-1)
+    if not at_left < 0 < at_right:
+        flat_until = bisect.bisect_right(points, 0.0, lo=after, key=lambda b: slope(b, side=-1))
+        return (left if at_left >= 0 else right), float(points[max(flat_until - 1, after)])
+    if power == 2:
+        b = left - at_left / (at_right - at_left) * (right - left)
+    else:
         from scipy.optimize import brentq
 
         b = brentq(slope, left, right, xtol=EPS * (right - left), disp=False)

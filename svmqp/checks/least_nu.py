@@ -8,21 +8,23 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core import limits
-from svmqp.core.band import NuBand
 from svmqp.core.dataset import Dataset
 from svmqp.core.feature_space import Coordinates
 from svmqp.core.kernels import RBF
+from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Matrix, dense
 
 #: The bound only goes into a message, so it is not worth a long wait.
 _SECONDS = 20.0
 
 
-def no_margin(band: NuBand, data: Dataset, seconds: float = _SECONDS) -> str:
+def no_margin(nu: float, terms: Terms, data: Dataset, seconds: float = _SECONDS) -> str:
     """What to tell someone whose ν gave w = 0."""
-    least, most = least_nu(band, data, min(seconds, _SECONDS)), band.most_nu
-    what = "origin lies among the points" if band.one_sided else "classes overlap too much"
-    problem = f"nu is {band.nu:g}, for which the {what}, so w = 0 and there is no classifier"
+    least = least_nu(terms, data, min(seconds, _SECONDS))
+    up, down = terms.upper.sum(), -terms.lower.sum()
+    most = 2 * min(up, down) / (up + down) if down else 1.0
+    what = "classes overlap too much" if down else "origin lies among the points"
+    problem = f"nu is {nu:g}, for which the {what}, so w = 0 and there is no classifier"
     if least is None:
         return f"{problem}; give a larger nu, up to {most:.12g}"
     if least >= most * (1 - 1e-9):
@@ -30,24 +32,24 @@ def no_margin(band: NuBand, data: Dataset, seconds: float = _SECONDS) -> str:
     return f"{problem}; give {least:.6g} < nu ≤ {most:.12g}"
 
 
-def least_nu(band: NuBand, data: Dataset, seconds: float = _SECONDS) -> float | None:
+def least_nu(terms: Terms, data: Dataset, seconds: float = _SECONDS) -> float | None:
     """max Σα/S with w = 0 and α in its box. None if the linear program is too large or too slow."""
     from scipy.optimize import linprog
 
-    kept, space = np.flatnonzero(band.weight), data.space
-    weight, signs = band.weight[kept], np.where(np.isfinite(band.lo[kept]), 1.0, -1.0)
+    kept, weight, space = terms.row, terms.weight, data.space
+    signs, two_classes = np.where(terms.upper > 0, 1.0, -1.0), terms.lower.any()
     if isinstance(data.kernel, RBF):  # only copies of one point can cancel
         point = _numbered(data.X[kept])
         sides = (np.bincount(point, weight * (signs == sign)) for sign in (1, -1))
         return float(2 * np.minimum(*sides).sum() / weight.sum())
-    if isinstance(space, Coordinates) and not band.one_sided:
+    if isinstance(space, Coordinates) and two_classes:
         Phi = space.points
     elif data.has_coordinates or len(data) <= limits.MAX_CVXPY_KERNEL_ROWS:
         Phi = data.features
     else:
         return None
     rows = sparse.csr_array(Phi[kept].T)
-    if not band.one_sided:
+    if two_classes:
         rows = sparse.vstack([rows, np.ones((1, len(weight)))], format="csr")
     size = dense(abs(rows).max(axis=1)).ravel()
     A = sparse.diags_array(1 / size[size > 0]) @ rows[size > 0] @ sparse.diags_array(signs)

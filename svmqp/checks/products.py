@@ -30,7 +30,10 @@ class Vector:
     @property
     def squared_norm_noise(self) -> float:
         """uᵀKu cancels where u is large and w is not. Coordinates have no such error."""
-        return 0.0 if self.explicit else float(np.linalg.norm(self.entries * self.noise))
+        if self.explicit:
+            return 0.0
+        below_zero = max(-float(self.entries @ self.g), 0.0)  # which can only be rounding
+        return float(np.linalg.norm(self.entries * self.noise)) + below_zero
 
     def distance(self, other: Vector) -> float:
         step = self.entries - other.entries
@@ -58,8 +61,8 @@ def vector(space: Space, entries: Floats) -> Vector:
     return Vector(entries, g, EPS * np.sqrt(squares), explicit=True)
 
 
-def combination(space: Space, u: Floats) -> Vector:
-    """Σ u_i φ_i."""
+def combination(space: Space, u: Floats, total: float = 0.0) -> Vector:
+    """Σ u_i φ_i. Where the points are centred, Σu must be `total`."""
     if not isinstance(space, Coordinates):
         return vector(space, u)
     Phi, rows = space.points, _alternating(u)
@@ -67,7 +70,7 @@ def combination(space: Space, u: Floats) -> Vector:
     sums = threads.each(
         lambda i: u[rows[i]] @ rows_of(Phi, rows[i]), parts, len(rows) * Phi.shape[1]
     )
-    return vector(space, np.sum(sums, axis=0))
+    return vector(space, np.sum(sums, axis=0) + total * space.origin)
 
 
 def combination_noise(space: Space, u: Floats) -> float:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.checks.intercept import decision_error, settled, widening
+from svmqp.checks.old.intercept import decision_error, settled, widening
 from svmqp.core.band import Band, NuBand
 from svmqp.core.maps import Map
 from svmqp.core.solution import Solution, has_model, model_of

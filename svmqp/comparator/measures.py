@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.checks import gap, nu
+from svmqp.checks.old import gap, nu
 from svmqp.comparator.mapped_solution import Side
 from svmqp.core.band import NuBand, Symbols
 from svmqp.core.maps import Map, Values

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from svmqp.checks.intercept import decision_error, intercepts, widening
+from svmqp.checks.old.intercept import decision_error, intercepts, widening
 from svmqp.comparator.nu import margin
 from svmqp.core import validation
 from svmqp.core.band import Band, NuBand

@@ -7,12 +7,15 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from svmqp.core.band import Band
 from svmqp.core.conic import ConicPoint, FarkasRay, UnboundedRay
 from svmqp.core.dataset import Dataset
+from svmqp.core.feature_space import Space
 from svmqp.core.formulation import Formulation
+from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats
 
 
@@ -22,8 +25,10 @@ class Task:
 
     Attributes
     ----------
-    band : Band or None
+    terms : Terms or None
         The formulation in normal form, if it has one.
+    band : Band or None
+        For the paper's formulations and the ν forms, the terms as lo ≤ f ≤ hi on each row.
     tol : float
         The relative gap that the runner will accept.
     deadline : float
@@ -31,7 +36,7 @@ class Task:
     options : mapping or None
         Raw options for the solver. Where given, make one attempt, with these.
     start : ndarray or None
-        Coefficients u to start from, in this formulation's units.
+        Coefficients of the rows to start from, in this formulation's units.
     start_values : ndarray or None
         K times `start`, where that is known.
     cache : dict or None
@@ -47,6 +52,21 @@ class Task:
     start: Floats | None = None
     cache: dict[Any, Any] | None = None
     start_values: Floats | None = None
+    terms: Terms | None = None
+
+    def __post_init__(self) -> None:
+        if self.terms is None and self.band is not None:
+            object.__setattr__(self, "terms", self.formulation.terms(self.data))
+
+    @classmethod
+    def of(cls, formulation: Formulation, data: Dataset, tol: float, **settings: Any) -> Task:
+        terms, band = formulation.terms(data), formulation.band(data)
+        return cls(formulation, data, band, tol, terms=terms, **settings)
+
+    @cached_property
+    def space(self) -> Space:
+        """The points that the terms read."""
+        return self.data.space if self.terms is None else self.terms.space(self.data)
 
     @property
     def seconds_left(self) -> float:
@@ -60,7 +80,9 @@ class Answer:
     Attributes
     ----------
     dual_coef : ndarray, optional
-        The coefficients u, one for each row. For a band, nothing else is required.
+        Each row's coefficient in w. For a band, nothing else is required.
+    u, z : ndarray, optional
+        In place of `dual_coef`, the multiplier of each term; and the unpenalised variables.
     w : ndarray, optional
         The solver's own weights, where the data has explicit features.
     status : str
@@ -70,15 +92,17 @@ class Answer:
     """
 
     dual_coef: Floats | None = None
+    u: Floats | None = None
     w: Floats | None = None
+    z: Floats | None = None
     status: str = "solved"
     outcome: Literal["solved", "limit", "infeasible", "failed"] = "solved"
     iterations: int = 0
     options: Mapping[str, Any] = field(default_factory=dict)
     build_time: float = 0.0
-    #: A direction along which the dual of a hard band is claimed to be unbounded.
+    #: A direction along which the dual is claimed to rise for ever, by term or by row.
     ray: Floats | None = None
-    #: For a formulation with no band: its values by name, and the problem as the solver saw it.
+    #: For a formulation with no terms: its values by name, and the problem as the solver saw it.
     variables: Mapping[str, Any] = field(default_factory=dict)
     multipliers: Mapping[str, Any] = field(default_factory=dict)
     conic: ConicPoint | None = None
@@ -95,6 +119,8 @@ class Backend(ABC):
 
     #: Whether `answers` makes use of `Task.start`.
     warm_starts = False
+    #: Whether `answers` shares work among svmqp's own threads, which then take BLAS's place.
+    _own_threads = False
 
     def objection(self, task: Task) -> str | None:
         """Why this backend cannot take the task, and what can; None if it can."""

@@ -15,7 +15,7 @@ from scipy import linalg, sparse
 from svmqp.core import gram, limits, validation
 from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
-from svmqp.core.feature_space import Coordinates, Space, space_of
+from svmqp.core.feature_space import Coordinates, Space, space_of, uncentred
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, frozen
 
@@ -126,6 +126,16 @@ class Dataset:
         """Φ with K = ΦΦᵀ, which stands for X in a formulation. For the linear kernel it is X,
         less its empty columns if it is sparse and more than 100,000 of them are."""
         return self._factor[0]
+
+    @cached_property
+    def uncentred_space(self) -> Space:
+        """`space` about the true origin, for a model with no intercept to absorb a shift."""
+        space = self.space
+        if not isinstance(space, Coordinates) or not space.origin.any():
+            return space
+        if space.linear:
+            return uncentred(self.features)
+        return replace(uncentred(space.points + space.origin), linear=False)
 
     def vector(self, w: Floats) -> Floats:
         """The vector of `space` that has the coordinates `w` along the columns of `features`."""

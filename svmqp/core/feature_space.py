@@ -36,6 +36,8 @@ class Coordinates:
     embed: Callable[[Matrix], Matrix]
     #: Where X is sparse and very wide, the only columns that have a coordinate.
     columns: Indices | None = None
+    #: Whether φ(x) is x itself.
+    linear: bool = True
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -166,20 +168,31 @@ def _composed(second: Any, first: Any, X: Matrix) -> Matrix:
     return second(first(X))
 
 
+def uncentred(X: Matrix) -> Coordinates:
+    """The rows of X as they are."""
+    return Coordinates(X, np.zeros(X.shape[1]), _unchanged)
+
+
+def centred(X: Matrix, weight: Floats) -> Coordinates:
+    """The rows of X about their weighted mean."""
+    centre = centre_of(X, weight)
+    if not sparse.issparse(X) and _is_centred(X, centre):  # which saves a copy of X
+        return uncentred(X)
+    return Coordinates(shifted(X, centre), centre, partial(shifted, centre=centre))
+
+
 def _space(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
+    if isinstance(kernel, Linear):
+        return centred(X, weight)
     centre = centre_of(X, weight)
     shift = partial(shifted, centre=centre)
-    if isinstance(kernel, Linear):
-        if not sparse.issparse(X) and _is_centred(X, centre):  # which saves a copy of X
-            return Coordinates(X, 0 * centre, _unchanged)
-        return Coordinates(shift(X), centre, shift)
     if isinstance(kernel, RBF):
         return InnerProducts(shift(X), kernel, np.ones(X.shape[0]), shift)
     if isinstance(kernel, Polynomial) and kernel.coef0 >= 0:
         if not _worth_expanding(kernel, *X.shape):
             return InnerProducts(X, kernel, kernel.of_products(squared_norms(X)), _unchanged)
         monomials = Monomials(kernel, centre)
-        return Coordinates(monomials(X), monomials.origin, monomials)
+        return Coordinates(monomials(X), monomials.origin, monomials, linear=False)
     # Nothing guarantees that the other kernels are positive semidefinite.
     if isinstance(kernel, Precomputed):
         if X.shape[0] != X.shape[1]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
+from svmqp.core.errors import InputError
 from svmqp.display.statement import Statement, statement_of
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from svmqp.core.dataset import Dataset
     from svmqp.core.maps import Map
     from svmqp.core.program import Program
+    from svmqp.core.terms import Terms
     from svmqp.linalg.arrays import Floats
 
 
@@ -24,11 +26,16 @@ class Formulation(ABC):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        # An inherited band describes the parent's problem; native would solve that one instead.
-        inherited = super(cls, cls).build  # type: ignore[misc]
-        replaces = cls.build is not inherited and not hasattr(inherited, "__isabstractmethod__")
-        if replaces and "band" not in vars(cls):
-            cls.band = Formulation.band  # type: ignore[method-assign]
+        # What a parent says about its own problem is not true of a problem that replaces it.
+        builders = [
+            kind for kind in cls.__mro__ if "build" in vars(kind) and kind is not Formulation
+        ]
+        if len(builders) < 2:
+            return
+        newer = cls.__mro__[: cls.__mro__.index(builders[1])]
+        for name in ("terms", "band", "symbols", "dual", "as_regression"):
+            if hasattr(cls, name) and not any(name in vars(kind) for kind in newer):
+                setattr(cls, name, getattr(Formulation, name, _refuse_partner))
 
     @property
     def label(self) -> str:
@@ -51,8 +58,18 @@ class Formulation(ABC):
     def build(self, data: Dataset) -> Program:
         """State the problem, with `data.features` in the place of X."""
 
+    def terms(self, data: Dataset) -> Terms | None:
+        """The same problem in normal form, which the native backend solves at any size."""
+        return None
+
+    def dual(self) -> Formulation:
+        """The Lagrangian dual, as a formulation with the same optimal value."""
+        raise InputError(
+            f"{self.label} has a builder of its own, and no dual; give it a dual method."
+        )
+
     def band(self, data: Dataset) -> Band | None:
-        """The same problem in normal form, if it has one. It goes with `symbols`."""
+        """For a backend's use, the terms as lo ≤ f ≤ hi. Only the built-in forms have one."""
         return None
 
     def symbols(self, data: Dataset) -> Symbols | None:
@@ -66,3 +83,10 @@ class Formulation(ABC):
     def reduction(self, data: Dataset) -> Map | None:
         """The map one step towards (C), if there is one. Raise `InputError` to say why not."""
         return None
+
+
+def _refuse_partner(formulation: Formulation, *_: object, **__: object) -> Formulation:
+    raise InputError(
+        f"{formulation.label} has a builder of its own, so its parent's regressor is not its "
+        "partner; give it an as_regression method."
+    )

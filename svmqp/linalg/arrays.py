@@ -80,3 +80,8 @@ def extended(matrix: Floats, *columns: Floats | float, dtype: type = np.float64)
     for position, column in enumerate(columns, width):
         result[:, position] = column
     return result
+
+
+def least(values: Floats | Indices, count: int) -> Indices:
+    """The positions of the `count` least values, in no order."""
+    return np.argpartition(values, count)[:count] if count < len(values) else np.arange(len(values))

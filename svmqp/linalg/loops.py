@@ -36,18 +36,6 @@ def compensated_sum(u: Floats, total: float) -> float:
     return total + lost
 
 
-@njit(cache=True)
-def pulls(
-    lo: Floats, hi: Floats, lower: Floats, upper: Floats, u: Floats, g: Floats
-) -> tuple[Floats, Floats]:
-    rising, falling = np.empty(len(u)), np.empty(len(u))
-    for i in range(len(u)):
-        low, high = lo[i] - g[i], hi[i] - g[i]
-        rising[i] = (low if u[i] >= 0 else high) if u[i] < upper[i] else -np.inf
-        falling[i] = (high if u[i] <= 0 else low) if u[i] > lower[i] else np.inf
-    return rising, falling
-
-
 @njit(cache=True, nogil=True)
 def gathered(K: Floats, rows: Indices, columns: Indices) -> Floats:
     """K[rows, columns], several times faster than NumPy's."""

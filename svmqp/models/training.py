@@ -112,19 +112,19 @@ def train_on(
         classes = np.unique(y) if scheme else None
         export.require_exportable(recipe, settings.kernels[0], scheme, classes)
     formulations, kernels = settings.formulations(task, y), settings.kernels_for(X)
-    formulation, kernel, validation = formulations[0], kernels[0], {}
+    formulation, kernel, held_out = formulations[0], kernels[0], {}
     with threads.limited(validation.n_jobs(settings.n_jobs)):
         if settings.folds:
             trials = cross_validate(examples, formulations, kernels, settings, progress)
             best = min(trials, key=lambda trial: scores.loss(trial.score))
             formulation, kernel = best.formulation, best.kernel
-            validation = _validation(trials, best, settings)
+            held_out = _validation(trials, best, settings)
             fits = settings.folds * len(formulations) * len(kernels)
             progress(fits, fits + 1, "training on all the rows")
         parts = multiclass.split(Dataset(X, y, kernel, examples.weight), scheme)
         solutions = fitting.fit(formulation, parts, settings)
         machine = multiclass.predictor(parts, solutions)
-    training = fitting.record(solutions, machine) | {"rows": len(y)} | validation
+    training = fitting.record(solutions, machine) | {"rows": len(y)} | held_out
     return Model(task, training, recipe, machine)
 
 

@@ -10,8 +10,10 @@ from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.feature_space import Space
 from svmqp.core.formulation import Formulation
+from svmqp.core.loss import Loss
 from svmqp.core.program import Program
 from svmqp.core.solution import Solution
+from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats, Indices
 
 
@@ -29,6 +31,16 @@ class EnclosingBall(Formulation):
         centre, R = cp.Variable((1, Phi.shape[1]), name="centre"), cp.Variable(name="R")
         offsets = Phi - np.ones((Phi.shape[0], 1)) @ centre
         return Program(cp.Minimize(R**2 / 2), holds=cp.norm(offsets, axis=1) <= R)
+
+    def terms(self, data: Dataset) -> Terms:
+        kept = np.flatnonzero(data.sample_weight > 0)
+        reach = squared_distances(data.space, kept[:1], np.arange(len(data)))[0] / 2
+        per_weight = np.divide(
+            1, data.sample_weight, out=np.zeros(len(data)), where=data.sample_weight > 0
+        )
+        lower = np.zeros(len(data))
+        lower[kept[0]] = -per_weight[kept[0]]
+        return Terms.of(data, Loss(reach, lower, per_weight))
 
     def band(self, data: Dataset) -> Band:
         kept = data.sample_weight > 0

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.checks.intercept import intercepts
+from svmqp.checks.old.intercept import intercepts
 from svmqp.core import validation
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset

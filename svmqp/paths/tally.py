@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.checks.intercept import intercepts
+from svmqp.checks.old.intercept import intercepts
 from svmqp.core.band import Band
 from svmqp.linalg.arrays import Floats, frozen
 from svmqp.paths.held_out import ZERO, HeldOut, rounded

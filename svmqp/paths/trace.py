@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from svmqp.checks.witness import witness
+from svmqp.checks.old.witness import witness
 from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation

@@ -15,11 +15,11 @@ import numpy as np
 from svmqp import backends
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
-from svmqp.core.band import Band, NuBand
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, NoMargin, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, model_of
+from svmqp.core.terms import Terms
 from svmqp.linalg import threads
 from svmqp.runner.verify import verify
 
@@ -66,11 +66,9 @@ def solve(
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
     if options is not None:
         validation.instance("options", options, Mapping, "{'max_iter': 100}")
-    band = formulation.band(data)
-    task = Task(
+    task = Task.of(
         formulation,
         data,
-        band,
         tol=validation.positive("tol", tol),
         deadline=started + validation.time_limit(time_limit),
         options=options,
@@ -89,9 +87,7 @@ def solve(
 
 def backend_for(task: Task, backend: str | Backend) -> Backend:
     """The backend that is meant, once it has agreed to take the task."""
-    if backend == "auto":
-        backend = "clarabel" if backends.get("native").objection(task) else "native"
-    solver = backends.get(backend)
+    solver = backends.default_for(task) if backend == "auto" else backends.get(backend)
     if objection := solver.objection(task):
         raise InputError(f"{solver.name} cannot solve {task.formulation.label}: {objection}.")
     return solver
@@ -99,19 +95,31 @@ def backend_for(task: Task, backend: str | Backend) -> Backend:
 
 def run(task: Task, solver: Backend) -> Solution:
     """Solve a task whose arguments have been checked."""
-    with threads.team() if solver.name == "native" else contextlib.nullcontext():
-        best, band = _best(task, solver), task.band
-    may_be_void = band and (band.hard or (isinstance(band, NuBand) and not band.tube))
-    if may_be_void and best.status not in _SETTLED and solver.name != "native":
-        # A solver's word for infeasibility, or for w = 0, proves nothing, and its silence no more.
-        search = _best(replace(task, options=None), backends.get("native"))
-        if search.witness is not None:
-            own = ("backend", "backend_status", "options", "iterations", "timings")
-            best = replace(search, **{name: getattr(best, name) for name in own})
-    return best
+    best = _best(task, solver)
+    if best.status in _SETTLED or task.terms is None or not _may_need_witness(task.terms):
+        return best
+    # A solver's word for infeasibility, or for w = 0, proves nothing, and its silence no more.
+    default = backends.default_for(task)
+    if default is solver:
+        return best
+    search = _best(replace(task, options=None), default)
+    if search.witness is None:
+        return best
+    own = ("backend", "backend_status", "options", "iterations", "timings")
+    return replace(search, **{name: getattr(best, name) for name in own})
+
+
+def _may_need_witness(terms: Terms) -> bool:
+    """Whether the constraints could be infeasible, or w could be 0 for want of any target."""
+    return bool((terms.is_constraint & terms.has_row).any() or not terms.target.any())
 
 
 def _best(task: Task, backend: Backend) -> Solution:
+    with threads.team() if backend._own_threads else contextlib.nullcontext():
+        return _first_settled(task, backend)
+
+
+def _first_settled(task: Task, backend: Backend) -> Solution:
     """Check the backend's answers until one settles the matter, and return the best."""
     started, build, check = time.perf_counter(), 0.0, 0.0
     best = None
@@ -144,7 +152,7 @@ def started_from(start: Solution, task: Task) -> Task:
             f"start was solved on {len(start.data)} rows but the data has {len(data)}; "
             "give a solution on the same rows."
         )
-    factor = _conversion(start, task.band)
+    factor = _conversion(start, task.terms)
     if factor is None or start.dual_coef is None:
         return task
     model, same = model_of(start), start.data.space is data.space
@@ -152,14 +160,21 @@ def started_from(start: Solution, task: Task) -> Task:
     return replace(task, start=factor * start.dual_coef, start_values=values)
 
 
-def _conversion(start: Solution, band: Band | None) -> float | None:
-    """What takes coefficients to this band's units, with rows at a bound kept at the bound."""
-    old = start.formulation.band(start.data)
-    if start.dual_coef is None or band is None or old is None or old.trivial:
+def _conversion(start: Solution, new: Terms | None) -> float | None:
+    """What takes coefficients to the new terms' units, with those at a bound kept at the bound."""
+    old = start.formulation.terms(start.data)
+    if start.dual_coef is None or new is None or old is None or old.trivial:
         return None
-    if isinstance(old, NuBand) or isinstance(band, NuBand):
-        return None if old.hard or band.hard else band.C / old.C
-    bounded = old.power == band.power == 1 and not (old.hard or band.hard)
-    if bounded and (np.abs(start.dual_coef) >= (1 - 1e-6) * old.cost)[old.weight > 0].any():
-        return band.C / old.C
-    return band.unit / old.unit
+    old_cost, new_cost = _largest_cost(old), _largest_cost(new)
+    by_cost = new_cost / old_cost if old_cost and new_cost else None
+    if old.q.any() or new.q.any():  # Σu is then fixed, in proportion to the cost
+        return by_cost
+    u = old.split(start.dual_coef)
+    at_bound = (u != 0) & ((u >= (1 - 1e-6) * old.upper) | (u <= (1 - 1e-6) * old.lower))
+    return by_cost if by_cost and at_bound.any() else new.unit / old.unit
+
+
+def _largest_cost(terms: Terms) -> float:
+    """The widest finite box for a row of weight 1, which is C for a hinge. 0 if there is none."""
+    costs = (terms.upper - terms.lower) / terms.weight
+    return float(np.max(costs, where=np.isfinite(costs), initial=0))

@@ -8,27 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.checks import gap, nu, products
-from svmqp.checks.least_nu import no_margin
+from svmqp.checks import products
+from svmqp.checks.gap import GapBound, gap_bound
 from svmqp.checks.witness import witness
 from svmqp.core import limits
 from svmqp.core.backend import Answer, Task
-from svmqp.core.band import Band, NuBand
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.feature_space import Coordinates
-from svmqp.core.kernels import Linear
+from svmqp.core.naming import named_multipliers, named_slacks
 from svmqp.core.solution import DecisionFunction, Solution
+from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats, frozen
+from svmqp.runner import advice
 from svmqp.runner.verify_conic import verify_conic
 
 
 def verify(task: Task, backend: str, answer: Answer) -> Solution:
-    solution = Solution(
+    unchecked = Solution(
         formulation=task.formulation,
         data=task.data,
         status="limit" if answer.outcome == "limit" else "failed",
-        reason=_no_point(task, backend, answer),
+        reason="",
         tol=task.tol,
         backend=backend,
         backend_status=answer.status,
@@ -36,17 +37,55 @@ def verify(task: Task, backend: str, answer: Answer) -> Solution:
         iterations=answer.iterations,
         timings={},
     )
-    band = task.band
-    if band is None:
-        return _with_decision_function(verify_conic(solution, answer))
-    if answer.ray is not None:
-        return _by_witness(solution, band, answer.ray)
-    u = _usable(backend, "dual_coef", answer.dual_coef, len(task.data))
+    if task.terms is None or answer.conic is not None or answer.conic_ray is not None:
+        return _with_decision_function(verify_conic(unchecked, answer))
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        if answer.ray is not None:
+            solution = _by_witness(unchecked, task, task.terms, answer.ray)
+        else:
+            solution = _by_gap(unchecked, task, task.terms, answer)
+    return solution or replace(unchecked, reason=advice.no_point(task, backend, answer))
+
+
+def _by_witness(unchecked: Solution, task: Task, terms: Terms, ray: Floats) -> Solution | None:
+    if len(ray) != len(terms):  # it has an entry for each row
+        ray = np.where(terms.by_term(ray) > 0, terms.upper > 0, terms.lower < 0) * terms.by_term(
+            ray
+        )
+    found = witness(terms, task.space, ray)
+    if found is None:
+        return None
+    return replace(
+        unchecked,
+        status="unbounded" if task.formulation.is_dual else "infeasible",
+        reason=advice.infeasible(task),
+        objective=math.inf,
+        witness=terms.by_row(found, len(task.space.diagonal)),
+    )
+
+
+def _by_gap(unchecked: Solution, task: Task, terms: Terms, answer: Answer) -> Solution | None:
+    backend, space = unchecked.backend, task.space
+    u = _usable(backend, "u", answer.u, len(terms))
     if u is None:
-        return solution
-    w = _usable(backend, "w", answer.w, task.data.space.points.shape[1])
-    with np.errstate(over="ignore", invalid="ignore"):
-        return _by_gap(solution, task, answer, u, w)
+        coefficients = _usable(backend, "dual_coef", answer.dual_coef, len(space.diagonal))
+        if coefficients is None:
+            return None
+        u = terms.split(coefficients)
+    w = _usable(backend, "w", answer.w, space.points.shape[1])
+    z = _usable(backend, "z", answer.z, len(terms.q))
+    bound = gap_bound(terms, space, u, w, z, task.tol)
+    if bound is None or not math.isfinite(bound.gap):
+        return None
+
+    solution = _with_values(unchecked, bound)
+    if solution.gap <= task.tol:
+        return replace(solution, status="optimal", reason=advice.optimal(task, solution, bound))
+    return replace(
+        solution,
+        status="limit" if answer.outcome == "limit" else "inaccurate",
+        reason=advice.missed(task, backend, answer, bound),
+    )
 
 
 def _usable(backend: str, name: str, values: Any, size: int) -> Floats | None:
@@ -58,136 +97,73 @@ def _usable(backend: str, name: str, values: Any, size: int) -> Floats | None:
     return array if (np.abs(array) < 1e100).all() else None
 
 
-def _by_gap(
-    solution: Solution, task: Task, answer: Answer, u: Floats, w: Floats | None
-) -> Solution:
-    data, formulation, band = solution.data, solution.formulation, task.band
-    assert band is not None
-    if isinstance(band, NuBand):
-        found = nu.certificate(band, data.space, u, w)
-    else:
-        found = gap.certificate(band, data.space, u, w, task.tol)
-    if not math.isfinite(found.gap):
-        return solution
-    about_origin = found.shifted(-products.at_origin(data.space, found.w))
-    model = _model(found.w, found.b, about_origin.b)
-    w = _weights(data, model.vector)
+def _with_values(unchecked: Solution, bound: GapBound) -> Solution:
+    """The checked point, in the formulation's own names."""
+    data, is_dual = unchecked.data, unchecked.formulation.is_dual
+    pair, point, terms = bound.pair, bound.point, bound.pair.terms
+    model = _decision_function(data, bound)
+    w, rows = _weights(data, model.vector), len(pair.coefficients)
 
-    primal: dict[str, Any] = {"b": model.b} if w is None else {"w": w, "b": model.b}
-    dual: dict[str, Any] = {}
-    if symbols := formulation.symbols(data):
-        if isinstance(band, NuBand) and symbols.widening:
-            name, sign = symbols.widening
-            primal[name] = sign * (model.b if band.one_sided else found.widening) + 0.0
-            band = band.at(found.widening)
-        primal |= symbols.name_slacks(band, model.fitted)
-        dual = symbols.name_multipliers(found.u)
-    solution = replace(
-        solution,
-        objective=found.dual if formulation.is_dual else found.primal,
-        gap=found.gap,
+    primal: dict[str, Any] = {} if w is None else {"w": w}
+    if terms.intercept:
+        primal["b"] = model.b
+    primal |= dict(zip(terms.names, (point.z + 0.0).tolist(), strict=True))
+    primal |= named_slacks(terms, point.s, rows)
+    dual = named_multipliers(terms, pair.u, rows)
+    below, above = bound.leeway
+    if terms.intercept and terms.intercept.sign < 0:
+        below, above = above, below
+    return replace(
+        unchecked,
+        objective=pair.dual_value if is_dual else point.value,
+        gap=bound.gap,
         w=w,
-        w_error=found.w_error,
+        w_error=bound.w_error,
         b=model.b,
-        b_interval=about_origin.b_interval,
-        witness=found.witness,
-        dual_coef=frozen(found.u),
-        variables=dual if formulation.is_dual else primal,
-        multipliers=primal if formulation.is_dual else dual,
+        b_interval=(model.b - below, model.b + above),
+        witness=pair.coefficients if bound.no_margin else None,
+        dual_coef=frozen(pair.coefficients),
+        variables=dual if is_dual else primal,
+        multipliers=primal if is_dual else dual,
         _model=model,
     )
-    if found.witness is not None and isinstance(task.band, NuBand) and found.gap <= task.tol:
-        return replace(
-            solution, status="optimal", reason=no_margin(task.band, data, task.seconds_left)
-        )
-    return _with_status(
-        solution, task, answer, at_rounding=solution.tol < found.gap <= found.rounding()
-    )
 
 
-def _by_witness(solution: Solution, band: Band, ray: Floats) -> Solution:
-    found = witness(band, solution.data.space, ray)
-    if found is None:
-        return solution
-    if np.isinf(band.hi - band.lo).all():
-        what = "the classes are not separable: one point lies in both of their convex hulls"
-        remedy = "give a finite C"
-    else:
-        what, remedy = "no f keeps every point in the tube", "give a finite C or a larger epsilon"
-    dual = solution.formulation.is_dual
-    return replace(
-        solution,
-        status="unbounded" if dual else "infeasible",
-        reason=f"{what}; {remedy}",
-        objective=math.inf,
-        witness=found,
-    )
+def _decision_function(data: Dataset, bound: GapBound) -> DecisionFunction:
+    terms, point, w = bound.pair.terms, bound.point, bound.point.w
+    b = in_space = 0.0
+    if terms.intercept:
+        column, sign, _ = terms.intercept
+        b = float(sign * point.z[column]) + 0.0
+        in_space = float(terms.centre + sign * point.centred_z[column])
+    fitted, intercept = w.g + in_space, in_space
+    if bound.pair.space is not data.space:  # it was checked about the true origin
+        intercept += products.at_origin(data.space, w)
+    return DecisionFunction(w.entries, intercept, b, fitted, math.sqrt(w.squared_norm))
 
 
 def _with_decision_function(solution: Solution) -> Solution:
-    """Let a solution predict, if it has variables named w and b."""
-    variables = solution.variables
-    data, w, b = solution.data, variables.get("w"), variables.get("b", 0.0)
-    if w is not None and np.size(w) == data.features.shape[1] and np.size(b) == 1:
-        w, b = np.ravel(w), float(np.sum(b))
-        vector = products.vector(data.space, data.vector(w))
-        model = _model(vector, b + products.at_origin(data.space, vector), b)
-        w = _weights(data, w)
-        solution = replace(solution, w=w, b=b, b_interval=(b, b), _model=model)
-    return solution
+    """Let a solution that was checked in conic form predict, if it has variables named w and b."""
+    data, w, b = solution.data, solution.variables.get("w"), solution.variables.get("b", 0.0)
+    if w is None or np.size(w) != data.features.shape[1] or np.size(b) != 1:
+        return solution
+    w, b = np.ravel(w), float(np.sum(b))
+    vector = products.vector(data.space, data.vector(w))
+    intercept, norm = b + products.at_origin(data.space, vector), math.sqrt(vector.squared_norm)
+    model = DecisionFunction(vector.entries, intercept, b, vector.g + intercept, norm)
+    return replace(solution, w=_weights(data, w), b=b, b_interval=(b, b), _model=model)
 
 
 def _weights(data: Dataset, vector: Floats) -> Floats | None:
     """w with an entry for each column of X, for the linear kernel."""
     space = data.space
-    if not (isinstance(data.kernel, Linear) and isinstance(space, Coordinates)):
+    if not (isinstance(space, Coordinates) and space.linear):
         return None
     if space.columns is None:
         return vector
-    if (width := data.X.shape[1]) > limits.MAX_PADDED_WEIGHTS:
+    width = data.X.shape[1]
+    if width > limits.MAX_PADDED_WEIGHTS:
         return None
     w = np.zeros(width)
     w[space.columns] = vector
     return frozen(w)
-
-
-def _model(w: products.Vector, intercept: float, b: float) -> DecisionFunction:
-    return DecisionFunction(w.entries, intercept, b, w.g + intercept, math.sqrt(w.squared_norm))
-
-
-def _with_status(solution: Solution, task: Task, answer: Answer, at_rounding: bool) -> Solution:
-    gap, tol, backend = solution.gap, solution.tol, solution.backend
-    if gap <= tol:
-        return replace(solution, status="optimal", reason=f"the gap, {gap:.1e}, is within {tol:g}")
-    missed = f"the gap is {gap:.1e}, above {tol:g}"
-    if answer.outcome == "limit":
-        remedy = "raise it" + f", or {_other_backend(task)}" * (backend != "native")
-        reason = f"{backend} stopped at a limit ({answer.status}) and {missed}; {remedy}"
-        return replace(solution, status="limit", reason=reason)
-    if at_rounding or backend == "native":
-        why = "float64 rounding hides the rest" if at_rounding else "the solver can get no closer"
-        reason = f"{missed}, and {why}; {_easier(task)}, or accept a larger tol"
-    else:
-        remedy = f"{_other_backend(task)}, or scale the features"
-        reason = f"{backend} said {answer.status!r}, but {missed}; {remedy}"
-    return replace(solution, status="inaccurate", reason=reason)
-
-
-def _no_point(task: Task, backend: str, answer: Answer) -> str:
-    remedy = _easier(task) if backend == "native" or task.band is None else _other_backend(task)
-    gave_up = backend == "native" and answer.outcome == "solved"
-    if answer.ray is not None or (gave_up and task.band and task.band.hard):
-        return "float64 cannot tell whether any f meets this hard margin or tube; give a finite C"
-    if answer.outcome == "infeasible":
-        return f"{backend} said {answer.status!r}, but no witness bears that out; {remedy}"
-    return f"{backend} ended with {answer.status!r} and no usable point; {remedy}"
-
-
-def _other_backend(task: Task) -> str:
-    native = task.band is not None and task.band.power in {1, 2}
-    return "use the native backend" if native else "try another backend"
-
-
-def _easier(task: Task) -> str:
-    has_cost = not isinstance(task.band, NuBand) or task.band.tube
-    return f"scale the features (--scale standard) or {'lower C' if has_cost else 'raise nu'}"

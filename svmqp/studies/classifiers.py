@@ -121,7 +121,7 @@ def _least_nu(sets: Sequence[Dataset]) -> float | None:
     deadline, least = time.perf_counter() + _SECONDS, 0.0
     for data in sets:
         band, seconds = (
-            fm.NuClassification(_most_nu(data)).band(data),
+            fm.NuClassification(_most_nu(data)).terms(data),
             deadline - time.perf_counter(),
         )
         if seconds <= 0 or (own := least_nu(band, data, seconds)) is None:

@@ -38,7 +38,7 @@ class Job(NamedTuple):
     @property
     def uses_cvxpy(self) -> bool:
         if self.backend == "auto":
-            return type(self.formulation).band is Formulation.band
+            return type(self.formulation).terms is Formulation.terms
         return isinstance(known.get(self.backend), CvxpyBackend)
 
 

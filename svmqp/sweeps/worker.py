@@ -52,8 +52,8 @@ class Worker:
 
     def _solve(self, job: Job, start: Solution | None) -> Solution:
         plan, data = self.plan, self.plan.datasets[job.data]
-        deadline, band = time.perf_counter() + plan.time_limit, job.formulation.band(data)
-        task = Task(job.formulation, data, band, job.tol, deadline, cache=self._cache)
+        deadline = time.perf_counter() + plan.time_limit
+        task = Task.of(job.formulation, data, job.tol, deadline=deadline, cache=self._cache)
         solver = backend_for(task, job.backend)
         if plan.options is not None:
             task = replace(task, options={**solver.options_for(job.tol), **plan.options})

@@ -16,16 +16,15 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.backends.native import interior_point, kernel_cache, smoothed_start, smo, strategy
+from svmqp.backends.native import interior_point, kernel_cache, smo, smoothed_start, strategy
 from svmqp.backends.native.problem import Problem
-from svmqp.core import compiled
-from svmqp.linalg import threads
+from svmqp.linalg import rbf_loops, threads
 
 
 def test_the_kernels_exponential_is_right_to_rounding():
     x = -np.concatenate([np.linspace(0, 429, 20_001), np.logspace(-300, 0, 301)])
     values = np.append(x, [-1e3, -1e300, 1e-15])
-    compiled.powers_of_two(values, 1.0)
+    rbf_loops.powers_of_two(values, 1.0)
     np.testing.assert_allclose(values[:-3], [math.pow(2, v) for v in x], rtol=4e-16)
     assert values[-3:].tolist() == [0, 0, 1]
 
@@ -65,7 +64,7 @@ def test_each_way_of_computing_rbf_rows(width, density, cache_mb, monkeypatch):
     data = svmqp.Dataset(X.toarray() if density == 1 else X, y, svmqp.RBF())
     norms = X.multiply(X).sum(axis=1)
     K = np.exp(-data.kernel.gamma * (norms[:, None] + norms - 2 * (X @ X.T).toarray()))
-    monkeypatch.setattr(rows, "_WIDTH", 1_000)
+    monkeypatch.setattr(kernel_cache, "_WIDTH", 1_000)
     solution = svmqp.solve(fm.Classification(0.5), data, tol=1e-11, options={"cache_mb": cache_mb})
     assert solution.status == "optimal"
     assert primal_and_dual(solution, K) == pytest.approx([solution.objective] * 2, rel=1e-10)
@@ -75,10 +74,13 @@ def test_each_way_of_computing_rbf_rows(width, density, cache_mb, monkeypatch):
 
 @pytest.mark.parametrize("slots", [100, 300])
 def test_cached_rows_taken_from_their_mirror_image_are_right(slots, monkeypatch):
-    monkeypatch.setattr(rows, "_MIRRORED", 0)
+    monkeypatch.setattr(kernel_cache, "_MIRRORED", 0)
     data, rng = blobs(rows=300, width=30, kernel=svmqp.RBF(0.02)), np.random.default_rng(0)
-    source = rows._uncached(Problem(fm.Classification().band(data), data.space))
-    tile, K = rows._Cached(source, 300, slots).against(np.arange(300)), data.kernel(data.X, data.X)
+    source = kernel_cache._uncached(Problem(fm.Classification().terms(data), data.space).points)
+    tile, K = (
+        kernel_cache._Cached(source, 300, slots).against(np.arange(300)),
+        data.kernel(data.X, data.X),
+    )
     for _ in range(20):
         wanted = rng.permutation(300)[:60]
         np.testing.assert_allclose(tile(wanted), K[wanted], atol=1e-5)
@@ -93,14 +95,14 @@ def test_setting_rows_aside_changes_nothing(store, width, C, label, monkeypatch)
     order = np.argsort(y)
     data = svmqp.Dataset(store(X[order]), y[order], None, np.resize([1, 0, 5, 0.5], 4_000))
     formulation = fm.get(label, C=C, epsilon=0.3)
-    scouted = svmqp.solve(formulation, data, tol=1e-11)
-    monkeypatch.setattr(scouting, "_TALL", 50)
+    smoothed = svmqp.solve(formulation, data, tol=1e-11)
+    monkeypatch.setattr(smoothed_start, "_TALL", 50)
     sampled = svmqp.solve(formulation, data, tol=1e-11)
-    monkeypatch.setattr(strategy, "_TINY_CORNER", 0)
+    monkeypatch.setattr(strategy, "_FEW_ENTRIES", 0)
     held = svmqp.solve(formulation, data, tol=1e-11)
-    monkeypatch.setattr(interior, "_MAX_ROUNDS", 0)
+    monkeypatch.setattr(interior_point, "_MAX_ROUNDS", 0)
     whole = svmqp.solve(formulation, data, tol=1e-11)
-    for solution in (scouted, sampled, held, whole):
+    for solution in (smoothed, sampled, held, whole):
         assert solution.status == "optimal"
         assert solution.objective == pytest.approx(whole.objective, rel=1e-11)
 

@@ -166,7 +166,7 @@ def test_too_many_free_rows_to_factor_are_left_to_smo(monkeypatch):
     data = blobs(rows=200, kernel=svmqp.RBF(5))
     exact = svmqp.solve(fm.Classification(10), data)
     monkeypatch.setattr(strategy, "_ALWAYS_FREE", 10)
-    monkeypatch.setattr(strategy, "finish", None)
+    monkeypatch.setattr(strategy, "polish", None)
     assert svmqp.solve(
         fm.Classification(10), data, options={"cache_mb": 1e-3}
     ).objective == pytest.approx(exact.objective, rel=1e-8)
@@ -220,7 +220,7 @@ def test_a_start_brings_its_values_only_where_they_still_hold(slack):
     first = svmqp.solve(fm.Classification(4, slack), data)
     second = fm.Classification(2, slack).as_regression(0.5)
     task = started_from(first, Task(second, data, second.band(data), 1e-8))
-    problem = Problem(task.band, data.space)
+    problem = Problem(task.terms, data.space)
     start = problem.start(task.start, task.start_values)
     np.testing.assert_allclose(start.rough, problem.product(start.u)[0], atol=1e-12)
     assert problem.start(task.start + 0.1, task.start_values).rough is None

@@ -13,7 +13,7 @@ import svmqp
 from svmqp import formulations as fm
 from svmqp.backends import Answer, Backend
 from svmqp.checks import kkt
-from svmqp.checks.intercept import intercepts
+from svmqp.checks.intercept import best_shifts
 from svmqp.core.backend import Task
 
 
@@ -97,7 +97,8 @@ def test_a_point_outside_a_hard_tube_is_not_optimal():
 )
 def test_weights_tie_only_when_their_exact_sums_do(weights, ends):
     data = line([0, 0, 0], "--+", sample_weight=weights)
-    assert intercepts(fm.Classification().band(data), np.zeros(3)) == ends
+    terms = fm.Classification().terms(data)
+    assert best_shifts(terms, terms.target) == ends
 
 
 @pytest.mark.parametrize("field", ["x", "y"])

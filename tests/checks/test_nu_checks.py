@@ -11,11 +11,10 @@ from scipy import sparse
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.checks.intercept import intercepts
+from svmqp.checks.intercept import best_shifts
 from svmqp.checks.least_nu import least_nu
 from svmqp.core import limits
 from svmqp.core.backend import Answer, Task
-from svmqp.core.band import Band
 from svmqp.core.solution import model_of
 from svmqp.runner.verify import verify
 
@@ -165,12 +164,12 @@ def test_a_slack_power_next_to_1_or_2_is_solved(power, dual):
 @pytest.mark.parametrize("scale", [1e-6, 1e6])
 def test_the_intercept_under_a_high_power_neither_overflows_nor_underflows(scale):
     y = scale * np.array([0.0, 1, 4])
-    band = Band(y, y, 1.0, np.ones(3), power=400)
-    assert intercepts(band, np.zeros(3)) == pytest.approx((2 * scale, 2 * scale))
+    terms = fm.Regression(1, 0, slack=400).terms(svmqp.Dataset(np.zeros(3), y))
+    assert best_shifts(terms, terms.target) == pytest.approx((2 * scale, 2 * scale))
 
 
 def least_nu_of(data):
-    return least_nu(fm.NuClassification(0.1).band(data), data)
+    return least_nu(fm.NuClassification(0.1).terms(data), data)
 
 
 def test_a_row_of_weight_0_does_not_blur_the_least_nu():

@@ -122,7 +122,7 @@ class CvxpyBackend(Backend):
             yield dict(task.options)
             return
         # A problem with tiny values meets an absolute tolerance at once, so retries scale it down.
-        size = min(task.band.unit, 1) ** 2 if task.band and not task.band.trivial else 1
+        size = min(task.terms.unit, 1) ** 2 if task.terms and task.terms.unit > 0 else 1
         tried = []
         for tightening, absolute_scale in ((1, 1), (1e-2, size), (1e-4, size * 1e-4)):
             relative = max(task.tol / self.headroom * tightening, 1e-15)

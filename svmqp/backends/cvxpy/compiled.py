@@ -10,12 +10,12 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import cvxpy as cp
-import numpy as np
 
 from svmqp.backends.cvxpy.rays import find_rays
 from svmqp.backends.cvxpy.reuse import compile_task
 from svmqp.core.backend import Answer, Task
 from svmqp.core.errors import InputError
+from svmqp.core.naming import gives_u, u_from_names
 from svmqp.recognition.standard_form import Compilation
 
 _OUTCOMES: dict[str, Literal["solved", "limit", "infeasible", "failed"]] = {
@@ -74,21 +74,19 @@ class Compiled:
             yield replace(answer, conic=None, conic_ray=ray, variables={}, multipliers={})
 
     def _with_values(self, answer: Answer, raw: Any) -> Answer:
-        """Add what the checks need: the conic point, or a built-in's coefficients by row."""
+        """Add what the checks need: the conic point, or the multipliers of the terms."""
         task, program = self._task, self._program
         variables = {name: variable.value for name, variable in program.variables.items()}
         multipliers = {name: rule.dual_value for name, rule in program.constraints.items()}
-        symbols = task.formulation.symbols(task.data)
-        if task.band is None or symbols is None:
+        terms, named = task.terms, variables if task.formulation.is_dual else multipliers
+        if terms is None or not gives_u(terms, named):
             conic = self._form.point(raw)
             return replace(answer, variables=variables, multipliers=multipliers, conic=conic)
-        named = variables if task.formulation.is_dual else multipliers
-        kept, by_row = task.band.weight > 0, {}
-        for name in symbols.multipliers:
-            by_row[name] = np.zeros(len(kept))
-            by_row[name][kept] = named[name]
+        u = u_from_names(terms, named)
         w = variables.get("w") if task.data.has_coordinates else None
-        return replace(answer, dual_coef=symbols.coefficients(by_row), w=w)
+        if terms.rows_determine_u:  # summing by row drops the parts that only cancel
+            return replace(answer, dual_coef=terms.by_row(u, len(task.data)), w=w)
+        return replace(answer, u=u, w=w)
 
 
 def _refuses(solver: str, options: dict[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Set the active-set method up on some rows, and run it in short bursts."""
+"""Set the active-set method up on some terms, and run it in short bursts."""
 
 from __future__ import annotations
 
@@ -7,54 +7,59 @@ import math
 import numpy as np
 from scipy.linalg import lapack
 
-from svmqp.backends.native.active_set import PAUSED, RAY, Working, advance
-from svmqp.backends.native.box import Box
+from svmqp.backends.native.active_set import PAUSED, RAY, ActiveSet, advance
+from svmqp.backends.native.optimality import is_free
 from svmqp.backends.native.solve_limits import SolveLimits
+from svmqp.core.terms import Terms
 from svmqp.linalg import loops, threads
-from svmqp.linalg.arrays import Floats, Indices, squared_norms
+from svmqp.linalg.arrays import Floats, Indices, dense, squared_norms
 
 #: Multiplications between two looks at the clock.
 _BURST = 2e8
 
 
-def on_inner_products(K: Floats, g: Floats, box: Box, u: Floats) -> Working:
-    """The state with as many of the free rows as are independent for its members."""
-    sigma, members = _typical(K.diagonal()), np.flatnonzero(box.free(u))
+def on_inner_products(terms: Terms, K: Floats, g: Floats, u: Floats) -> ActiveSet:
+    """The state with as many of the free terms as are independent for its members."""
+    sigma, members = _typical(K.diagonal()), np.flatnonzero(is_free(terms, u))
     R = np.zeros((0, 0))
     if len(members):
         block = loops.gathered(K, members, members)
-        for part in box[members].parts:
-            block[part, part] += sigma
+        for column in dense(terms.E[members]).T:
+            if column.min() == column.max():  # the intercept's, which needs no product
+                block += sigma * column[0] ** 2
+            else:
+                block += np.outer(sigma * column, column)
         R, kept = _independent_cholesky(block)
         members = members[kept]
     nothing = np.zeros(0)
-    return _working(K, g, box, u, nothing, nothing, sigma, members, R, np.zeros((len(R), 0)))
+    return _state(terms, K, g, u, nothing, nothing, sigma, members, R, np.zeros((len(R), 0)))
 
 
-def on_coordinates(Phi: Floats, w: Floats, mismatch: Floats, box: Box, u: Floats) -> Working:
-    """Likewise, where w is a variable of its own, and `mismatch` is Σ u_i φ_i − w."""
-    sigma, members = _typical(squared_norms(Phi)), np.flatnonzero(box.free(u))
-    lag = np.append(mismatch, np.zeros(len(box.parts)))
+def on_coordinates(terms: Terms, Phi: Floats, w: Floats, lag: Floats, u: Floats) -> ActiveSet:
+    """Likewise, where w is a variable of its own, and `lag` is Σ u φ − w."""
+    sigma, members = _typical(squared_norms(Phi)), np.flatnonzero(is_free(terms, u))
+    lag = np.append(lag, np.zeros(len(terms.q)))
     R, Qt = np.zeros((0, 0)), np.zeros((0, len(lag)))
     if len(members):
-        extended = np.zeros((len(members), len(lag)))
-        extended[:, : len(w)] = Phi[members]
-        extended[np.arange(len(members)), len(w) + box.group[members]] = math.sqrt(sigma)
+        extended = np.hstack([Phi[members], math.sqrt(sigma) * dense(terms.E[members])])
         R, Qt, kept = _independent_qr(extended)
         members = members[kept]
-    return _working(Phi, Phi @ w, box, u, w.copy(), lag, sigma, members, R, Qt)
+    return _state(terms, Phi, Phi @ w, u, w.copy(), lag, sigma, members, R, Qt)
 
 
-def optimise(state: Working, hard: bool, limits: SolveLimits, steps: int) -> Floats | None:
+def optimise(state: ActiveSet, constrained: bool, limits: SolveLimits, steps: int) -> Floats | None:
     """Change `state` in place, in about `steps` at most. Returns a ray, if it finds one."""
-    burst, last = 1 + int(_BURST / (state.A.size + 4 * state.R.size)), limits.iterations + steps
+    work = state.A.size + (3 + len(state.z)) * state.R.size
+    burst, last = 1 + int(_BURST / work), limits.iterations + steps
     for settling in (True, False, True):
         ending = PAUSED
         while ending == PAUSED and not limits.overrun:
-            limit = limits.max_iterations if settling else min(last, limits.max_iterations)
-            if limits.iterations >= limit:
+            most = limits.max_iterations if settling else min(last, limits.max_iterations)
+            if limits.iterations >= most:
                 break
-            ending, taken = advance(state, hard, min(burst, limit - limits.iterations), settling)
+            ending, taken = advance(
+                state, constrained, min(burst, most - limits.iterations), settling
+            )
             limits.iterations += taken
         if ending == RAY:
             ray, moving = np.zeros(len(state.u)), state.size[0] + 1
@@ -63,23 +68,23 @@ def optimise(state: Working, hard: bool, limits: SolveLimits, steps: int) -> Flo
     return None
 
 
-def _working(
-    A: Floats, g: Floats, box: Box, u: Floats, w: Floats, lag: Floats,
+def _state(
+    terms: Terms, A: Floats, g: Floats, u: Floats, w: Floats, lag: Floats,
     sigma: float, members: Indices, R: Floats, Qt: Floats,
-) -> Working:  # fmt: skip
-    most, size, groups = min(len(A), len(lag) or len(A)), len(members), len(box.parts)
-    state = Working(
-        A=A, group=box.group, lo=box.lo, hi=box.hi, lower=box.lower, upper=box.upper,
-        tolerance=np.zeros(len(u)), u=u, side=np.sign(u), g=g,
-        b=np.zeros(groups), excess=np.zeros(groups), w=w, lag=lag, root_sigma=math.sqrt(sigma),
+) -> ActiveSet:  # fmt: skip
+    most, size, columns = min(len(A), len(lag) or len(A)), len(members), len(terms.q)
+    state = ActiveSet(
+        A=A, E=np.ascontiguousarray(dense(terms.E)), t=terms.target,
+        lower=terms.lower, upper=terms.upper, tolerance=np.zeros(len(u)), u=u, g=g,
+        z=np.zeros(columns), excess=np.zeros(columns), w=w, lag=lag, root_sigma=math.sqrt(sigma),
         members=np.zeros(most + 1, dtype=np.intp), size=np.array([size], dtype=np.intp),
         R=np.zeros((most, most)), Qt=np.zeros((most, len(lag))),
-        du=np.zeros(most + 1), db=np.zeros(groups), dw=np.zeros(len(w)),
-        along=np.zeros(most), rest=np.zeros(len(lag)), work=np.zeros((3, len(u))),
+        du=np.zeros(most + 1), dz=np.zeros(columns), dw=np.zeros(len(w)),
+        along=np.zeros(most), rest=np.zeros(len(lag)),
+        span=np.zeros((columns, columns)), F=np.zeros((columns, most)),
+        schur=np.zeros((columns, columns)), short=np.zeros(columns), long=np.zeros(len(u)),
     )  # fmt: skip
     state.members[:size], state.R[:size, :size], state.Qt[:size] = members, R, Qt
-    # Where σ is tiny, a step that had to find the whole of b would spill its rounding into w.
-    state.b[state.group[members]] = (np.where(u > 0, box.lo, box.hi) - g)[members]
     return state
 
 

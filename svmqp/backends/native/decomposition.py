@@ -1,4 +1,11 @@
-"""Kernels, or more features than rows: SMO on blocks of the worst violators, with shrinking."""
+"""Kernels, or more features than points: decomposition with shrinking, after Joachims.
+
+It needs terms that form groups. Those that read no point are held where they are.
+
+1. Choose a block of the terms that violate the optimality conditions most.
+2. Solve it roughly by SMO, and update g on the other terms.
+3. Once most terms are settled, work on the rest alone, and come back to test them all.
+"""
 
 from __future__ import annotations
 
@@ -7,22 +14,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.backends.native.box import Box
-from svmqp.backends.native.kernel_cache import Source, source_of
-from svmqp.backends.native.problem import Iterate, Problem, least
-from svmqp.backends.native.smo import Block, smo
+from svmqp.backends.native.feasibility import excess, fill
+from svmqp.backends.native.kernel_cache import TermKernel
+from svmqp.backends.native.optimality import group_intercepts, is_free, pulls
+from svmqp.backends.native.problem import Iterate, Problem
+from svmqp.backends.native.smo import KernelBlock, smo
 from svmqp.backends.native.solve_limits import SolveLimits
-from svmqp.linalg.arrays import Floats, Indices
+from svmqp.core.terms import Terms
+from svmqp.linalg.arrays import Floats, Indices, least
 from svmqp.linalg.loops import add_rows
 
-#: How many of the last block's free rows stay in the next.
+#: How many of the last block's free terms stay in the next.
 _KEPT = 768
-#: Up to this many rows, none is set aside. A larger block pauses early, so that some can be.
+#: Up to this many terms, none is set aside. A larger block pauses early, so that some can be.
 _SMALL = 1024
 #: A block is solved until its violation is this share of the whole problem's.
 _BLOCK_TOLERANCE = 0.1
-_STEPS_PER_ROW = 20
-#: The shares of a ν form's totals that a cold start fills, one after another.
+_STEPS_PER_TERM = 20
+#: The shares of each group's total that a cold start fills, one after another.
 _FILLING = np.linspace(0, 1, 17)[1:] ** 2
 #: To reach this tolerance, single precision is enough for the starting g too.
 _COARSE = 1e-4
@@ -33,117 +42,125 @@ def decompose(
     start: Iterate,
     limits: SolveLimits,
     tolerance: float,
-    patience: int,
+    max_steps: int,
     cache_bytes: float,
 ) -> Iterate:
-    """Improve u until no pair of rows violates by `tolerance` margins, or for `patience` steps."""
-    u = start.u
-    source, every = source_of(problem, cache_bytes), np.arange(problem.size)
-    g, support, rounding = problem.ridge * u, np.flatnonzero(u != 0), 0.0
+    """Improve u until no pair of terms violates by `tolerance` margins, or for `max_steps`."""
+    u, kernel = start.u.copy(), TermKernel(problem, cache_bytes)
+    every = np.flatnonzero(problem.terms.has_row)  # they come first
+    g, support, rounding = problem.terms.ridge * u, np.flatnonzero(u[every]), 0.0
     if start.rough is not None and tolerance >= _COARSE:
         g = start.rough.copy()
-    elif len(support) and source.dtype == np.float32 and tolerance >= _COARSE:
-        g += source.product_with(every)(support, u[support])
+    elif len(support) and kernel.single_precision and tolerance >= _COARSE:
+        g[every] += kernel.product_with(every)(support, u[support])
     elif len(support):
         g, noise = problem.product(u)
         rounding = 4 * float(noise.max())
-    run = _Run(problem, source, u.copy(), limits, limits.iterations + patience)
-    if not len(support):
-        run.fill(g)
+    run = _Decomposition(problem, kernel, u, limits, limits.iterations + max_steps)
+    if not len(support) and problem.terms.q.any():
+        run.fill_groups(every, g)
     margin, converged = np.inf, True
-    while converged and (now := problem.margin(run.u, g)) < margin / 2:
-        converged = run.descend(every, g, max(tolerance * (margin := now), rounding))
-    return Iterate(run.u, converged=converged, rough=g if run.source.dtype == np.float32 else None)
+    while converged:  # a margin that z sets may shrink on the way, and the tolerance with it
+        last, margin = margin, problem.margin(u, g)
+        if not margin < last / 2:
+            break
+        converged = run.descend(every, g[: len(every)], max(tolerance * margin, rounding))
+    return Iterate(u, converged=converged, rough=g if kernel.single_precision else None)
 
 
 @dataclass(frozen=True, eq=False)
-class _Run:
+class _Decomposition:
     problem: Problem
-    source: Source
+    kernel: TermKernel
     u: Floats
     limits: SolveLimits
-    last: int
+    last_iteration: int
 
-    def fill(self, g: Floats) -> None:
-        """Bring a ν form's Σu from 0 to its totals, by batches of the rows that pull hardest."""
-        box, u, cost = self.problem.box, self.u, self.problem.cost
-        if not any(box.totals):
-            return
-        product = self.source.product_with(np.arange(len(u)))
+    def fill_groups(self, every: Indices, g: Floats) -> None:
+        """Bring each group's Σu from 0 to its total, by batches of the terms that pull hardest."""
+        terms, u, product = self.problem.terms, self.u, self.kernel.product_with(every)
+        totals = -excess(terms, u)
         for share in _FILLING:
-            change, pulls = np.zeros(len(u)), box.pulls(u, g)
-            for part, total, pull in zip(
-                box.parts, box.totals, (-pulls[0], pulls[1]), strict=False
-            ):
-                order = np.argsort(pull[part], kind="stable") + (part.start or 0)
-                room, wanted = cost[order] - np.abs(u[order]), abs(share * total - u[part].sum())
-                change[order] = np.sign(total) * np.clip(wanted - (room.cumsum() - room), 0, room)
+            change, (rising, falling) = np.zeros(len(u)), pulls(terms, u, g)
+            for group, total in zip(self.problem.groups or (), totals, strict=True):
+                pull, bound = (-rising, terms.upper) if total > 0 else (falling, terms.lower)
+                order = group.start + np.argsort(pull[group], kind="stable")
+                wanted = abs(share * total - u[group].sum())
+                change[order] = np.sign(total) * fill(np.abs(bound[order] - u[order]), wanted)
             u += change
-            if len(rows := np.flatnonzero(change)):
-                g += product(rows, change[rows])
+            moved = np.flatnonzero(change)
+            if len(moved):
+                g[every] += product(moved, change[moved])
+                g += terms.ridge * change
             if self.limits.overrun:
                 break
-        u[:] = box.balanced(u)
+        u[:] = self.problem.balanced(u)
 
     def descend(self, active: Indices, g: Floats, tolerance: float) -> bool:
-        """Optimise the active rows, and keep their `g` up to date in place."""
-        box, ridge, u = self.problem.box[active], self.problem.ridge[active], self.u[active]
-        product = functools.cache(lambda: self.source.product_with(active))
+        """Optimise the active terms, and keep their `g` up to date in place."""
+        terms, u = self.problem.terms.take(active), self.u[active]
+        groups = self._groups_among(active)
+        product = functools.cache(lambda: self.kernel.product_with(active))
         block = np.empty(0, dtype=np.intp)
         while True:
-            rising, falling = box.pulls(u, g)
-            level: Floats | float = 0.0
-            if len(box.totals) > 1:  # so that the groups can be ranked as one
-                level = box.by_row(box.intercepts(rising, falling))
-                rising, falling = rising - level, falling - level
-            top, bottom = rising.max(), falling.min()
-            if top - bottom <= tolerance:
+            # Take each group's intercept off its terms, so that all can be ranked as one.
+            rising, falling = pulls(terms, u, g)
+            level = terms.E.dot(group_intercepts(groups, rising, falling))
+            rising -= level
+            falling -= level
+            violation = 2 * max(rising.max(), -falling.min())
+            if violation <= tolerance:
                 return True
-            if self.limits.iterations >= self.last or self.limits.overrun:
+            if self.limits.iterations >= self.last_iteration or self.limits.overrun:
                 return False
-            b = level + (top + bottom) / 2
-            # A row can be part of a violating pair only if it pulls past the opposite extreme.
-            unsettled = np.flatnonzero((rising >= bottom) | (falling <= top))
+            # A term can be part of a violating pair only if it pulls past the opposite extreme.
+            unsettled = np.flatnonzero((rising >= -violation / 2) | (falling <= violation / 2))
             if len(active) > _SMALL and 2 * len(unsettled) < len(active):
-                rows, aim = unsettled, max(tolerance / 2, (top - bottom) / 100)
-                self.descend(active[rows], g[rows], aim)
-            elif len(active) <= self.source.whole:
-                rows = np.arange(len(active))
-                patience = _STEPS_PER_ROW if len(active) <= _SMALL else 1
-                solved = self._solve_block(active, box, g + b, tolerance / 2, patience)
-                if self.source.dtype == np.float32 and (change := self.u[active] - u).any():
-                    rows, u = np.flatnonzero(change != 0), self.u[active]
-                    weights = change[rows].astype(np.float32)
-                    g += add_rows(solved.rows, solved.slots[rows], weights, (0, len(g)))
+                chosen = unsettled
+                self.descend(active[chosen], g[chosen], max(tolerance / 2, violation / 100))
+            elif len(active) <= self.kernel.largest_block:
+                chosen = np.arange(len(active))
+                steps = _STEPS_PER_TERM if len(active) <= _SMALL else 1
+                solved = self._solve_block(active, g + level, tolerance / 2, steps)
+                change = self.u[active] - u
+                if self.kernel.single_precision and change.any():  # the block's rows are at hand
+                    moved, u = np.flatnonzero(change), self.u[active]
+                    weights = change[moved].astype(np.float32)
+                    g += add_rows(solved.rows, solved.slots[moved], weights, (0, len(g)))
                     continue
             else:
-                rows = block = _select(
-                    rising, falling, block[box.free(u)[block]], self.source.whole // 4
-                )
-                aim = max(tolerance / 2, _BLOCK_TOLERANCE * (top - bottom))
-                self._solve_block(active[block], box[block], (g + b)[block], aim, _STEPS_PER_ROW)
-            change = self.u[active[rows]] - u[rows]
+                kept = block[is_free(terms, u)[block]]
+                chosen = block = _select(rising, falling, kept, self.kernel.largest_block // 4)
+                aim = max(tolerance / 2, _BLOCK_TOLERANCE * violation)
+                self._solve_block(active[block], g[block] + level[block], aim, _STEPS_PER_TERM)
+            change = self.u[active[chosen]] - u[chosen]
             if not change.any():
                 return False
-            u[rows] = self.u[active[rows]]
-            g += product()(active[rows[change != 0]], change[change != 0])
-            g[rows] += ridge[rows] * change
+            u[chosen] = self.u[active[chosen]]
+            g += product()(active[chosen[change != 0]], change[change != 0])
+            g[chosen] += terms.ridge[chosen] * change
 
-    def _solve_block(
-        self, rows: Indices, box: Box, f: Floats, tolerance: float, patience: int
-    ) -> Block:
-        limits, u = self.limits, self.u[rows]
-        steps = min(len(rows) * patience, limits.max_iterations - limits.iterations)
-        block, edges = self.source.block(rows, self.problem.ridge[rows]), (box.lo - f, box.hi - f)
-        limits.iterations += smo(block, *edges, u, box.lower, box.upper, box.cut, tolerance, steps)
-        self.u[rows] = u
+    def _groups_among(self, chosen: Indices) -> list[slice]:
+        ends = [(group.start, group.stop) for group in self.problem.groups or ()]
+        return [slice(*np.searchsorted(chosen, pair).tolist()) for pair in ends]
+
+    def _solve_block(self, chosen: Indices, f: Floats, tolerance: float, steps: int) -> KernelBlock:
+        """Run SMO for up to `steps` for each term."""
+        terms: Terms = self.problem.terms
+        limits, u = self.limits, self.u[chosen]
+        ends = np.array([0] + [group.stop for group in self._groups_among(chosen)], dtype=np.intp)
+        block = self.kernel.block(chosen, sum_is_fixed=ends[-1] == len(chosen))
+        most = min(len(chosen) * steps, limits.max_iterations - limits.iterations)
+        s, lower, upper = terms.target[chosen] - f, terms.lower[chosen], terms.upper[chosen]
+        limits.iterations += smo(block, s, u, lower, upper, ends, tolerance, most)
+        self.u[chosen] = u
         return block
 
 
 def _select(rising: Floats, falling: Floats, free: Indices, new: int) -> Indices:
-    """The worst violators on each side, and the last block's free rows, which stop zigzagging."""
+    """The worst violators on each side, and the last block's free terms, which stop zigzagging."""
     chosen = np.zeros(len(rising), dtype=bool)
-    for rows in (least(-rising, new // 2), least(falling, new // 2)):
-        chosen[rows] = True
+    chosen[least(-rising, new // 2)] = True
+    chosen[least(falling, new // 2)] = True
     chosen[free[:: 1 + len(free) // _KEPT]] = True
     return np.flatnonzero(chosen)

@@ -1,78 +1,111 @@
-"""Linear slack with few features: an interior-point method on the rows that are in doubt.
+"""Few columns: run the interior-point method, where possible only on the terms that are in doubt.
 
-The other rows are held where scouting found them. Any that turn out to be wrong are taken back.
+The smoothed start shows which those are. The others are held at their bounds, and any that turn out
+to be wrong are taken back.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from svmqp.backends.native.design_matrix import design_of
-from svmqp.backends.native.mehrotra import Edges, Iteration
-from svmqp.backends.native.problem import Iterate, Problem, least
-from svmqp.backends.native.smoothed_start import few_rows, scout
+from svmqp.backends.native.design_matrix import DesignMatrix
+from svmqp.backends.native.feasibility import JUST_SHORT, can_absorb, excess
+from svmqp.backends.native.mehrotra import Mehrotra
+from svmqp.backends.native.optimality import violations
+from svmqp.backends.native.problem import Iterate, Problem
+from svmqp.backends.native.smoothed_start import few_terms, is_piecewise_linear, smoothed_start
 from svmqp.backends.native.solve_limits import SolveLimits
-from svmqp.linalg.arrays import Floats, Matrix
+from svmqp.linalg.arrays import Floats, least
 
 _MAX_ITERATIONS = 200
-#: The relative gap at which the finish takes over.
-_GAP = 1e-9
-#: The finish mends this many wrong rows for less than it costs to take them back.
+#: The relative gap at which polishing takes over.
+_HANDOVER = 1e-9
+#: Polishing mends this many wrong terms for less than it costs to take them back.
 _FEW_WRONG = 8
 _MAX_ROUNDS = 4
 
 
-def interior_point(
-    problem: Problem, Phi: Matrix, limits: SolveLimits, start: Floats | None = None
+def near_optimum(
+    problem: Problem, design: DesignMatrix, limits: SolveLimits, start: Floats | None = None
 ) -> Iterate:
-    """Solve with the features `Phi`, and put each u on the bound that it is heading for.
-
-    `start` is a guess at w and the intercepts, as `design_of` orders them.
-    """
-    box, cost, (size, width) = problem.box, problem.cost, Phi.shape
-    design, few, demand = problem.design_on(Phi), few_rows(size, width), box.demand(width)
-    least_loss = problem.floor * abs(box.totals[0])  # a ν form's optimum may be 0
-    if size > 6 * few:
-        found = scout(Phi, design, box, cost, problem.floor, limits, start)
-        below, above = box.lo - found.f, found.f - box.hi
-        to_edge = np.minimum(np.abs(below), np.abs(above))
-        doubtful = to_edge <= found.corner + 2 * np.abs(found.moves)
-        for _ in range(_MAX_ROUNDS):
-            few *= 2
-            for part in box.parts:
-                doubtful[part][least(to_edge[part], few // len(box.parts))] = True
-            u = np.where(doubtful, 0, cost * ((below > 0) * 1.0 - (above > 0)))
-            near = box[rows := np.flatnonzero(doubtful)]
-            if not near.can_absorb(box.excess(u)):
-                continue
-            held, edges = design.transposed(u) - demand, Edges.of(near, cost[rows])
-            state = Iteration(design_of(Phi[rows], near), edges, held, found.x, found.corner)
-            u[rows] = _solve(
-                state, limits, least_loss + float(np.abs(u) @ np.maximum(below, above))
-            )
-            rising, falling = box.pulls(u, design.times(state.x))
-            wrong = ((rising > 0) | (falling < 0)) & ~doubtful
-            if wrong.sum() <= _FEW_WRONG or limits.overrun:
-                return Iterate(u, state.w)
-            if wrong.sum() <= 4 * few:
-                doubtful |= wrong
-    state = Iteration(design, Edges.of(box, cost), -demand, np.zeros(len(demand)), 1.0)
-    return Iterate(_solve(state, limits, least_loss), state.w)
+    """A point to polish, with each u on the bound that it is heading for. `start` guesses x."""
+    few = few_terms(problem.size, design.width)
+    if np.count_nonzero(is_piecewise_linear(problem.terms)) > 6 * few:
+        found = _on_doubtful_terms(problem, design, limits, start)
+        if found is not None:
+            return found
+    method = _on_all_terms(problem, design, JUST_SHORT)
+    _run(method, limits, _HANDOVER, _least_value(problem))
+    return Iterate(method.rounded_u(), method.w, method.z)
 
 
-def _solve(state: Iteration, limits: SolveLimits, held_loss: float) -> Floats:
-    """Run the iteration to its end, and return u."""
-    edges, infeasibility = state.edges, 1.0
+def interior_iterates(problem: Problem, limits: SolveLimits) -> Iterator[Iterate]:
+    """The method's own points, ever nearer the optimum, for where polishing is dear or fails."""
+    method = _on_all_terms(problem, problem.design, 1.0)
+    for gap in (1e-9, 1e-11, 1e-13, 1e-15):
+        converged = _run(method, limits, gap, _least_value(problem))
+        yield Iterate(method.u.copy(), method.w, method.z, converged)
+        if not converged:
+            return
+
+
+def _on_all_terms(problem: Problem, design: DesignMatrix, share_of_q: float) -> Mehrotra:
+    held = np.concatenate([np.zeros(design.weights), -share_of_q * problem.terms.q])
+    return Mehrotra(problem.terms, design, held, np.zeros(design.width), spread=1.0)
+
+
+def _on_doubtful_terms(
+    problem: Problem, design: DesignMatrix, limits: SolveLimits, start: Floats | None
+) -> Iterate | None:
+    terms, few = problem.terms, few_terms(problem.size, design.width)
+    smoothed = smoothed_start(terms, design, problem.floor, limits, start)
+    s = terms.target - smoothed.f
+    to_kink = np.abs(s)
+    doubtful = to_kink <= smoothed.width + 2 * np.abs(smoothed.moves)
+    doubtful |= ~is_piecewise_linear(terms)
+    parts = problem.groups or [slice(None)]
+    for _ in range(_MAX_ROUNDS):
+        few *= 2
+        for part in parts:
+            doubtful[part][least(to_kink[part], few // len(parts))] = True
+        u = np.where(doubtful, 0, np.where(s > 0, terms.upper, terms.lower))
+        chosen = np.flatnonzero(doubtful)
+        near = terms.take(chosen)
+        if not can_absorb(near, excess(terms, u)):
+            continue
+        held = design.transposed(u)
+        held[design.weights :] -= JUST_SHORT * terms.q
+        method = Mehrotra(near, design.take(chosen), held, smoothed.x, smoothed.width)
+        _run(method, limits, _HANDOVER, _least_value(problem) + float(u @ s) / 100)
+        u[chosen] = method.rounded_u()
+        g = design.times(method.x)
+        wrong = (violations(terms, u, g, np.zeros(len(terms.q))) > 0) & ~doubtful
+        if wrong.sum() <= _FEW_WRONG or limits.overrun:
+            return Iterate(u, method.w, method.z)
+        if wrong.sum() <= 4 * few:
+            doubtful |= wrong
+    return None
+
+
+def _least_value(problem: Problem) -> float:
+    """The size to judge a gap against if the optimum is 0, as a ν form's may be."""
+    return problem.floor * float(np.abs(problem.terms.q).max(initial=0)) / 100
+
+
+def _run(method: Mehrotra, limits: SolveLimits, wanted: float, least_value: float) -> bool:
+    """Iterate until the relative gap is `wanted`, and say whether it got there."""
+    infeasibility, least_value = 1.0, abs(least_value) + 1e-30 * method.gap
     for _ in range(_MAX_ITERATIONS):
         if not limits.step():
-            return edges.to_rows(edges.sign * state.point[0])
-        step = state.advance()
-        infeasibility *= 1 - step
-        value = float(state.w @ state.w / 2 + edges.cost @ state.point[3] + held_loss / 100)
-        gap = state.gap / value if value else 0.0
-        if step < 1e-10 or (gap <= _GAP and min(infeasibility, 1e3 * gap) <= 1e2 * _GAP):
             break
-    # By Tapia's indicators, a variable that vanishes is one that the predictor would halve.
-    (alpha, nu), change = state.point[:2], state.predictor()
-    alpha = np.where(change < -alpha / 2, 0, np.where(change > nu / 2, edges.cost, alpha))
-    return edges.to_rows(edges.sign * alpha)
+        step = method.advance()
+        if step < 1e-10:
+            break
+        infeasibility *= max(1 - step, 1e-4)
+        value = float(method.w @ method.w / 2 + np.abs(method.u) @ np.abs(method.s)) + least_value
+        gap = method.gap / value if value else 0.0
+        if gap <= wanted and (infeasibility <= 100 * wanted or 0 < gap <= wanted / 10):
+            return True
+    return False

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.backends.native.problem import Problem, least
-from svmqp.backends.native.smo import MAX_BLOCK, Block, powers_of_two, weighted_powers
+from svmqp.backends.native.points import DistinctPoints
+from svmqp.backends.native.problem import Problem
+from svmqp.backends.native.smo import MAX_BLOCK, KernelBlock, powers_of_two, weighted_powers
 from svmqp.linalg import loops, threads
 from svmqp.linalg.arrays import (
     Floats,
@@ -21,6 +22,7 @@ from svmqp.linalg.arrays import (
     extended,
     has_short_rows,
     is_dense_enough,
+    least,
     rows_of,
     squared_norms,
 )
@@ -45,27 +47,49 @@ Product = Callable[[Indices, Floats], Floats]
 _WIDTH = 2048
 
 
-class Source(ABC):
-    """Entries of K, for rows and columns of the problem."""
+class TermKernel:
+    """K by term. Terms that read the same point share its entries."""
+
+    def __init__(self, problem: Problem, cache_bytes: float) -> None:
+        self._terms, self._source = problem.terms, _source(problem.points, cache_bytes)
+        self._shares_points = np.count_nonzero(problem.terms.has_row) > len(problem.points)
+        self.single_precision = self._source.dtype == np.float32
+        self.largest_block = self._source.largest_block
+
+    def block(self, chosen: Indices, sum_is_fixed: bool) -> KernelBlock:
+        return self._source.block(self._terms.row[chosen], self._terms.ridge[chosen], sum_is_fixed)
+
+    def product_with(self, columns: Indices) -> Product:
+        row = self._terms.row
+        points, place = row[columns], slice(None)
+        if self._shares_points:
+            points, place = np.unique(points, return_inverse=True)
+        product = self._source.product_with(points)
+        return lambda chosen, u: product(row[chosen], u)[place]
+
+
+class KernelSource(ABC):
+    """Entries of K, by point."""
 
     dtype: Any
     #: Roughly the multiplications in one entry.
     cost: int
     #: This many rows are solved as one block.
-    whole = MAX_BLOCK // 2
+    largest_block = MAX_BLOCK // 2
 
     @abstractmethod
     def against(self, columns: Indices) -> Tile: ...
 
-    def block(self, rows: Indices, ridge: Floats) -> Block:
+    def block(self, rows: Indices, ridge: Floats, sum_is_fixed: bool) -> KernelBlock:
         K, scale = self.against(rows)(rows), 1.0
         K.flat[:: len(K) + 1] += np.minimum(ridge, 1e30)
         if K.dtype != np.float32:
-            # Steps keep Σu fixed, so centring changes nothing but the digits that float32 keeps.
-            K -= (means := K.mean(axis=0))[:, None] + (means - means.mean())
+            if sum_is_fixed:  # centring then changes nothing but the digits that float32 keeps
+                means = K.mean(axis=0)
+                K -= means[:, None] + (means - means.mean())
             scale = float(np.abs(K).max()) or 1.0
             K = (K / scale).astype(np.float32)
-        return Block(K, np.arange(len(K) + 1), K.diagonal().copy(), scale, K[:0], K[:0])
+        return KernelBlock(K, np.arange(len(K) + 1), K.diagonal().copy(), scale, K[:0], K[:0])
 
     def product_with(self, columns: Indices) -> Product:
         tiles = [self.against(columns[cut]) for cut in _strips(len(columns))]
@@ -90,16 +114,16 @@ def _strips(columns: int) -> list[slice]:
     return [slice(start, start + width) for start in range(0, columns, width)]
 
 
-def source_of(problem: Problem, cache_bytes: float) -> Source:
-    source = _uncached(problem)
-    slots = int(min(problem.size, cache_bytes // (np.dtype(source.dtype).itemsize * problem.size)))
-    worthwhile = source.cost > 20 + _CHEAP and slots >= min(problem.size, MAX_BLOCK)
-    return _Cached(source, problem.size, slots) if worthwhile else source
+def _source(points: DistinctPoints, cache_bytes: float) -> KernelSource:
+    source, size = _uncached(points), len(points)
+    slots = int(min(size, cache_bytes // (np.dtype(source.dtype).itemsize * size)))
+    worthwhile = source.cost > 20 + _CHEAP and slots >= min(size, MAX_BLOCK)
+    return _Cached(source, size, slots) if worthwhile else source
 
 
-def _uncached(problem: Problem) -> Source:
-    if problem.rbf:
-        points, gamma = problem.rbf
+def _uncached(distinct: DistinctPoints) -> KernelSource:
+    if distinct.rbf:
+        points, gamma = distinct.rbf
         fits = is_dense_enough(points) and math.prod(points.shape) <= _MAX_CELLS
         norms = gamma * squared_norms(points)
         if fits and 2 * np.count_nonzero(norms > _MAX_NORM) <= len(norms) and norms.max() <= 1e6:
@@ -107,20 +131,20 @@ def _uncached(problem: Problem) -> Source:
             if has_short_rows(points):
                 return _SparseRBF(points, offsets)
             return _DenseRBF(dense(points), offsets)
-    return _Exact(problem)
+    return _Exact(distinct)
 
 
-class _Exact(Source):
+class _Exact(KernelSource):
     dtype, cost = np.float64, 100
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(self, points: DistinctPoints) -> None:
+        self._points = points
 
     def against(self, columns: Indices) -> Tile:
-        return partial(self._problem.gram, columns=columns)
+        return partial(self._points.gram, columns=columns)
 
 
-class _DenseRBF(Source):
+class _DenseRBF(KernelSource):
     """The exponent, to base 2, is one matrix product of the points extended by their norms."""
 
     dtype = np.float32
@@ -129,18 +153,18 @@ class _DenseRBF(Source):
         self._left = extended(points, 1.0, offsets, dtype=np.float32)
         self.cost = 20 + points.shape[1]
         self._lazy = points.shape[1] <= _CHEAP
-        self.whole = MAX_BLOCK if self._lazy else Source.whole
+        self.largest_block = MAX_BLOCK if self._lazy else KernelSource.largest_block
 
-    def block(self, rows: Indices, ridge: Floats) -> Block:
+    def block(self, rows: Indices, ridge: Floats, sum_is_fixed: bool) -> KernelBlock:
         if not self._lazy:
-            return super().block(rows, ridge)
+            return super().block(rows, ridge, sum_is_fixed)
         size, width = len(rows), self._left.shape[1]
         left = np.zeros((size, width + -width % 4), np.float32)
         left[:, :width] = rows_of(self._left, rows)
         right, slots = left.T.copy(), np.full(size + 1, -1)
         right[[width - 2, width - 1]], slots[-1] = right[[width - 1, width - 2]], 0
         diagonal = (1 + np.minimum(ridge, 1e30)).astype(np.float32)
-        return Block(np.empty((size, size), np.float32), slots, diagonal, 1.0, left, right)
+        return KernelBlock(np.empty((size, size), np.float32), slots, diagonal, 1.0, left, right)
 
     def against(self, columns: Indices) -> Tile:
         right = self._right(columns)
@@ -162,8 +186,8 @@ class _DenseRBF(Source):
         return right
 
 
-class _SparseRBF(Source):
-    """Likewise, from each row's non-zeros. They count as dear."""
+class _SparseRBF(KernelSource):
+    """Likewise, from each row's non-zeros. Their entries count as costly."""
 
     dtype, cost = np.float32, 100
 
@@ -182,10 +206,10 @@ def _powers(exponents: Any) -> Any:
     return exponents
 
 
-class _Cached(Source):
-    """Keeps whole rows of a dear source. The least recently used make way for new ones."""
+class _Cached(KernelSource):
+    """Keeps whole rows of a costly source. The least recently used make way for new ones."""
 
-    def __init__(self, source: Source, size: int, slots: int) -> None:
+    def __init__(self, source: KernelSource, size: int, slots: int) -> None:
         self.dtype, self.cost = source.dtype, source.cost
         self._source = source
         self._rows = np.empty((slots, size), source.dtype)
@@ -225,7 +249,8 @@ class _Cached(Source):
     def _slots(self, rows: Indices) -> Indices:
         self._clock += 1
         self._used[self._slot[rows[self._slot[rows] >= 0]]] = self._clock
-        if len(missing := rows[self._slot[rows] < 0]):
+        missing = np.unique(rows[self._slot[rows] < 0])
+        if len(missing):
             slots = least(self._used, len(missing))
             evicted = self._owner[slots]
             self._slot[evicted[evicted >= 0]] = -1

@@ -1,4 +1,4 @@
-"""Features for a kernel of low numerical rank, which is where SMO crawls."""
+"""Features for a kernel of low numerical rank, on which SMO is slow."""
 
 from __future__ import annotations
 
@@ -11,20 +11,22 @@ from svmqp.backends.native.solve_limits import SolveLimits
 from svmqp.linalg.arrays import EPS, Floats
 
 
-def low_rank_features(problem: Problem, limits: SolveLimits, affordable: float) -> Floats | None:
-    """Pivoted Cholesky of K, one row at a time. None if it needs n·rank² above `affordable`."""
-    most = min(problem.size, math.isqrt(int(affordable / problem.size)))
-    rest = problem.diagonal.copy()
-    # A row left with `rest` on the diagonal can be off in f by about cost × rest.
-    enough = max(16 * EPS * rest.max(), 1e-4 / problem.cost.max())
-    Lt = np.zeros((most, problem.size))
+def low_rank_features(problem: Problem, limits: SolveLimits, work: float) -> tuple[Floats, bool]:
+    """The pivoted Cholesky factor of K, as far as n·rank² ≤ `work` allows; and if that is enough.
+
+    Each step takes the point with the most left on the diagonal, and computes only its row of K.
+    """
+    points, cost = problem.points, problem.cost
+    most = max(min(len(points), math.isqrt(int(work / len(points)))), 1)
+    rest, Lt = points.diagonal.copy(), np.zeros((most, len(points)))
+    # A point left with `rest` on the diagonal can be off in f by about cost × rest.
+    largest_cost = cost[problem.terms.has_row].max()
+    enough = max(16 * EPS * rest.max(), 1e-4 / largest_cost)
     for rank in range(most):
         pivot = int(rest.argmax())
-        if rest[pivot] <= enough:
-            return np.ascontiguousarray(Lt[: max(rank, 1)].T)
-        if limits.overrun:
-            return None
-        row = problem.gram(np.array([pivot]), slice(None))[0]
+        if rest[pivot] <= enough or limits.overrun:
+            return np.ascontiguousarray(Lt[: max(rank, 1)].T), not limits.overrun
+        row = points.gram(np.array([pivot]), slice(None))[0]
         Lt[rank] = (row - Lt[:rank, pivot] @ Lt[:rank]) / math.sqrt(rest[pivot])
         rest -= Lt[rank] ** 2
-    return np.ascontiguousarray(Lt.T) if rest.max() * problem.cost.max() <= 1 else None
+    return np.ascontiguousarray(Lt.T), bool(rest.max() * largest_cost <= 1)

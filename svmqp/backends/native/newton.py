@@ -1,14 +1,15 @@
-"""Newton's method on the primal, for a loss that is quadratic in the miss up to a cap on u.
+"""Newton's method on the primal with an exact line search, after Keerthi and DeCoste.
 
-With no cap that is squared slack, and the method ends once it has the right set of rows. With a cap
-it is linear slack with its corner rounded, which shows cheaply where each row will end.
+It needs a loss with no kink, whose u is clip(slope × s, lower, upper): every term has a ridge, as
+with squared slack, or its kink has been rounded off. The loss is piecewise quadratic, so the method
+ends once each term is on the right piece.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from svmqp.backends.native.design_matrix import Design
+from svmqp.backends.native.design_matrix import DesignMatrix
 from svmqp.backends.native.normal_equations import NormalEquations
 from svmqp.backends.native.problem import Iterate, Problem
 from svmqp.backends.native.solve_limits import SolveLimits
@@ -21,34 +22,30 @@ _SOFT, _STAGE, _STEPS_PER_STAGE = 1e3, 10, 4
 
 
 class Newton:
-    """The point x = (w, b), its values f, and the u = clip(slope × miss, ±cap) that they imply."""
+    """The point x = (w, z), its values f, and the u that they imply."""
 
-    def __init__(self, design: Design, x: Floats, held: Floats | None = None) -> None:
-        """`held` is a constant added to Aᵀu, which takes held·x off the objective."""
+    def __init__(self, design: DesignMatrix, x: Floats, q: Floats) -> None:
         self._design, self.x, self.f = design, x, design.times(x)
-        self._held = np.zeros(len(x)) if held is None else held
-        #: `theta` is the loss's curvature on each row.
+        self._prices = np.concatenate([np.zeros(design.weights), q])
+        #: `theta` is the loss's curvature on each term.
         self.u, self.theta = np.empty((2, len(self.f)))
 
-    def set_loss(self, lo: Floats, hi: Floats, slope: Floats, cap: Floats) -> None:
-        self._loss = lo, hi, slope, cap
+    def set_loss(self, t: Floats, slope: Floats, lower: Floats, upper: Floats) -> None:
+        self._loss = t, slope, lower, upper
         self.curved = _coefficients(*self._loss, self.f, self.u, self.theta)
 
     def step(self, precision: float, every: int = 1) -> Floats:
         """Move to the minimum along Newton's direction, and return the change in f.
 
-        The Hessian comes from one in `every` of the rows that have curvature.
+        The Hessian comes from one in `every` of the terms that have curvature.
         """
-        theta, w = self.theta, self.x[: self._design.weights]
-        if every > 1:
-            theta, sample = np.zeros(len(theta)), np.flatnonzero(theta != 0)[::every]
-            theta[sample] = every * self.theta[sample]
-        gradient = self._design.transposed(self.u) + self._held
+        w = self.x[: self._design.weights]
+        gradient = self._design.transposed(self.u) - self._prices
         gradient[: len(w)] -= w
-        dx = NormalEquations(self._design, theta).solve(gradient)
+        dx = NormalEquations(self._design, _sampled(self.theta, every)).solve(gradient)
         df, dw = self._design.times(dx), dx[: len(w)]
         length = _line_search(
-            *self._loss, self.f, df, float(w @ dw - self._held @ dx), float(dw @ dw), precision
+            *self._loss, self.f, df, float(w @ dw + self._prices @ dx), float(dw @ dw), precision
         )
         df *= length
         self.x = self.x + length * dx
@@ -57,71 +54,88 @@ class Newton:
         return df
 
 
-def newton(problem: Problem, design: Design, limits: SolveLimits, start: Floats) -> Iterate:
-    """Solve for squared slack, from the coefficients `start`."""
-    box, x, settled = problem.box, design.transposed(start), 0
-    x[-1] = 0
+def _sampled(theta: Floats, every: int) -> Floats:
+    """One in `every` of the curvatures, scaled up. Any that far outweigh the rest are all kept."""
+    if every == 1:
+        return theta
+    curved = np.flatnonzero(theta)
+    values, result = theta[curved], np.zeros(len(theta))
+    result[curved[::every]] = every * values[::every]
+    heavy = curved[values > 10 * every * np.median(values[::every])]
+    result[heavy] = theta[heavy]
+    return result
+
+
+def newton(problem: Problem, design: DesignMatrix, limits: SolveLimits, start: Floats) -> Iterate:
+    """Solve a problem whose terms all have a ridge, from the multipliers `start`."""
+    terms, x, weights = problem.terms, design.transposed(start), design.weights
+    x[weights:] = 0
     if start.any():
-        edge = np.where(start > 0, box.lo, box.hi)
-        x[-1] = np.median((edge - design.times(x) - problem.ridge * start)[start != 0])
-    method = Newton(design, x)
-    slope, no_cap = 2 * problem.cost, np.full(problem.size, np.inf)
-    # A nearly hard margin would gain one row a step, so raise the cost to it by stages.
-    softness = 1.0 if start.any() else float(np.median(slope) * problem.diagonal.mean() / _SOFT)
+        x[weights:] = problem.variables(start, design.times(x) + terms.ridge * start)
+    method, slope = Newton(design, x, terms.q), 1 / terms.ridge
+    # A nearly hard margin would gain one term a step, so raise the cost to it by stages.
+    softness = 1.0
+    if not start.any() and np.isfinite([terms.lower, terms.upper]).any():
+        softness = float(np.median(slope) * problem.diagonal.mean() / _SOFT)
     while softness > 1:
-        method.set_loss(box.lo, box.hi, slope / softness, no_cap)
+        method.set_loss(terms.target, slope / softness, terms.lower, terms.upper)
         for _ in range(_STEPS_PER_STAGE):
             if limits.step():
                 method.step(precision=1e-3)
         softness /= _STAGE
-    method.set_loss(box.lo, box.hi, slope, no_cap)
+
+    def pieces() -> Floats:
+        return np.where(method.theta == 0, method.u, np.inf)
+
+    method.set_loss(terms.target, slope, terms.lower, terms.upper)
+    settled = 0
     for _ in range(_MAX_ITERATIONS):
         if settled == 2 or not limits.step():  # the second settled step refines the first
             break
-        sides = np.sign(method.u)
+        before = pieces()
         method.step(precision=1e-12)
-        settled = settled + 1 if np.array_equal(sides, np.sign(method.u)) else 0
-    return Iterate(method.u, method.x[:-1], converged=settled == 2)
+        settled = settled + 1 if np.array_equal(before, pieces()) else 0
+    return Iterate(method.u, method.x[:weights], method.x[weights:], converged=settled == 2)
 
 
-# Edges and caps may be infinite, which the full set of fast-math flags would assume away.
+# Bounds may be infinite, which the full set of fast-math flags would assume away.
 _fused = njit(cache=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
 
 
 @njit(inline="always")
-def _row(lo: float, hi: float, slope: float, cap: float, f: float) -> tuple[float, float]:
-    inside = f if f > lo else lo
-    free = slope * ((inside if inside < hi else hi) - f)
-    u = free if free < cap else cap
-    u = u if u > -cap else -cap
-    return u, slope if (u == free) & (u != 0) else 0.0
+def _term(s: float, slope: float, lower: float, upper: float) -> tuple[float, float]:
+    """u and the curvature. It is written without branches, so that the loops vectorise."""
+    free = slope * s
+    u = free if free < upper else upper
+    u = u if u > lower else lower
+    return u, slope if (free > lower) & (free < upper) else 0.0
 
 
 @_fused
 def _coefficients(
-    lo: Floats, hi: Floats, slope: Floats, cap: Floats, f: Floats, u: Floats, theta: Floats
+    t: Floats, slope: Floats, lower: Floats, upper: Floats, f: Floats, u: Floats, theta: Floats
 ) -> int:
-    """Fill u and theta, and count the rows that have curvature."""
+    """Fill u and theta, and count the terms that have curvature."""
     curved = 0
-    for i in range(len(f)):
-        u[i], theta[i] = _row(lo[i], hi[i], slope[i], cap[i], f[i])
-        curved += theta[i] != 0
+    for r in range(len(f)):
+        u[r], theta[r] = _term(t[r] - f[r], slope[r], lower[r], upper[r])
+        curved += theta[r] != 0
     return curved
 
 
 @_fused
 def _line_search(
-    lo: Floats, hi: Floats, slope: Floats, cap: Floats, f: Floats, df: Floats,
-    w_dw: float, dw_dw: float, precision: float,
+    t: Floats, slope: Floats, lower: Floats, upper: Floats, f: Floats, df: Floats,
+    first_slope: float, dw_dw: float, precision: float,
 ) -> float:  # fmt: skip
     """The root of the derivative along a direction, which is piecewise linear and rising."""
     low, high, step = 0.0, np.inf, 1.0
     for _ in range(60):
-        derivative, curvature = w_dw + step * dw_dw, dw_dw
-        for i in range(len(f)):
-            u, theta = _row(lo[i], hi[i], slope[i], cap[i], f[i] + step * df[i])
-            derivative -= u * df[i]
-            curvature += theta * df[i] * df[i]
+        derivative, curvature = first_slope + step * dw_dw, dw_dw
+        for r in range(len(f)):
+            u, theta = _term(t[r] - (f[r] + step * df[r]), slope[r], lower[r], upper[r])
+            derivative -= u * df[r]
+            curvature += theta * df[r] * df[r]
         if not abs(derivative) > precision * curvature * step:
             break
         low, high = (step, high) if derivative < 0 else (low, step)

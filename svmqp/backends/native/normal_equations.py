@@ -1,23 +1,26 @@
-"""The (d + 1) × (d + 1) system that the interior-point and Newton methods share."""
+"""The system in x = (w, z) that the interior-point and Newton methods share."""
 
 from __future__ import annotations
 
 import numpy as np
 from scipy.linalg import lapack
 
-from svmqp.backends.native.design_matrix import Design
+from svmqp.backends.native.design_matrix import DesignMatrix
 from svmqp.linalg.arrays import EPS, Floats
 
 
 class NormalEquations:
-    """I + AᵀΘA, with no 1 on the diagonal for an intercept."""
+    """AᵀΘA, plus 1 on the diagonal for each entry of w, in its Cholesky factor."""
 
-    def __init__(self, design: Design, theta: Floats) -> None:
+    def __init__(self, design: DesignMatrix, theta: Floats) -> None:
         H = design.weighted_square(theta)
         diagonal = H.reshape(-1)[:: len(H) + 1]
         diagonal[: design.weights] += 1
-        for k in range(design.weights, len(H)):  # a group may have no row with any curvature
-            diagonal[k] = diagonal[k] * (1 + 1e-12 * (len(H) - 1 - design.weights)) or 1.0
+        # The terms that have curvature may leave some of z undetermined.
+        unpenalised = diagonal[design.weights :]
+        if len(unpenalised) > 1:
+            unpenalised *= 1 + 1e-14
+        unpenalised[unpenalised == 0] = 1
         self._L = _cholesky(H)
 
     def solve(self, rhs: Floats) -> Floats:

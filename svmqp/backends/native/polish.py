@@ -1,177 +1,202 @@
-"""Make a near-optimal point exact: solve on the doubtful rows, check all rows, and repeat."""
+"""Make a near-optimal point exact.
+
+1. Choose a working set: the free terms, and those nearest to violating the optimality conditions.
+2. Solve on it by the active-set method, with every other u held.
+3. Test all the terms, and repeat until none violates by more than its rounding error.
+"""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from svmqp.backends.native.active_set import Working
+from svmqp.backends.native.active_set import ActiveSet
 from svmqp.backends.native.active_set_setup import on_coordinates, on_inner_products, optimise
-from svmqp.backends.native.box import Box
-from svmqp.backends.native.problem import Iterate, Problem, least
+from svmqp.backends.native.feasibility import excess
+from svmqp.backends.native.optimality import is_free, pulls, violations
+from svmqp.backends.native.problem import Iterate, Problem
 from svmqp.backends.native.solve_limits import SolveLimits
-from svmqp.linalg.arrays import EPS, Floats, Indices, Mask, dense
+from svmqp.core.terms import Terms
+from svmqp.linalg.arrays import EPS, Floats, Indices, least
 
-#: The most free rows that take part in a round. Any others are held where they are.
+#: The most free terms that take part in a round. Any others are held where they are.
 _MAX_FREE = 10_000
-#: How many rows besides the free ones take part in the first rounds, and in all later ones.
+#: How many terms besides the free ones take part in the first rounds, and in all later ones.
 _DOUBTFUL = 100, 400, 1_500
 #: A generous bound on the error of a single-precision g, as a share of ‖u‖.
-_BLUR = 3e-6
+_SINGLE_PRECISION = 3e-6
 _MAX_ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class _State:
-    """What follows from (u, w)."""
+class _Gradient:
+    """g, and how well it is known."""
 
     g: Floats
     noise: Floats
-    #: The error in g on the rows where it is still known only roughly, and 0 elsewhere.
-    blur: Floats
-    #: Σ u_i φ_i − w, where it stands out from rounding.
-    mismatch: Floats = field(default_factory=lambda: np.zeros(0))
+    #: The error in g on the terms where it is still known only roughly, and 0 elsewhere.
+    error: Floats
+    #: Σ u φ − w, where it stands out from rounding.
+    lag: Floats = field(default_factory=lambda: np.zeros(0))
 
 
-def finish(
+def polish(
     problem: Problem,
     start: Iterate,
     limits: SolveLimits,
     *,
     inset: float = 0,
-    patience: int = 10**9,
+    max_steps: int = 10**9,
 ) -> Iterate:
     """Work on coordinates if `start` has a w, and on inner products if not.
 
-    With `inset`, aim that many times the rounding error inside the band, so that rounding cannot
-    put a row outside it, where the full cost would multiply the miss.
+    With `inset`, aim that many times the rounding error to the side of each kink that has no loss.
+    Rounding then cannot put a term on the other side, where the full cost would multiply the miss.
     """
-    u, w, last = problem.box.balanced(start.u), start.w, limits.iterations + patience
-    box, leniency = problem.box, 2.0
-    state = _state(problem, u, w) if start.rough is None else _rough_state(problem, start, u)
+    terms, w, z, last = problem.terms, start.w, start.z, limits.iterations + max_steps
+    near_g = None if problem.groups is not None else _exact(problem, start.u, w).g
+    u = problem.balanced(start.u, near_g, z)
+    state = _exact(problem, u, w) if start.rough is None else _rough(problem, start.rough, u)
     if inset:
-        box = box.narrowed(inset * state.noise)
+        terms = _with_inset(problem, w, inset * state.noise)
+    # If a round gains only rounding, there is more of that than estimated, and this factor grows.
+    allowance = 2.0
     for round_number in range(_MAX_ROUNDS):
-        rising, falling = box.pulls(u, state.g)
-        if round_number and not state.mismatch.any():
-            tolerance = leniency * state.noise - state.blur
-            top, bottom = rising - tolerance, falling + tolerance
-            if all(top[part].max() <= bottom[part].min() for part in box.parts):
-                return Iterate(u, w, converged=True)
+        z = problem.variables(u, state.g + (problem.terms.target - terms.target), z)
+        violation = violations(terms, u, state.g, z)
+        if round_number and not state.lag.any():
+            _sharpen(problem, state, u, np.flatnonzero(violation >= -2 * state.error))
+            violation = violations(terms, u, state.g, z)
+            if (violation + state.error <= allowance * _noise_with_z(terms, u, z, state)).all():
+                return Iterate(u, w, z, converged=True)
         if limits.overrun or limits.iterations >= last:
             break
+
         doubtful = _DOUBTFUL[min(round_number, len(_DOUBTFUL) - 1)]
-        rows = _working_rows(box, u, rising, falling, doubtful)
-        near = box[rows]
-        method = _working(problem, state, near, u, w, rows)
-        method.excess[:], method.tolerance[:] = box.excess(u), leniency / 2 * state.noise[rows]
-        steps = min(2 * len(rows) + 100, last - limits.iterations)
-        if (direction := optimise(method, problem.hard, limits, steps)) is not None:
+        chosen = _working_set(problem, u, state.g, violation, doubtful)
+        near = terms.take(chosen)
+        method = _active_set(problem, state, near, u, w, chosen)
+        method.z[:], method.excess[:] = z, excess(terms, u)
+        method.tolerance[:] = allowance / 2 * (state.noise[chosen] + _rounding_of_z(near, z))
+        steps = min(2 * len(chosen) + 100, last - limits.iterations)
+        direction = optimise(method, problem.constrained, limits, steps)
+        if direction is not None:
             ray = np.zeros(problem.size)
-            ray[rows] = direction
-            return Iterate(u, w, ray=ray)
+            ray[chosen] = direction
+            return Iterate(u, w, z, ray=ray)
 
-        part = _without_dust(method.u, near)
-        change, u[rows] = part - u[rows], part
-        if _gain(change, rising[rows], falling[rows]) <= 64 * leniency * (np.abs(u) @ state.noise):
-            leniency *= 2  # what is left is rounding, and there is more of it than estimated
+        moved = _snapped_to_bounds(near, method.u)
+        change, u[chosen] = moved - u[chosen], moved
+        gain = change @ (near.target - state.g[chosen] - near.E.dot(z))  # to first order
+        if gain <= 64 * allowance * (np.abs(u) @ state.noise):
+            allowance *= 2
+        z = method.z
         if w is not None:
-            state = _state(problem, u, w := method.w[: len(w)])
+            w = method.w[: len(w)]
+            state = _exact(problem, u, w)
         elif change @ change > u @ u / 4:  # g would lose digits if it were only updated
-            state = _state(problem, u, None)
+            state = _exact(problem, u, None)
         else:
-            state = _after_small_change(problem, state, rows, method.g, change)
-            slack = _slack(box, box.free(u), *box.pulls(u, state.g))
-            _sharpen(problem, state, u, np.flatnonzero(slack <= 2 * state.blur))
-    return Iterate(u, w)
+            state = _after_small_change(problem, state, chosen, method.g, change)
+    return Iterate(u, w, z)
 
 
-def _state(problem: Problem, u: Floats, w: Floats | None) -> _State:
-    exact = np.zeros(problem.size)
+def _exact(problem: Problem, u: Floats, w: Floats | None) -> _Gradient:
+    no_error = np.zeros(problem.size)
     if w is None:
-        return _State(*problem.product(u), blur=exact)
-    g, squares = problem.design.with_noise(w)
-    g += problem.ridge * u
-    mismatch = problem.design.transposed(u)[:-1] - w
+        return _Gradient(*problem.product(u), no_error)
+    g, squares = problem.design.with_squares(w)
+    g += problem.terms.ridge * u
+    lag = problem.design.transposed(u)[: len(w)] - w
     rounding = EPS * (8 + math.sqrt(len(u) / len(w))) * math.sqrt(problem.diagonal @ u**2)
-    mismatch[np.abs(mismatch) <= rounding] = 0
-    return _State(g, EPS * (np.sqrt(squares) + np.abs(g) + problem.floor), exact, mismatch)
+    lag[np.abs(lag) <= rounding] = 0
+    return _Gradient(g, EPS * (np.sqrt(squares) + np.abs(g) + problem.floor), no_error, lag)
 
 
-def _rough_state(problem: Problem, start: Iterate, u: Floats) -> _State:
-    """Single precision is enough to show that most rows are far from their edges."""
-    assert start.rough is not None
-    blur = np.full(problem.size, _BLUR * (problem.floor + np.linalg.norm(u)))
-    return _State(start.rough.copy(), np.full(problem.size, EPS * problem.floor), blur)
+def _rough(problem: Problem, g: Floats, u: Floats) -> _Gradient:
+    """Single precision is enough to show that most terms are far from their kinks."""
+    error = np.full(problem.size, _SINGLE_PRECISION * (problem.floor + np.linalg.norm(u)))
+    return _Gradient(g.copy(), np.full(problem.size, EPS * problem.floor), error)
 
 
-def _sharpen(problem: Problem, state: _State, u: Floats, rows: Indices) -> None:
-    """Recompute g on those of the rows where it is known only roughly."""
-    if len(rows := rows[state.blur[rows] > 0]):
-        state.g[rows], state.noise[rows] = problem.product(u, rows)
-        state.blur[rows] = 0
+def _sharpen(problem: Problem, state: _Gradient, u: Floats, chosen: Indices) -> None:
+    """Recompute g on those of the terms where it is known only roughly."""
+    chosen = chosen[state.error[chosen] > 0]
+    if len(chosen):
+        state.g[chosen], state.noise[chosen] = problem.product(u, chosen)
+        state.error[chosen] = 0
 
 
 def _after_small_change(
-    problem: Problem, state: _State, rows: Indices, g: Floats, change: Floats
-) -> _State:
-    """g is known on the working rows. Elsewhere it has moved by at most ‖Δw‖‖φ_i‖."""
-    moved = math.sqrt(
-        max(float(change @ (g - state.g[rows])), 0) + np.abs(change) @ state.noise[rows]
-    )
-    blur = state.blur + moved * np.sqrt(problem.diagonal)
-    state.g[rows], blur[rows] = g, 0
-    return _State(state.g, state.noise, blur)
+    problem: Problem, state: _Gradient, chosen: Indices, g: Floats, change: Floats
+) -> _Gradient:
+    """g is known on the working set. Elsewhere it has moved by at most ‖Δw‖‖φ‖."""
+    squared_move = max(float(change @ (g - state.g[chosen])), 0)
+    move = math.sqrt(squared_move + np.abs(change) @ state.noise[chosen])
+    error = state.error + move * np.sqrt(problem.diagonal)
+    state.g[chosen], error[chosen] = g, 0
+    return _Gradient(state.g, state.noise, error)
 
 
-def _slack(box: Box, free: Mask, rising: Floats, falling: Floats) -> Floats:
-    """How far each row is from violating."""
-    b = box.by_row(box.intercepts(rising, falling, free))
-    return np.asarray(np.minimum(b - rising, falling - b))
+def _noise_with_z(terms: Terms, u: Floats, z: Floats, state: _Gradient) -> Floats:
+    """z comes from the free terms, so every residual also has their rounding."""
+    of_free = state.noise[is_free(terms, u)]
+    return state.noise + (of_free.mean() if len(of_free) else 0.0) + _rounding_of_z(terms, z)
 
 
-def _working_rows(box: Box, u: Floats, rising: Floats, falling: Floats, doubtful: int) -> Indices:
-    """The free rows, and those nearest to violating."""
-    chosen = box.free(u)
-    slack, free = _slack(box, chosen, rising, falling), np.flatnonzero(chosen)
+def _rounding_of_z(terms: Terms, z: Floats) -> Floats | float:
+    """One intercept is no larger than g and t, whose rounding is counted already."""
+    return EPS * abs(terms.E).dot(np.abs(z)) if len(z) > 1 else 0.0
+
+
+def _with_inset(problem: Problem, w: Floats | None, inset: Floats) -> Terms:
+    terms, scaling = problem.terms, problem.scaling
+    shift = scaling.intercept_shift(None if w is None else problem.given_w(w))
+    inset = inset + math.ulp(shift) / scaling.unit  # b is rounded when it is handed back
+    way = np.sign(terms.upper) + np.sign(terms.lower)
+    return replace(terms, target=terms.target + np.sign(way) * inset * (terms.ridge == 0))
+
+
+def _working_set(
+    problem: Problem, u: Floats, g: Floats, violation: Floats, doubtful: int
+) -> Indices:
+    """The free terms, and those nearest to violating."""
+    chosen = is_free(problem.terms, u)
+    room, free = -violation, np.flatnonzero(chosen)
     if len(free) > _MAX_FREE:
-        chosen[free[least(-slack[free], len(free) - _MAX_FREE)]] = False
-    slack[free] = np.inf
-    chosen[least(slack, doubtful)] = True
+        chosen[free[least(violation[free], len(free) - _MAX_FREE)]] = False
+    room[free] = np.inf
+    chosen[least(room, doubtful)] = True
     # Each side's worst violator takes part, or the other side could leave no pair to move.
-    for part in box.parts:
-        chosen[part][[rising[part].argmax(), falling[part].argmin()]] = True
+    rising, falling = pulls(problem.terms, u, g)
+    for group in problem.groups or ():
+        chosen[group][[rising[group].argmax(), falling[group].argmin()]] = True
     return np.flatnonzero(chosen)
 
 
-def _working(
-    problem: Problem, state: _State, box: Box, u: Floats, w: Floats | None, rows: Indices
-) -> Working:
+def _active_set(
+    problem: Problem, state: _Gradient, near: Terms, u: Floats, w: Floats | None, chosen: Indices
+) -> ActiveSet:
     if w is None:
-        K = problem.block(rows)
-        if state.blur[rows].any():
-            state.g[rows], state.noise[rows] = problem.product_on_block(u, rows, K)
-        return on_inner_products(K, state.g[rows], box, u[rows])
-    assert problem.features is not None
-    Phi, mismatch = np.ascontiguousarray(dense(problem.features[rows])), state.mismatch
-    if problem.power == 2:  # the ridge is a feature of its own for each row
-        root = np.sqrt(problem.ridge[rows])
-        Phi, mismatch = np.hstack([Phi, np.diag(root)]), np.append(mismatch, 0 * root)
-        w = np.append(w, root * u[rows])
-    return on_coordinates(Phi, w, mismatch, box, u[rows])
+        K = problem.block(chosen)
+        if state.error[chosen].any():
+            state.g[chosen], state.noise[chosen] = problem.product_on_block(u, chosen, K)
+        return on_inner_products(near, K, state.g[chosen], u[chosen])
+    Phi, lag = problem.design.features(chosen), state.lag
+    curved = np.flatnonzero(near.ridge)
+    if len(curved):  # a ridge is a feature that only its own term has
+        root, own = np.sqrt(near.ridge[curved]), np.zeros((len(near), len(curved)))
+        own[curved, np.arange(len(curved))] = root
+        Phi, lag = np.hstack([Phi, own]), np.append(lag, np.zeros(len(curved)))
+        w = np.append(w, root * u[chosen[curved]])
+    return on_coordinates(near, Phi, w, lag, u[chosen])
 
 
-def _gain(change: Floats, rising: Floats, falling: Floats) -> float:
-    """An upper bound on how far a change in u raised the dual: the first-order term."""
-    moved = change != 0
-    return float(change[moved] @ np.where(change > 0, rising, falling)[moved])
-
-
-def _without_dust(u: Floats, box: Box) -> Floats:
-    """Put on 0 or on its bound each u that is there but for rounding."""
-    dust = 4 * EPS * np.abs(u).max()
-    for end in (box.lower, box.upper, np.zeros(len(u))):
-        u = np.where(np.abs(u - end) <= dust, end, u)
+def _snapped_to_bounds(terms: Terms, u: Floats) -> Floats:
+    """Put on its bound each u that is there but for rounding."""
+    rounding = 4 * EPS * np.abs(u).max()
+    for bound in (terms.lower, terms.upper):
+        u = np.where(np.abs(u - bound) <= rounding, bound, u)
     return u

@@ -1,262 +1,183 @@
-"""A band made ready to solve: centred, in units of 1, with repeated rows merged."""
+"""What the methods share: the scaled terms, their points, and a point on the way to the optimum."""
 
 from __future__ import annotations
 
 import copy
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.backends.native.box import Box
-from svmqp.backends.native.design_matrix import Design, design_of
-from svmqp.backends.native.duplicate_rows import equal_rows
-from svmqp.core.band import Band, NuBand
-from svmqp.core.feature_space import Coordinates, InnerProducts, Rows, Space, tiles
-from svmqp.core.kernels import RBF, gamma_of
-from svmqp.linalg import loops, threads
-from svmqp.linalg.arrays import EPS, Floats, Indices, Matrix, dense, rows_of
-
-#: Up to this many rows, K is computed once from wide features.
-_SMALL = 1_500
-#: Up to this many sparse columns, the empty ones are not worth removing.
-_NARROW = 500
+from svmqp.backends.native import feasibility, optimality
+from svmqp.backends.native.design_matrix import DesignMatrix
+from svmqp.backends.native.points import DistinctPoints
+from svmqp.backends.native.scaling import TINY, Scaling
+from svmqp.core.feature_space import Space
+from svmqp.core.terms import NO_ROW, Terms
+from svmqp.linalg import loops
+from svmqp.linalg.arrays import EPS, Floats, Indices, dense
 
 
 @dataclass(frozen=True, eq=False)
 class Iterate:
-    """A point on the way. Where w is kept, it is more accurate than Σ u_i φ_i."""
+    """A point on the way. Where w is kept, it is more accurate than Σ u φ."""
 
     u: Floats
     w: Floats | None = None
+    z: Floats | None = None
     converged: bool = False
     #: A direction in which the dual rises for ever.
     ray: Floats | None = None
-    #: (K + diag(ridge)) u in single precision, where a method has it already.
+    #: g in single precision, where a method has it already.
     rough: Floats | None = None
 
 
 class Problem:
-    """min ½‖w‖² + Σ cost_i miss_i^power, with max lo = 1 and min hi = −1.
+    """The terms in the units of `Scaling`. Throughout the solver, g is w·φ + ridge·u by term."""
 
-    In these units (R) is (R″), whatever ε is, so no tolerance in the solver depends on scale. A ν
-    form's margin is not known beforehand: see `margin`. Each of its edges is a row of its own.
-    """
-
-    def __init__(self, band: Band, space: Space) -> None:
-        self._band, self._space = band, space
-        self._kept, lo, hi = _edges(band)
-        self._unit, self._offset, totals = band.unit, None, [0.0]
-        if isinstance(band, NuBand):
-            self._unit = band.unit if band.tube else _likely_margin(band, space)
-            totals = [band.total / self._unit, -band.total / self._unit][: 2 - band.one_sided]
-        lo, hi = ((edge - band.centre) / self._unit for edge in (lo, hi))
-        first, self._group = equal_rows(space.points, self._kept, lo, hi)
-        self._rows = self._kept[first]
-
-        weight = np.bincount(self._group, band.weight[self._kept])
-        self._share = band.weight[self._kept] / weight[self._group]
-        self.hard, self.power, self.size = band.hard, band.power, len(first)
-        self.cost: Floats = band.C * self._unit ** (band.power - 2) * weight.astype(np.float64)
-        #: Squared slack is a hard margin with this added to the diagonal of K.
-        self.ridge: Floats = 1 / (2 * self.cost) if band.power == 2 else np.zeros(self.size)
-        self.diagonal: Floats = space.diagonal[self._rows]
-
-        lo, hi, cap = lo[first], hi[first], self.cost if band.power == 1 else np.inf
+    def __init__(self, given: Terms, space: Space) -> None:
+        self.scaling = Scaling(given, space)
+        self.terms, self.groups = self.scaling.terms, self.scaling.groups
+        self.points = DistinctPoints(space, self.scaling.rows)
+        self.size = len(self.terms)
+        #: ‖φ‖² by term.
+        self.diagonal = self.terms.by_term(self.points.diagonal)
+        self.constrained = bool(self.terms.is_constraint.any())
+        #: Whether each intercept is found from its own group alone. A bound on z ties them.
+        self.separable = self.groups is not None and not self.terms.E[self.grouped :].any()
         #: The size of f below which rounding is not worth chasing.
-        self.floor = 1.0
-        if isinstance(band, NuBand) and not band.tube:
-            if band.one_sided and isinstance(space, Coordinates):
-                # Σu is not 0, so w holds a multiple of the origin. That part goes into the edges.
-                self._offset = band.total * space.origin
-                lo = lo - (space.points @ self._offset)[self._rows] / self._unit
-            term = float(np.minimum(self.cost, totals[0]) @ self.diagonal) / self.size
-            self.floor = max(1e-4 * term, float(np.abs(lo[lo > -np.inf]).max())) or 1.0
-        lower, upper = np.where(hi < np.inf, -cap, 0.0), np.where(lo > -np.inf, cap, 0.0)
-        cut = int(np.isfinite(lo).sum()) if len(totals) == 2 else 0
-        self.box = Box(lo, hi, lower, upper, tuple(totals), cut)
+        self.floor = 1.0 if given.unit > 0 else self._floor_without_targets()
+
+    @property
+    def grouped(self) -> int:
+        """How many terms are in a group. They come first."""
+        return int(self.groups[-1].stop) if self.groups else 0
+
+    @cached_property
+    def cost(self) -> Floats:
+        """Each term's C: the width of its box, or 1/(2·ridge)."""
+        terms = self.terms
+        return np.divide(0.5, terms.ridge, out=terms.upper - terms.lower, where=terms.ridge > 0)
+
+    @cached_property
+    def design(self) -> DesignMatrix:
+        return DesignMatrix.of(self.terms, self.points.features)
+
+    def _floor_without_targets(self) -> float:
+        total = np.abs(self.terms.q).max(initial=0)
+        one_term = float(np.minimum(self.cost, total) @ self.diagonal) / self.size
+        floor = max(1e-4 * one_term, float(np.abs(self.terms.target).max()))
+        return floor if floor > TINY else 1.0
+
+    def variables(self, u: Floats, g: Floats, z: Floats | None = None) -> Floats:
+        """The z that suits u. Where the free terms leave it open, it stays as given."""
+        terms = self.terms
+        if self.groups is not None and (z is None or self.separable):
+            free = optimality.is_free(terms, u)
+            z = optimality.group_intercepts(self.groups, *optimality.pulls(terms, u, g), free)
+        if z is None:
+            z = np.zeros(len(terms.q))
+        return z if self.separable else optimality.refitted(terms, u, g, z)
+
+    def balanced(self, u: Floats, g: Floats | None = None, z: Floats | None = None) -> Floats:
+        """A feasible point near u, if there is one. g and z show which terms are cheap to move."""
+        terms, given = self.terms, self.scaling.given
+        if self.groups is None:
+            s = np.zeros(len(u)) if g is None or z is None else terms.target - g - terms.E.dot(z)
+            return feasibility.balanced_by_linear_program(terms, u, s)
+        if not self.separable and not given.has_row.all() and given.rows_determine_u:
+            # Two terms of one row may cancel, as at ε = 0. The bound on z takes that part over.
+            u = self.scaling.given_u(np.clip(u, terms.lower, terms.upper))
+            netted = given.split(given.by_row(u, given.row.max() + 1))
+            cancelled = np.abs(netted - u)[given.has_row].max() > 0
+            u = self.scaling.scaled_u(netted if cancelled else u)
+        return feasibility.balanced_in_groups(terms, self.groups, u)
 
     def margin(self, u: Floats, g: Floats) -> float:
-        """The size of f that tolerances are shares of: 1, or for a ν form its present margin."""
-        band, box = self._band, self.box
-        if not isinstance(band, NuBand):
+        """The size of f that tolerances are shares of: 1, unless z sets the margin, as ρ does."""
+        terms = self.terms
+        if not terms.q.any():
             return 1.0
-        b = box.intercepts(*box.pulls(u, g), box.free(u))
-        if band.one_sided:
-            return max(min(abs(b[0]), float(np.ptp(g))), abs(b[0]) / 100, self.floor)
+        level = terms.E.dot(self.variables(u, g))
+        if not (terms.lower.any() and terms.upper.any()):  # one class
+            b = float(np.abs(level).max())
+            return max(min(b, float(np.ptp(g))), b / 100, self.floor)
+        s = terms.target - level
+        highest = np.max(s, where=terms.has_row & (terms.upper > 0), initial=-np.inf)
+        lowest = np.min(s, where=terms.has_row & (terms.lower < 0), initial=np.inf)
         # At the optimum, the margin is at least ‖w‖²/Σ|u|.
-        least = max(float(u @ g) / (2 * box.totals[0]), 1e-6 * self.floor)
-        return max(band.unit / self._unit - (b[0] - b[1]) / 2, least)
+        at_least = float(u @ g) / (2 * np.abs(terms.q).max())
+        return float(max((highest - lowest) / 2, at_least, 1e-6 * self.floor))
 
-    @cached_property
-    def features(self) -> Matrix | None:
-        """The rows' coordinates, if the space has any, without sparse columns that are empty."""
-        if not isinstance(self._space, Coordinates):
-            return None
-        points = self._space.points
-        every = np.arange(points.shape[0])
-        points = points if np.array_equal(self._rows, every) else rows_of(points, self._rows)
-        return points if isinstance(self._columns, slice) else points[:, self._columns]
-
-    @cached_property
-    def design(self) -> Design:
-        return design_of(self.features)
-
-    def design_on(self, Phi: Matrix) -> Design:
-        """A, with a column for each of this problem's intercepts."""
-        return (
-            self.design if Phi is self.features and not self.box.cut else design_of(Phi, self.box)
-        )
-
-    @cached_property
-    def _columns(self) -> Rows:
-        points = self._space.points
-        if not sparse.issparse(points) or points.shape[1] <= _NARROW:
-            return slice(None)
-        return np.union1d(points.indices, [0])
-
-    @cached_property
-    def rbf(self) -> tuple[Matrix, float] | None:
-        """The rows and γ, if the kernel is RBF."""
-        space = self._space
-        if isinstance(space, InnerProducts) and isinstance(space.kernel, RBF):
-            return rows_of(space.points, self._rows), gamma_of(space.kernel)
-        return None
-
-    def gram(self, rows: Rows, columns: Rows) -> Floats:
-        if self.features is not None and self.size <= _SMALL:
-            return np.array(self._whole[rows][:, columns], order="C")
-        return np.ascontiguousarray(self._space.gram(self._rows[rows], self._rows[columns]))
-
-    @cached_property
-    def _whole(self) -> Floats:
-        assert self.features is not None
-        return dense(self.features @ self.features.T)
-
-    def block(self, rows: Indices) -> Floats:
-        """K + diag(ridge) on these rows."""
-        K = np.empty((len(rows), len(rows)))
-
-        def fill(cut: slice) -> None:  # a strip of the upper triangle, and its mirror image
-            K[cut, cut.start :] = strip = self.gram(rows[cut], rows[cut.start :])
-            K[cut.start :, cut] = strip.T
-
-        height = max(len(rows) // 6, 256)
-        threads.each(fill, [slice(i, i + height) for i in range(0, len(rows), height)], 10 * K.size)
-        K.flat[:: len(K) + 1] += self.ridge[rows]
+    def block(self, chosen: Indices) -> Floats:
+        """K + diag(ridge) on these terms."""
+        rows = self.terms.row[chosen]
+        K = self.points.block(rows)
+        K[rows == NO_ROW], K[:, rows == NO_ROW] = 0, 0
+        K.flat[:: len(K) + 1] += self.terms.ridge[chosen]
         return K
 
-    def product(self, u: Floats, rows: Rows = slice(None)) -> tuple[Floats, Floats]:
-        """(K + diag(ridge)) u on these rows, and the likely size of its rounding."""
-        total = self.ridge[rows] * u[rows]
-        if isinstance(self._space, InnerProducts):
-            noise = self._add_kernel_product(self._space, u, self._rows[rows], total)
-            noise *= self._rounding[rows]
+    def product(self, u: Floats, chosen: Indices | None = None) -> tuple[Floats, Floats]:
+        """g on these terms, or on all, and the likely size of its rounding."""
+        terms = self.terms
+        coefficients = terms.by_row(u, len(self.points))
+        if chosen is None:
+            total, noise = map(terms.by_term, self.points.product(coefficients, slice(None)))
+            total += terms.ridge * u
         else:
-            assert self.features is not None
-            w = self.features.T @ u
-            total += (self.features @ w)[rows]
-            noise = np.sqrt(self.diagonal[rows] * (self.diagonal @ u**2 + w @ w) / len(w))
+            total, noise = self.points.product(coefficients, terms.row[chosen])
+            total = total * terms.has_row[chosen] + terms.ridge[chosen] * u[chosen]
         return total, EPS * (noise + np.abs(total) + self.floor)
 
-    def product_on_block(self, u: Floats, rows: Indices, block: Floats) -> tuple[Floats, Floats]:
-        """As `product`, where `block(rows)` is at hand."""
+    def product_on_block(self, u: Floats, chosen: Indices, block: Floats) -> tuple[Floats, Floats]:
+        """As `product`, where `block(chosen)` is at hand."""
         outside = u.copy()
-        outside[rows] = 0
-        (total, noise), (carry, squares) = self.product(outside, rows), np.zeros((2, len(rows)))
-        loops.accumulate(block, u[rows], total, carry, squares)
-        rounding = self._rounding[rows] * EPS * np.sqrt(squares)
+        outside[chosen] = 0
+        total, noise = self.product(outside, chosen)
+        carry, squares = np.zeros((2, len(chosen)))
+        loops.accumulate(block, u[chosen], total, carry, squares)
+        rounding = self.points.entry_rounding[self.terms.row[chosen]] * EPS * np.sqrt(squares)
         return total, np.hypot(noise, rounding)
 
-    @cached_property
-    def _rounding(self) -> Floats:
-        space = self._space
-        each = space.entry_rounding if isinstance(space, InnerProducts) else 1.0
-        return np.broadcast_to(each, len(space.diagonal))[self._rows]
-
-    def _add_kernel_product(
-        self, space: InnerProducts, u: Floats, rows: Indices, total: Floats
-    ) -> Floats:
-        support, (carry, squares) = np.flatnonzero(u != 0), np.zeros((2, len(rows)))
-        support_cuts, row_cuts = tiles(len(support), len(rows), space.entry_cost)
-
-        def add(cut: slice) -> None:
-            tile = space.against(rows[cut])
-            for part in (support[support_cut] for support_cut in support_cuts):
-                K = np.ascontiguousarray(tile(self._rows[part]))
-                loops.accumulate(K, u[part], total[cut], carry[cut], squares[cut])
-
-        if len(support):
-            threads.each(add, row_cuts, len(support) * len(rows) * space.entry_cost)
-        return np.sqrt(squares)
-
     def equilibrated(self) -> Problem:
-        """The problem with every column scaled to size 1. A hard band is as feasible as before."""
-        assert self.features is not None
-        size = dense(abs(self.features).max(axis=0)).ravel()
+        """The problem with each feature scaled to size 1, which keeps constraints as feasible."""
+        features = self.points.features
+        assert features is not None
+        size = dense(abs(features).max(axis=0)).ravel() if len(self.points) else np.ones(1)
         twin = copy.copy(self)
-        twin.features = self.features @ sparse.diags_array(1 / np.where(size > 0, size, 1))
-        twin.design = design_of(twin.features)
+        scaled = features @ sparse.diags_array(1 / np.where(size > 0, size, 1))
+        twin.design = DesignMatrix.of(self.terms, scaled)
         return twin
 
     def contradiction(self) -> Floats | None:
-        """A ray from one point that is asked to lie in two bands with nothing in common."""
-        _, point = equal_rows(self._space.points, self._rows, *np.zeros((2, self.size)))
-        least_hi = np.full(point.max() + 1, np.inf)
-        np.minimum.at(least_hi, point, self.box.hi)
-        i = int(np.argmax(self.box.lo - least_hi[point]))
-        if self.box.lo[i] <= least_hi[point[i]]:
-            return None
-        ray = np.zeros(self.size)
-        ray[i], ray[np.argmin(np.where(point == point[i], self.box.hi, np.inf))] = 1, -1
-        return ray
+        """A ray from two constraints that ask one point's f to be above itself."""
+        terms = self.terms
+        for group in self.groups or ():
+            t, point = terms.target[group], terms.row[group]
+            floors = np.where((terms.is_constraint & np.isinf(terms.upper))[group], t, -np.inf)
+            ceilings = np.where((terms.is_constraint & np.isinf(terms.lower))[group], t, np.inf)
+            lowest = np.full(len(self.points), np.inf)
+            np.minimum.at(lowest, point, ceilings)
+            worst = int(np.argmax(floors - lowest[point]))
+            if floors[worst] > lowest[point[worst]]:
+                ray = np.zeros(self.size)
+                ray[group][worst] = 1
+                ray[group][np.argmin(np.where(point == point[worst], ceilings, np.inf))] = -1
+                return ray
+        return None
 
-    def start(self, u: Floats, values: Floats | None) -> Iterate:
-        """A feasible point near the band's coefficients u, and its g if `values` still gives it."""
-        given = total = np.bincount(self._group, u[self._kept]) / self._unit
-        if self.power == 1 and not self.hard:
-            at_bound = np.abs(total) > (1 - 1e-12) * self.cost
-            total = np.where(at_bound, np.copysign(np.inf, total), total)
-        total = self.box.balanced(total)
-        moved = np.abs(total - given).sum() > 1e-9 * np.abs(given).max()
-        if values is None or moved or any(self.box.totals) or u[self._band.weight == 0].any():
-            return Iterate(total)
-        return Iterate(total, rough=values[self._rows] / self._unit + self.ridge * total)
+    def start(self, coefficients: Floats, values: Floats | None) -> Iterate:
+        """A feasible point near these coefficients of the rows. `values` is K times them."""
+        scaling, terms = self.scaling, self.terms
+        u = self.balanced(scaling.scaled_u(scaling.given.split(coefficients)))
+        kept = scaling.given.by_row(scaling.given_u(u), len(coefficients))
+        moved = np.abs(kept - coefficients).sum() > 1e-9 * np.abs(coefficients).max()
+        if values is None or moved or terms.q.any():
+            return Iterate(u)
+        return Iterate(
+            u, rough=terms.by_term(values[scaling.rows]) / scaling.unit + terms.ridge * u
+        )
 
-    def coefficients(self, u: Floats) -> Floats:
-        """This problem's u, shared among the band's rows. One at its bound stays exactly so."""
-        shares = self._unit * self._share * u[self._group]
-        if self.power == 1:
-            bound = (np.abs(u) == self.cost)[self._group]
-            shares[bound] = np.sign(shares[bound]) * self._band.cost[self._kept[bound]]
-        return np.bincount(self._kept, shares, len(self._band.weight)).astype(np.float64)
-
-    def weights(self, w: Floats) -> Floats:
-        """This problem's w, in the band's units and the space's columns."""
-        result = np.zeros(self._space.points.shape[1])
-        result[self._columns] = self._unit * w
-        return result if self._offset is None else result + self._offset
-
-
-def _edges(band: Band) -> tuple[Indices, Floats, Floats]:
-    """The rows that take part, with their edges."""
-    if not isinstance(band, NuBand):
-        rows = np.flatnonzero(band.weight > 0)
-        return rows, band.lo[rows], band.hi[rows]
-    low, high = (np.flatnonzero(np.isfinite(edge)) for edge in (band.lo, band.hi))
-    lo = np.append(band.lo[low], np.full(len(high), -np.inf))
-    return np.append(low, high), lo, np.append(np.full(len(low), np.inf), band.hi[high])
-
-
-def _likely_margin(band: NuBand, space: Space) -> float:
-    """A guess at ρ, on the high side."""
-    radius = math.sqrt(np.average(space.diagonal, weights=band.weight))
-    far = band.one_sided and isinstance(space, Coordinates) and np.linalg.norm(space.origin)
-    return band.total * radius * (radius + float(far)) / 10 or 1.0
-
-
-def least(values: Floats | Indices, count: int) -> Indices:
-    """The positions of the `count` least values, in no order."""
-    return np.argpartition(values, count)[:count] if count < len(values) else np.arange(len(values))
+    def given_w(self, w: Floats) -> Floats:
+        return self.scaling.given_w(self.points.in_all_columns(w))

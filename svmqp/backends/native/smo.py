@@ -9,7 +9,7 @@ import numpy as np
 from svmqp.linalg.arrays import Floats, Indices
 from svmqp.linalg.jit import njit
 
-#: A block has at most this many rows, so that a row's position fits in a float's lowest bits.
+#: A block has at most this many terms, so that a term's position fits in a float's lowest bits.
 MAX_BLOCK = 2048
 
 _F, _I = np.float32, np.int32
@@ -22,8 +22,8 @@ _C = tuple(map(_F, (0.69314718, 0.24022349, 0.05550381, 0.00966637, 0.00133813))
 _ROUNDER = _F(1.5 * 2.0**23 + 127)
 
 
-class Block(NamedTuple):
-    """K + diag(ridge) on some rows, in single precision, divided by `scale`.
+class KernelBlock(NamedTuple):
+    """K + diag(ridge) on some terms, in single precision, divided by `scale`.
 
     A row that has no slot yet is computed when it is first used, as 2^(left · right).
     """
@@ -82,60 +82,82 @@ def _key(value: Any, position: int) -> Any:
 
 @njit(cache=True, nogil=True, fastmath={"contract", "nsz"}, error_model="numpy")
 def smo(
-    block: Block,
-    lo: Floats,
-    hi: Floats,
+    block: KernelBlock,
+    s: Floats,
     u: Floats,
     lower: Floats,
     upper: Floats,
-    cut: int,
+    ends: Indices,
     tolerance: float,
     max_steps: int,
 ) -> int:
-    """Second-order SMO on a block. Updates u in place, and returns the steps taken.
+    """Platt's SMO, with the second-order working-set selection of Fan, Chen and Lin.
 
-    `lo` and `hi` are the edges less the present f, so that single precision is spent on what is
-    left to correct. The rows before `cut` are one group and the rest another, and they take turns.
+    Updates u in place, and returns the steps taken. `s` holds the present residuals, so that single
+    precision is spent on what is left to correct. `ends` cuts the terms into groups, which take
+    turns. A step in a group moves two terms in opposite ways. The terms past the last end are in no
+    group, and a step there moves only one.
     """
     size = len(u)
     diagonal, scale, g = block.diagonal, block.scale, np.zeros(size, _F)
-    # The edge that pulls on a row if its u rises, and if it falls.
+    # Each term's residual if its u can rise, and if it can fall.
     rising, falling = np.empty(size, _F), np.empty(size, _F)
     for k in range(size):
-        rising[k] = (lo[k] if u[k] >= 0 else hi[k]) if u[k] < upper[k] else -_NEVER
-        falling[k] = (hi[k] if u[k] <= 0 else lo[k]) if u[k] > lower[k] else _NEVER
-    groups, idle, steps, turn = 1 + (0 < cut < size), 0, 0, 0
-    while steps < max_steps and idle < groups:
-        turn += 1
-        first, end = (0, size) if groups == 1 else (0, cut) if turn % 2 else (cut, size)
-        i = first + _hardest(rising[first:end], g[first:end])
-        pull, row, own = rising[i] - g[i], _row(block, i), diagonal[i]
-        j, worst = _partner(
-            pull, own, falling[first:end], g[first:end], diagonal[first:end], row[first:end]
-        )
-        j += first
-        slope = pull - (falling[j] - g[j])
-        if worst <= tolerance or not slope > 0:
-            idle += 1
+        rising[k] = s[k] if u[k] < upper[k] else -_NEVER
+        falling[k] = s[k] if u[k] > lower[k] else _NEVER
+    parts, part, idle, steps = len(ends), 0, 0, 0
+    while steps < max_steps and idle < parts:
+        part, idle = (part + 1) % parts, idle + 1
+        first, end = ends[part], ends[part + 1] if part + 1 < parts else size
+        if first == end:
             continue
+        i = first + _hardest(rising[first:end], g[first:end], _F(1))
+        if part + 1 < parts:
+            row = _row(block, i)
+            j, worst = _partner(
+                rising[i] - g[i], diagonal[i],
+                falling[first:end], g[first:end], diagonal[first:end], row[first:end],
+            )  # fmt: skip
+            j += first
+            slope = (rising[i] - g[i]) - (falling[j] - g[j])
+            if worst <= tolerance or not slope > 0:
+                continue
+            curvature = max(diagonal[i] + diagonal[j] - _F(2) * row[j], _FLAT)
+            rise = fall = min(slope / (scale * curvature), upper[i] - u[i], u[j] - lower[j])
+        else:
+            j = first + _hardest(falling[first:end], g[first:end], _F(-1))
+            up, down = rising[i] - g[i], g[j] - falling[j]
+            if 2 * max(up, down) <= tolerance:
+                continue
+            if up >= down:
+                j, fall = i, 0.0
+                rise = min(up / (scale * max(diagonal[i], _FLAT)), upper[i] - u[i])
+            else:
+                i, rise = j, 0.0
+                fall = min(down / (scale * max(diagonal[j], _FLAT)), u[j] - lower[j])
         idle, steps = 0, steps + 1
-        top = upper[i] if u[i] >= 0 else 0.0
-        bottom = lower[j] if u[j] <= 0 else 0.0
-        full = slope / (scale * max(own + diagonal[j] - _F(2) * row[j], _FLAT))
-        move = min(full, top - u[i], u[j] - bottom)
-        u[i] = top if move == top - u[i] else u[i] + move
-        u[j] = bottom if move == u[j] - bottom else u[j] - move
+        u[i] = upper[i] if rise == upper[i] - u[i] else u[i] + rise
+        u[j] = lower[j] if fall == u[j] - lower[j] else u[j] - fall
         for m in (i, j):
-            rising[m] = (lo[m] if u[m] >= 0 else hi[m]) if u[m] < upper[m] else -_NEVER
-            falling[m] = (hi[m] if u[m] <= 0 else lo[m]) if u[m] > lower[m] else _NEVER
-        other, amount = _row(block, j), _F(move * scale)
-        for k in range(size):
-            g[k] += amount * (row[k] - other[k])
+            rising[m] = s[m] if u[m] < upper[m] else -_NEVER
+            falling[m] = s[m] if u[m] > lower[m] else _NEVER
+        risen, fallen, plus, minus = (
+            _row(block, i),
+            _row(block, j),
+            _F(rise * scale),
+            _F(fall * scale),
+        )
+        if rise == fall:  # the difference of two like rows is exact, and their multiples are not
+            for k in range(size):
+                g[k] += plus * (risen[k] - fallen[k])
+        else:
+            for k in range(size):
+                g[k] += (plus - minus) * risen[k]
     return steps
 
 
 @njit(fastmath={"contract"})
-def _row(block: Block, i: int) -> Any:
+def _row(block: KernelBlock, i: int) -> Any:
     slots, right = block.slots, block.right
     if slots[i] >= 0:
         return block.rows[slots[i]]
@@ -155,17 +177,17 @@ def _row(block: Block, i: int) -> Any:
 
 
 @njit(fastmath={"contract", "nsz"})
-def _hardest(rising: Any, g: Any) -> Any:
-    """The row that pulls hardest to rise."""
+def _hardest(s: Any, g: Any, way: Any) -> Any:
+    """The term that pulls hardest to rise, or with `way` −1, to fall."""
     best = _I(-(2**31))
     for k in range(len(g)):
-        best = max(best, _key(rising[k] - g[k], k))
+        best = max(best, _key(way * (s[k] - g[k]), k))
     return best & _POSITION
 
 
 @njit(fastmath={"contract", "nsz"}, error_model="numpy")
 def _partner(pull: Any, own: Any, falling: Any, g: Any, diagonal: Any, row: Any) -> Any:
-    """The row whose fall gains most with that one's rise, and the worst violation."""
+    """The term whose fall gains most with that one's rise, and the worst violation."""
     best, worst = _I(0), _I(0)
     for k in range(len(g)):
         slope = pull - (falling[k] - g[k])

@@ -1,4 +1,4 @@
-"""Which of the methods run, in what order, chosen from the problem's shape and progress."""
+"""Which of the methods run, in what order, chosen from the arrays and from progress."""
 
 from __future__ import annotations
 
@@ -8,32 +8,33 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmqp.backends.native.decomposition import decompose
-from svmqp.backends.native.design_matrix import design_of
-from svmqp.backends.native.interior_point import interior_point
+from svmqp.backends.native.design_matrix import DesignMatrix
+from svmqp.backends.native.interior_point import interior_iterates, near_optimum
 from svmqp.backends.native.low_rank import low_rank_features
 from svmqp.backends.native.newton import newton
-from svmqp.backends.native.polish import finish
+from svmqp.backends.native.optimality import is_free, violations
+from svmqp.backends.native.polish import polish
 from svmqp.backends.native.problem import Iterate, Problem
-from svmqp.backends.native.smoothed_start import few_rows, scout
+from svmqp.backends.native.smoothed_start import few_terms, is_piecewise_linear, smoothed_start
 from svmqp.backends.native.solve_limits import SolveLimits
-from svmqp.linalg.arrays import Floats, Matrix
+from svmqp.linalg.arrays import Floats
 
-#: Up to this many features, the normal equations are cheap whatever the number of rows.
+#: Up to this many features, the normal equations are cheap whatever the number of terms.
 _FEW_FEATURES = 200
-#: Beyond this many, they are not worth forming.
+#: Beyond this many, they are not worth forming if decomposition can be used.
 _MANY_FEATURES = 2_000
-#: The violation at which SMO hands over to the finish.
+#: The violation at which SMO hands over to polishing.
 _HANDOVER = 1e-3
-#: A start with more rows wrong than this is only a guess at (w, b).
-_WARM_ROWS = 8
-#: With up to this many entries in the doubtful rows, the finish beats the interior-point method.
-_TINY_CORNER = 1_500
-#: SMO's steps for each row, then the n·rank² that a low-rank factor may cost if SMO is not done.
+#: A start with more terms wrong than this is only a guess at (w, z).
+_WARM_TERMS = 8
+#: With up to this many entries in the doubtful terms, polishing beats the interior-point method.
+_FEW_ENTRIES = 1_500
+#: SMO's steps for each point, then the n·rank² that a low-rank factor may cost if SMO is not done.
 _EFFORTS = (50, 3e8), (600, 3e9)
-#: This many free rows are factored however small the cache is.
+#: This many free terms are factored however small the cache is.
 _ALWAYS_FREE = 2_000
-#: The most entries in the QR factor of a finish on coordinates.
-_MAX_QR = 5e7
+#: Polishing needs at most this many entries in its QR factor, and this many columns in E.
+_MAX_QR, _MAX_UNPENALISED = 5e7, 150
 
 
 @dataclass(frozen=True)
@@ -44,101 +45,139 @@ class Strategy:
 
     def iterates(self, start: Iterate | None) -> Iterator[Iterate]:
         """Candidates, cheapest first. The next is computed only if the last was not enough."""
-        yield from self._from(start)
-        if start is not None:  # a start must never be the reason that a solve falls short
-            yield from self._from(None)
-
-    def _from(self, start: Iterate | None) -> Iterator[Iterate]:
         problem = self.problem
-        if problem.hard and (ray := problem.contradiction()) is not None:
+        if problem.constrained and (ray := problem.contradiction()) is not None:
             yield Iterate(np.zeros(problem.size), ray=ray)
-        width = np.inf if problem.features is None else problem.features.shape[1]
-        narrow = width <= max(_FEW_FEATURES, min(problem.size, _MANY_FEATURES))
-        u = None if start is None else start.u
-        for last in self._few_features(u) if narrow else self._many_features(start):
-            yield last
-        if last.w is None and problem.features is not None:
-            last = Iterate(last.u, problem.features.T @ last.u)
-            if not self._can_finish(last):
-                return
-            yield (last := finish(problem, last, self.limits))
-        if problem.power == 1 and last.converged and self._can_finish(last):
-            for inset in (8, 64):
-                yield finish(problem, last, self.limits, inset=inset)
+        if start is not None:
+            yield from self._polished(start)
+        # A start must never be the reason that a solve falls short.
+        if len(problem.terms.q) <= _MAX_UNPENALISED or not self._has_few_columns:
+            yield from self._polished(None)
+        if self._has_few_columns:
+            yield from interior_iterates(problem, self.limits)
 
-    def _few_features(self, start: Floats | None) -> Iterator[Iterate]:
-        problem, limits, Phi = self.problem, self.limits, self.problem.features
-        assert Phi is not None
-        u = np.zeros(problem.size) if start is None else start
-        if problem.power == 2:
-            yield (guess := newton(problem, problem.design, limits, u))
-            if self._can_finish(guess):
-                yield finish(problem, guess, limits)
-        elif problem.hard:  # with no bounds, the active set needs only a few steps for each feature
-            yield finish(problem, Iterate(u, Phi.T @ u), limits)
-            cold = Iterate(np.zeros(problem.size), np.zeros(Phi.shape[1]))
-            if (scaled := finish(problem.equilibrated(), cold, limits)).ray is not None:
+    @property
+    def _has_few_columns(self) -> bool:
+        problem, features = self.problem, self.problem.points.features
+        if features is None:
+            return False
+        most = max(_FEW_FEATURES, min(len(problem.points), _MANY_FEATURES))
+        return bool(features.shape[1] <= most)
+
+    def _polished(self, start: Iterate | None) -> Iterator[Iterate]:
+        """Each method's point, and then the last of them with ever more care over rounding."""
+        problem, limits = self.problem, self.limits
+        if self._has_few_columns:
+            candidates = self._on_normal_equations(None if start is None else start.u)
+        else:
+            candidates = self._on_kernel(start)
+        for last in candidates:
+            yield last
+        if last.w is None and problem.points.features is not None:
+            last = Iterate(last.u, problem.design.transposed(last.u)[: problem.design.weights])
+            if not self._can_polish(last):
+                return
+            last = polish(problem, last, limits)
+            yield last
+        if not problem.terms.ridge.all() and last.converged and self._can_polish(last):
+            for inset in (8, 64):
+                yield polish(problem, last, limits, inset=inset)
+
+    def _on_normal_equations(self, start: Floats | None) -> Iterator[Iterate]:
+        problem, limits, terms = self.problem, self.limits, self.problem.terms
+        design, u = problem.design, np.zeros(problem.size) if start is None else start
+        if terms.ridge.all():
+            guess = newton(problem, design, limits, u)
+            yield guess
+            if self._can_polish(guess):
+                yield polish(problem, guess, limits)
+        elif terms.hard and not terms.q.any():
+            # With no bounds to reach, the active-set method needs few steps for each feature.
+            yield polish(problem, Iterate(u, design.transposed(u)[: design.weights]), limits)
+            cold = Iterate(np.zeros(problem.size), np.zeros(design.weights))
+            scaled = polish(problem.equilibrated(), cold, limits)
+            if scaled.ray is not None:
                 yield scaled
         else:
-            yield from self._linear_slack(Phi, start)
+            yield from self._with_kinks(start)
 
-    def _linear_slack(self, Phi: Matrix, start: Floats | None) -> Iterator[Iterate]:
-        problem, limits, box, x = self.problem, self.limits, self.problem.box, None
-        size, width = Phi.shape
+    def _with_kinks(self, start: Floats | None) -> Iterator[Iterate]:
+        problem, limits, terms = self.problem, self.limits, self.problem.terms
+        design, x = problem.design, None
         if start is not None:
-            x = problem.design.transposed(start)
-            rising, falling = box.pulls(start, problem.design.times(x) - x[-1])
-            b, w = box.intercepts(rising, falling, box.free(start)), x[:-1].copy()
-            level = box.by_row(b)
-            wrong = np.count_nonzero(np.maximum(rising - level, level - falling) > _HANDOVER)
-            if wrong <= _WARM_ROWS:
-                warm = finish(problem, Iterate(start, w), limits, patience=4 * _WARM_ROWS)
+            w = design.transposed(start)[: design.weights]
+            g = design.times(np.append(w, np.zeros(len(terms.q)))) + terms.ridge * start
+            z = problem.variables(start, g)
+            if np.count_nonzero(violations(terms, start, g, z) > _HANDOVER) <= _WARM_TERMS:
+                warm = polish(problem, Iterate(start, w, z), limits, max_steps=4 * _WARM_TERMS)
                 if warm.converged or limits.overrun:
                     yield warm
-            x = np.append(w, b if len(b) == 1 else [(b[0] - b[1]) / 2, sum(b) / 2])
-        if (few := few_rows(size, width)) * width <= _TINY_CORNER:
-            found = scout(Phi, problem.design_on(Phi), box, problem.cost, problem.floor, limits, x)
-            quick = finish(problem, Iterate(found.u, found.x[:width]), limits, patience=8 * few)
+            x = np.append(w, z)
+        few = few_terms(problem.size, design.width)
+        mostly_linear = np.count_nonzero(~is_piecewise_linear(terms)) < min(few, problem.size)
+        if few * (design.width - 1) <= _FEW_ENTRIES and mostly_linear:
+            smoothed = smoothed_start(terms, design, problem.floor, limits, x)
+            guess = Iterate(smoothed.u, *np.split(smoothed.x, [design.weights]))
+            quick = polish(problem, guess, limits, max_steps=8 * few)
             if quick.converged or limits.overrun:
                 yield quick
-        yield finish(problem, interior_point(problem, Phi, limits, x), limits)
+        guess = near_optimum(problem, design, limits, x)
+        if not mostly_linear:  # many terms are then free, and polishing is dear
+            yield guess
+        yield polish(problem, guess, limits) if self._can_polish(guess) else guess
 
-    def _many_features(self, start: Iterate | None) -> Iterator[Iterate]:
+    def _on_kernel(self, start: Iterate | None) -> Iterator[Iterate]:
         problem, limits = self.problem, self.limits
-        guess = start or Iterate(np.zeros(problem.size))
-        for steps_per_row, affordable in _EFFORTS:
-            patience = steps_per_row * problem.size
-            guess = decompose(problem, guess, limits, _HANDOVER, patience, self.cache_bytes)
+        if problem.groups is None:  # SMO cannot keep Eᵀu = q
+            features, _ = low_rank_features(problem, limits, _EFFORTS[-1][1])
+            yield polish(problem, self._on_features(features), limits)
+            return
+        guess = start or Iterate(np.clip(0, problem.terms.lower, problem.terms.upper))
+        if start is None and guess.u.any():
+            guess = Iterate(problem.balanced(guess.u))
+        for steps_per_point, work in _EFFORTS:
+            guess = self._decompose(guess, _HANDOVER, steps_per_point)
             if start is not None and guess.converged and not limits.iterations:
                 yield guess  # from ε = a on, the last optimum is this one too
-            if guess.converged or problem.hard or limits.overrun:
+            if guess.converged or problem.terms.hard or limits.overrun:
                 break
             guess = Iterate(guess.u)  # its g has drifted
-            Phi = low_rank_features(problem, limits, affordable)
-            if Phi is not None and not limits.overrun:
-                guess = Iterate(problem.box.balanced(self._on_features(Phi).u))
+            features, enough = low_rank_features(problem, limits, work)
+            if enough:
+                guess = Iterate(problem.balanced(self._on_features(features).u))
                 break
         for tolerance in (1e-6, 1e-9, 1e-12):
-            if self._can_finish(guess):
-                yield (exact := finish(problem, guess, limits))
-                if exact.converged:  # once more, with every row recomputed
-                    yield finish(problem, exact, limits)
+            if self._can_polish(guess):
+                exact = polish(problem, guess, limits)
+                yield exact
+                if exact.converged:  # once more, with every term recomputed
+                    yield polish(problem, exact, limits)
                 return
-            # So many free rows make a well-conditioned K, on which SMO converges by itself.
-            patience = 500 * problem.size
-            guess = decompose(problem, guess, limits, tolerance, patience, self.cache_bytes)
+            # So many free terms make a well-conditioned K, on which SMO converges by itself.
+            guess = self._decompose(guess, tolerance, 500)
             yield guess
 
-    def _on_features(self, Phi: Matrix) -> Iterate:
-        if self.problem.power == 1:
-            return interior_point(self.problem, Phi, self.limits)
-        return newton(self.problem, design_of(Phi), self.limits, np.zeros(self.problem.size))
+    def _decompose(self, start: Iterate, tolerance: float, steps_per_point: int) -> Iterate:
+        steps = steps_per_point * len(self.problem.points)
+        return decompose(self.problem, start, self.limits, tolerance, steps, self.cache_bytes)
 
-    def _can_finish(self, guess: Iterate) -> bool:
-        free = int(self.problem.box.free(guess.u).sum())
+    def _on_features(self, features: Floats) -> Iterate:
+        """Near the optimum of the problem with these features in place of the kernel."""
+        problem, design = self.problem, DesignMatrix.of(self.problem.terms, features)
+        if problem.terms.ridge.all():
+            found = newton(problem, design, self.limits, np.zeros(problem.size))
+        else:
+            found = near_optimum(problem, design, self.limits)
+        return Iterate(found.u, z=found.z)
+
+    def _can_polish(self, guess: Iterate) -> bool:
+        terms = self.problem.terms
+        free = int(is_free(terms, guess.u).sum())
+        if len(terms.q) > _MAX_UNPENALISED:
+            return False
         if guess.w is None:
             # The block, its factor and two copies on the way.
             return free <= _ALWAYS_FREE or 4 * 8 * free**2 <= self.cache_bytes
-        rows = min(self.problem.size, free + 2_000)
-        width = len(guess.w) + rows * (self.problem.power == 2)
-        return width * min(rows, width) <= _MAX_QR
+        working = min(len(terms), free + 2_000)
+        width = len(guess.w) + min(working, int(np.count_nonzero(terms.ridge)))
+        return width * min(working, width) <= _MAX_QR

@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmqp.checks import products
-from svmqp.checks.gap import FLOOR, SAFETY, Certificate, dual_value, repaired
-from svmqp.checks.intercept import Widening, decision_error, widening
+from svmqp.checks.old.gap import FLOOR, SAFETY, Certificate, dual_value, repaired
+from svmqp.checks.old.intercept import Widening, decision_error, widening
+from svmqp.checks.old.witness import cancels
 from svmqp.checks.products import Vector
-from svmqp.checks.witness import cancels
 from svmqp.core.band import Band, NuBand
 from svmqp.core.feature_space import Coordinates, Space
 from svmqp.linalg.arrays import EPS, Floats
@@ -97,7 +97,7 @@ class _Pair:
 
     def _values(self, found: Widening, noise: Floats, safety: float) -> tuple[float, float]:
         """The loss, and P − D or a little more."""
-        from svmqp.checks.compiled import row_terms
+        from svmqp.checks.old.compiled import row_terms
 
         band, u, f = self.band, self.u, self.w.g + found.b
         unspent = max(band.price - math.fsum(np.abs(u).tolist()), 0.0) if band.tube else 0.0

@@ -1,0 +1,191 @@
+"""Restate the terms so that they are quick to solve, and carry the answer back."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.backends.native.duplicate_rows import equal_rows
+from svmqp.core.feature_space import Coordinates, Space
+from svmqp.core.groups import NO_GROUP
+from svmqp.core.terms import NO_ROW, Terms
+from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
+
+#: Below this, a size is taken to have underflowed.
+TINY = 1e-200
+
+
+class Scaling:
+    """`given` restated as `terms`, which have the same optimum.
+
+    - The targets are centred, and in units of the margin. So (R) becomes (R″) whatever ε is, and no
+      tolerance in the solver depends on scale.
+    - Repeated points are merged, and so are terms that differ only in their weights. A term's `row`
+      is then its place in `rows`.
+    - If the terms form groups, each is a slice in `groups`, and z holds their intercepts. Otherwise
+      `groups` is None, and each column of E has size 1.
+    """
+
+    def __init__(self, given: Terms, space: Space) -> None:
+        self.given, self._space = given, space
+        self.unit = given.unit if given.unit > 0 else _likely_margin(given, space)
+        self.rows, point = _distinct_points(given, space)
+        t = given.target + given.offset
+        #: Σu is not 0 with one class, so w holds a multiple of the points' origin.
+        self._w_offset: Floats | None = None
+        if given.intercept:
+            t = (given.target - given.centre * given.intercept.terms) + given.offset
+            total = given.intercept.sign * given.q[given.intercept.column]
+            if total and isinstance(space, Coordinates):
+                self._w_offset = total * space.origin
+                t -= given.by_term(space.points @ self._w_offset)
+        self._to_z, E = _restated_variables(given)
+        scaled = replace(
+            given,
+            row=point,
+            target=t / self.unit,
+            offset=np.zeros(len(t)),
+            lower=given.lower / self.unit,
+            upper=given.upper / self.unit,
+            E=E,
+            q=self._to_z.T @ given.q / self.unit,
+        )
+        #: The place in `terms` of each given term, unless each has kept its own.
+        self._place = _places(scaled, given, len(self.rows))
+        self.terms = scaled if self._place is None else _merged(scaled, self._place)
+        self.groups = None if given.groups is None else _slices(self.terms)
+
+    def scaled_u(self, u: Floats) -> Floats:
+        """A u of the given terms, in ours. One that is at a bound but for rounding is put on it."""
+        u = u / self.unit
+        if self._place is not None:
+            u = np.bincount(self._place, u).astype(np.float64, copy=False)
+        for bound in (self.terms.lower, self.terms.upper):
+            u = np.where(np.abs(u - bound) <= 1e-12 * np.abs(u), bound, u)
+        return u
+
+    def given_u(self, u: Floats) -> Floats:
+        """The reverse. Merged terms share by their bounds, and one at a bound stays on it."""
+        given, terms, place = self.given, self.terms, self._place
+        if place is None:
+            shares, at_lower, at_upper = self.unit * u, u == terms.lower, u == terms.upper
+        else:
+            at_lower, at_upper = (u == terms.lower)[place], (u == terms.upper)[place]
+            shares = self._shared(self.unit * u, place)
+        return np.where(at_lower, given.lower, np.where(at_upper, given.upper, shares))
+
+    def _shared(self, totals: Floats, place: Indices) -> Floats:
+        if len(totals) == len(place):
+            return totals[place]
+        given = self.given
+        nearest_zero = np.clip(0, given.lower, given.upper)
+        rest = (totals - np.bincount(place, nearest_zero))[place]
+        room = np.abs(np.where(rest > 0, given.upper, given.lower) - nearest_zero)
+        unlimited = np.isinf(room)
+        room = np.where(np.bincount(place, unlimited)[place] > 0, unlimited * given.weight, room)
+        room = np.divide(1, given.ridge, out=room, where=given.ridge > 0)
+        total_room = np.bincount(place, room)[place]
+        return np.asarray(nearest_zero + rest * (room / np.where(total_room > 0, total_room, 1)))
+
+    def given_w(self, w: Floats) -> Floats:
+        return self.unit * w if self._w_offset is None else self.unit * w + self._w_offset
+
+    def given_z(self, z: Floats, given_w: Floats | None) -> Floats:
+        result: Floats = self.unit * (self._to_z @ z)
+        if self.given.intercept:
+            column, sign, _ = self.given.intercept
+            result[column] += sign * self.intercept_shift(given_w)
+        return result
+
+    def intercept_shift(self, given_w: Floats | None) -> float:
+        """What centring the targets and the points took off b."""
+        if given_w is None or not isinstance(self._space, Coordinates):
+            return self.given.centre
+        return self.given.centre - float(self._space.origin @ given_w)
+
+
+def _likely_margin(terms: Terms, space: Space) -> float:
+    """Where no target sets the scale of f, q does. This is a guess at ρ, on the high side."""
+    totals = terms.q if terms.groups is None else terms.groups.totals(terms.q)
+    forced = np.abs(np.clip(0, terms.lower, terms.upper)).sum()
+    total = max(np.abs(totals).max(initial=0), forced)
+    radius = math.sqrt(np.average(terms.by_term(space.diagonal), weights=terms.weight))
+    one_way = not (terms.lower.any() and terms.upper.any())
+    far = np.linalg.norm(space.origin) if one_way and isinstance(space, Coordinates) else 0
+    margin = float(total * radius * (radius + far) / 10)
+    return margin if margin > TINY else 1.0
+
+
+def _distinct_points(terms: Terms, space: Space) -> tuple[Indices, Indices]:
+    """One row for each distinct point that the terms read, and each term's place among those."""
+    count = len(space.diagonal)
+    used = np.flatnonzero(np.bincount(terms.row + 1, minlength=count + 1)[1:])
+    if not len(used):
+        return used, terms.row
+    first, point = equal_rows(space.points, used)
+    if len(first) == count:
+        return used, terms.row
+    places = np.full(count + 1, NO_ROW)
+    places[used] = point
+    return used[first], places[terms.row]
+
+
+def _restated_variables(terms: Terms) -> tuple[Matrix, Matrix]:
+    """The matrix that takes our z to the given one, and our E."""
+    if terms.groups is not None:
+        to_z = np.linalg.inv(terms.groups.basis)
+        E = terms.E.dot(to_z)
+        if len(to_z) > 1:  # so that a group's column holds exactly 0 and 1
+            grouped = terms.groups.label != NO_GROUP
+            E[grouped] = np.round(E[grouped])
+        return to_z, E
+    size = dense(abs(terms.E).max(axis=0)).ravel()
+    to_z = sparse.diags_array(1 / np.where(size > 0, size, 1), format="csr")
+    return to_z, terms.E @ to_z
+
+
+def _places(scaled: Terms, given: Terms, points: int) -> Indices | None:
+    """Give equal terms the same place, and put the groups first. None if nothing moves."""
+    place, count = None, len(scaled)
+    if count > points and not sparse.issparse(scaled.E):
+        # Losses with a ridge add up to one of their own kind only if they are in proportion.
+        shapes = []
+        if scaled.ridge.any():
+            shapes = [scaled.ridge > 0]
+            for bound in (scaled.lower, scaled.upper):
+                shapes.append(np.where(scaled.ridge > 0, bound, 0) * scaled.ridge)
+        keys = np.column_stack([scaled.row, scaled.target, scaled.E, *shapes]) + 0.0
+        first, place = equal_rows(keys, np.arange(count))
+        place = None if len(first) == count else place
+    if given.groups is None:
+        return place
+    groups = len(given.groups)
+    label = np.where(given.groups.label == NO_GROUP, groups, given.groups.label)
+    label[~given.has_row] = groups + 1
+    if (label[:-1] <= label[1:]).all():
+        return place
+    if place is None:
+        place, first = np.arange(count), np.arange(count)
+    rank = np.empty(len(first), dtype=np.intp)
+    rank[np.argsort(label[first].astype(np.int8), kind="stable")] = np.arange(len(first))
+    return rank[place]
+
+
+def _merged(terms: Terms, place: Indices) -> Terms:
+    one_of_each = np.empty(place.max() + 1, dtype=np.intp)
+    one_of_each[place] = np.arange(len(place))
+    merged = terms.take(one_of_each)
+    if len(merged) == len(terms):
+        return merged
+    sums = {name: np.bincount(place, getattr(terms, name)) for name in ("lower", "upper", "weight")}
+    ridge = 1 / np.bincount(place, 1 / terms.ridge) if terms.ridge.any() else merged.ridge
+    return replace(merged, ridge=ridge, **sums)  # type: ignore[arg-type]
+
+
+def _slices(terms: Terms) -> list[slice]:
+    sizes = [int(np.count_nonzero((column == 1) & terms.has_row)) for column in terms.E.T]
+    ends = np.cumsum(sizes, dtype=np.intp).tolist()
+    return [slice(end - size, end) for end, size in zip(ends, sizes, strict=True)]

@@ -1,0 +1,97 @@
+"""Move a claimed dual point into the feasible set: lower ≤ u ≤ upper, and Eᵀu = q."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.core.terms import Terms
+from svmqp.linalg.arrays import EPS, Floats, Matrix
+
+_MAX_STEPS = 30
+_TINY = float(np.finfo(float).tiny)
+
+
+def repaired(terms: Terms, u: Floats) -> Floats | None:
+    """A feasible point near u, or None if none is found.
+
+    Clip u to its box, make the least weighted change that gives Eᵀu = q, and repeat. At first only
+    the terms strictly inside their boxes move. If they cannot do it, those that are not 0 move
+    too, and in the end all of them.
+    """
+    u = np.clip(u, terms.lower, terms.upper) + 0.0
+    excess, size, likely_rounding = residuals(terms, u)
+    if (np.abs(excess) <= 2 * likely_rounding).all():
+        return u
+    for weights_of in (_distance_to_bounds, _room_in_support, _room):
+        for _ in range(_MAX_STEPS):
+            before = _largest_share(excess, size)
+            u = _corrected(terms, u, excess, weights_of(terms, u, excess))
+            excess, size, _ = residuals(terms, u)
+            # Each column is judged by its own size, since one of 1e-14 passes any absolute test.
+            after = _largest_share(excess, size)
+            if after <= 4 * EPS:
+                return u
+            if after > 0.99 * before and size.all():
+                break
+    return None
+
+
+def residuals(terms: Terms, u: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each column: Eᵀu − q, the sum of its terms' sizes, and what their rounding comes to."""
+    from svmqp.checks.compiled import equality_residuals
+
+    E, q = terms.E, terms.q
+    if sparse.issparse(E):
+        excess, size = E.T @ u - q, abs(E).T @ np.abs(u) + np.abs(q)
+        return excess, size, EPS * size
+    excess, size, squares = equality_residuals(np.array(E, order="C", copy=None), u, q)
+    return excess, size, EPS * np.sqrt(squares)
+
+
+def _largest_share(excess: Floats, size: Floats) -> float:
+    return float((np.abs(excess) / np.maximum(size, _TINY)).max())
+
+
+def _corrected(terms: Terms, u: Floats, excess: Floats, weights: Floats) -> Floats:
+    """u less the change that removes `excess` with the least Σ change² / weight, clipped."""
+    moving = np.flatnonzero(weights)
+    if not len(moving):
+        return u
+    E, weights = terms.E[moving], weights[moving] / weights.max()
+    weighted = sparse.diags_array(weights) @ E if sparse.issparse(E) else weights[:, None] * E
+    result = u.copy()
+    result[moving] -= weighted @ _solver(E.T @ weighted)(excess)
+    return np.clip(result, terms.lower, terms.upper) + 0.0
+
+
+def _solver(matrix: Matrix) -> Callable[[Floats], Floats]:
+    """Solves with a positive semidefinite matrix, after scaling its diagonal to 1."""
+    diagonal = matrix.diagonal()
+    scale = np.divide(1, np.sqrt(diagonal), out=np.zeros(len(diagonal)), where=diagonal > 0)
+    if not sparse.issparse(matrix):
+        scaled = scale[:, None] * matrix * scale
+        return lambda rhs: scale * np.linalg.lstsq(scaled, scale * rhs)[0]
+    from scipy.sparse.linalg import splu
+
+    D = sparse.diags_array(scale)
+    factor = splu(sparse.csc_array(D @ matrix @ D + 1e-14 * sparse.eye_array(len(scale))))
+    return lambda rhs: scale * factor.solve(scale * rhs)
+
+
+def _distance_to_bounds(terms: Terms, u: Floats, excess: Floats) -> Floats:
+    return np.minimum(np.minimum(u - terms.lower, terms.upper - u), np.abs(u).max())
+
+
+def _room_in_support(terms: Terms, u: Floats, excess: Floats) -> Floats:
+    return np.minimum(_room(terms, u, excess), np.abs(u))
+
+
+def _room(terms: Terms, u: Floats, excess: Floats) -> Floats:
+    """How far each u can go in the direction that lowers the excess."""
+    least_change = terms.E @ _solver(terms.E.T @ terms.E)(excess)
+    room = np.where(least_change > 0, u - terms.lower, terms.upper - u)
+    finite = np.max(room, where=np.isfinite(room), initial=0)
+    return np.minimum(room, max(finite, np.abs(u).max()) or 1.0)

@@ -11,8 +11,8 @@ from svmqp.comparator.threshold import NuThreshold, Threshold
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import MATCH
 from svmqp.display.summary import figure
-from svmqp.studies import judges
-from svmqp.studies.judges import Judge, agree
+from svmqp.studies import claim_tests
+from svmqp.studies.claim_tests import Judge, agree
 
 #: The kinds of claim, the most important first: a backend may run out of time for the last.
 CLAIMS = (
@@ -67,7 +67,7 @@ def claims(
     for epsilon in epsilons:
         if epsilon >= 1:
             wide = fm.Regression(svc.C, epsilon, svc.slack)
-            yield Claim("wide tube", wide, wide, judges.vanishes, epsilon)
+            yield Claim("wide tube", wide, wide, claim_tests.vanishes, epsilon)
             continue
         R = svc.as_regression(epsilon)
         settings = R.C, epsilon, svc.slack
@@ -77,9 +77,11 @@ def claims(
             primals.append(fm.ScaledClassification(*settings))
             judge = guarded(agree, found, epsilon)
             yield from (Claim("theorem", svc, primal, judge, epsilon) for primal in primals)
-            yield Claim("far slack", Rp, Rp, guarded(judges.no_far_slack, found, epsilon), epsilon)
+            yield Claim(
+                "far slack", Rp, Rp, guarded(claim_tests.no_far_slack, found, epsilon), epsilon
+            )
         else:
-            yield Claim("below a", svc, R, guarded(judges.differ, found, epsilon), epsilon)
+            yield Claim("below a", svc, R, guarded(claim_tests.differ, found, epsilon), epsilon)
             yield Claim("substitution", R, Rp, agree, epsilon)
             yield Claim("substitution", Rp, Rpp, agree, epsilon)
         yield from (Claim("duality", primal, primal.dual(), agree, epsilon) for primal in primals)
@@ -97,14 +99,14 @@ def nu_claims(
 ) -> Iterator[Claim]:
     """The ν theorem on both sides of C*, and the link to the classifier with cost 1/ρ."""
     yield Claim("duality", svc, svc.dual(), agree)
-    yield Claim("link", svc, fm.Classification(1 / found.rho), judges.linked)
+    yield Claim("link", svc, fm.Classification(1 / found.rho), claim_tests.linked)
     for C in costs:
         svr = svc.as_regression(C)
         if applies(found, C):
             yield Claim("theorem", svc, svr, guarded(agree, found, C), C=C)
             yield Claim("theorem", svc.dual(), svr.dual(), guarded(agree, found, C), C=C)
         else:
-            yield Claim("above C*", svc, svr, guarded(judges.differ, found, C), C=C)
+            yield Claim("above C*", svc, svr, guarded(claim_tests.differ, found, C), C=C)
         yield Claim("duality", svr, svr.dual(), agree, C=C)
 
 
@@ -123,7 +125,7 @@ def guarded(judge: Judge, found: Threshold, setting: float) -> Judge:
         name, threshold, value, error = "ε", "a", found.a_min, found.a_error
     if abs(setting - value) >= error:
         return judge
-    return judges.excused(
+    return claim_tests.excused(
         judge,
         f"{name} may be on the other side of {threshold}, which is known only to {figure(error)}; "
         "move it further away, or allow more time",

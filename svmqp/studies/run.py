@@ -19,11 +19,11 @@ from svmqp.core.frozen import FrozenMapping
 from svmqp.formulations._base import Slack, checked_cost, checked_epsilon
 from svmqp.multiclass import Split
 from svmqp.proofs import certify
-from svmqp.studies import classifiers, geometry, panel
-from svmqp.studies.agenda import Item, agenda
-from svmqp.studies.bench import Bench
+from svmqp.studies import backend_selection, classifiers, geometry
+from svmqp.studies.backend_run import Bench
 from svmqp.studies.claims import is_conic
 from svmqp.studies.classifiers import Part
+from svmqp.studies.plan import Item, agenda
 from svmqp.studies.proof import Proof, proof_of, require_provable
 from svmqp.studies.result import Check, Study
 
@@ -95,13 +95,13 @@ def study(
     tol = validation.positive("tol", usual_tol if tol is None else tol)
     rtol = validation.positive("rtol", usual_rtol if rtol is None else rtol)
     reference = Bench(registry.get(name), tol, validation.time_limit(time_limit))
-    benches, several = panel.named(reference, backends), len(split.subproblems) > 1
+    benches, several = backend_selection.named(reference, backends), len(split.subproblems) > 1
 
     steps = _told(split.subproblems, progress if several else None, lambda s: f"solving {s.name}")
     parts = classifiers.measured(split, [reference.solution(svc, s.data) for s in steps])
     deciding = max(parts, key=classifiers.strictness)
     items = agenda(split, parts, settings, reference)
-    work, left_out = panel.assigned(reference, benches, items)
+    work, left_out = backend_selection.assigned(reference, benches, items)
     checks = tuple(_check(*job, rtol) for job in _told(work, progress, _describe))
     bounds = None
     if nu is None:

@@ -11,7 +11,7 @@ from svmqp.comparator.comparison import decide, distrust
 from svmqp.comparator.mapped_solution import Side
 from svmqp.core.solution import Solution, has_model
 from svmqp.multiclass import Split, assemble, voting
-from svmqp.studies.judges import Finding
+from svmqp.studies.claim_tests import Finding
 
 
 def same_votes(parts: Split, *solutions: Solution, rtol: float) -> Finding:

@@ -10,7 +10,7 @@ from support import EXACT, blobs, exact_problem, line
 import svmqp
 from svmqp import formulations as fm
 from svmqp.core.program import program_of
-from svmqp.studies import builders, claims, geometry, judges, panel
+from svmqp.studies import backend_selection, builder_check, claim_tests, claims, geometry
 
 CLASSIFIERS = [name for name, case in EXACT.items() if case["params"]["problem"] == "C"]
 
@@ -120,7 +120,7 @@ def test_a_right_builder_is_never_accused(C, kernel, offset):
     data = svmqp.Dataset(X, blobs().y, kernel, np.resize([1, 0, 2.5], 30))
     for label, slack in itertools.product(fm.LABELS, ("linear", "squared")):
         optimum = svmqp.solve(fm.get(label, C=C, epsilon=0.6, slack=slack), data)
-        assert builders.builder_error(optimum) < 1e-5
+        assert builder_check.builder_error(optimum) < 1e-5
 
 
 def test_an_unsolved_classifier_cannot_make_the_theorem_fail():
@@ -138,15 +138,15 @@ def test_an_unsolved_classifier_cannot_make_the_theorem_fail():
 def test_each_special_claim_can_fail():
     data, svc = blobs(), fm.Classification()
     classifier, low = svmqp.solve(svc, data), svmqp.solve(svc.as_regression(0.1), data)
-    assert judges.differ(classifier, low, 1e-5).verdict == "holds"
+    assert claim_tests.differ(classifier, low, 1e-5).verdict == "holds"
     for factor in (0.5, 5):
         wrong = dataclasses.replace(low, objective=low.objective * factor)
-        assert judges.differ(classifier, wrong, 1e-5).verdict == "fails"
+        assert claim_tests.differ(classifier, wrong, 1e-5).verdict == "fails"
     above = svmqp.solve(svc.as_regression(0.9), data)
-    assert judges.differ(classifier, above, 1e-5).verdict == "inconclusive"
+    assert claim_tests.differ(classifier, above, 1e-5).verdict == "inconclusive"
     narrow = svmqp.solve(fm.SignedRegression(1, 0.1), data)
-    assert judges.no_far_slack(narrow, narrow, 1e-5).verdict == "fails"
-    assert judges.vanishes(low, low, 1e-5).verdict == "fails"
+    assert claim_tests.no_far_slack(narrow, narrow, 1e-5).verdict == "fails"
+    assert claim_tests.vanishes(low, low, 1e-5).verdict == "fails"
     too_far = dataclasses.replace(svmqp.threshold(classifier), m_max=100)
     assert geometry.bounds(classifier, too_far, 1e-5, None).verdict == "fails"
 
@@ -163,7 +163,7 @@ def test_a_backend_is_tightened_before_a_check_is_given_up():
 
 
 def test_backends_are_left_out_by_name(monkeypatch):
-    monkeypatch.setattr(panel, "_LARGEST", 0)
+    monkeypatch.setattr(backend_selection, "_LARGEST", 0)
     study = svmqp.study(blobs())
     assert study.backends == ("native",)
     assert "Left out osqp, ecos, clarabel: the data is too big" in str(study)
@@ -173,7 +173,7 @@ def test_backends_are_left_out_by_name(monkeypatch):
 
 
 def test_a_backend_out_of_time_costs_only_its_own_checks(monkeypatch):
-    monkeypatch.setattr(panel, "_ALLOWANCE", 1e-9)
+    monkeypatch.setattr(backend_selection, "_ALLOWANCE", 1e-9)
     study = svmqp.study(blobs())
     assert study.verdict == "holds"
     assert "--backend osqp lifts the limit" in " ".join(str(study).split())

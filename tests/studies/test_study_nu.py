@@ -8,7 +8,7 @@ from support import blobs, line
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.studies import builders, claims, judges
+from svmqp.studies import builder_check, claim_tests, claims
 
 FIVE = line([-3, -1, 1, 2, 6], "--+++")
 C_STAR = 8 / 117
@@ -83,17 +83,17 @@ def test_a_right_builder_is_never_accused(label, kernel):
     X = blobs(apart=3).X * [1, 100, 0.01] + 50
     data = svmqp.Dataset(X, blobs().y, kernel, np.resize([1, 0, 2.5], 30))
     for C in (1e-3, 1, 100):
-        assert builders.builder_error(svmqp.solve(fm.get(label, C=C, nu=0.7), data)) < 1e-5
+        assert builder_check.builder_error(svmqp.solve(fm.get(label, C=C, nu=0.7), data)) < 1e-5
 
 
 def test_the_difference_above_the_threshold_is_bounded_on_both_sides():
     svc, svr = (svmqp.solve(f, FIVE) for f in (fm.NuClassification(0.5), fm.NuRegression(0.5, 0.1)))
-    assert judges.differ(svc, svr, 1e-5).verdict == "holds"
+    assert claim_tests.differ(svc, svr, 1e-5).verdict == "holds"
     for factor in (0.5, 2):
         wrong = dataclasses.replace(svr, objective=svr.objective * factor)
-        assert judges.differ(svc, wrong, 1e-5).verdict == "fails"
+        assert claim_tests.differ(svc, wrong, 1e-5).verdict == "fails"
     below = svmqp.solve(fm.NuRegression(0.5, 0.05), FIVE)
-    assert judges.differ(svc, below, 1e-5).verdict == "inconclusive"
+    assert claim_tests.differ(svc, below, 1e-5).verdict == "inconclusive"
 
 
 def test_an_unsure_threshold_cannot_make_a_claim_fail():

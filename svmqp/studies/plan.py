@@ -11,8 +11,8 @@ from svmqp import formulations as fm
 from svmqp.comparator.threshold import NuThreshold, measure
 from svmqp.core.dataset import Dataset
 from svmqp.multiclass import Split
-from svmqp.studies import claims, judges
-from svmqp.studies.bench import Bench
+from svmqp.studies import claim_tests, claims
+from svmqp.studies.backend_run import Bench
 from svmqp.studies.claims import CLAIMS, Claim
 from svmqp.studies.classifiers import Part, common, strictness
 from svmqp.studies.votes import same_votes
@@ -46,7 +46,7 @@ def agenda(
                 continue
             for part in parts:
                 if part is not deciding:
-                    judge = claims.guarded(judges.agree, part.threshold, setting)
+                    judge = claims.guarded(claim_tests.agree, part.threshold, setting)
                     items.append(
                         Item(replace(claim, judge=judge), (part.classifier.data,), part.name)
                     )

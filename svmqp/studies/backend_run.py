@@ -19,9 +19,9 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model, model_of
 from svmqp.display.summary import figure
 from svmqp.runner.solve import solve
-from svmqp.studies.builders import builder_error
+from svmqp.studies.builder_check import builder_error
+from svmqp.studies.claim_tests import Finding
 from svmqp.studies.claims import Claim
-from svmqp.studies.judges import Finding
 
 Problem = tuple[Formulation, Dataset]
 

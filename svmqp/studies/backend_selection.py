@@ -9,8 +9,8 @@ from typing import TypeAlias
 from svmqp import backends as registry
 from svmqp.core.backend import Backend
 from svmqp.core.errors import InputError
-from svmqp.studies.agenda import Item
-from svmqp.studies.bench import Bench, size_of
+from svmqp.studies.backend_run import Bench, size_of
+from svmqp.studies.plan import Item
 
 Names: TypeAlias = str | Backend | Iterable[str | Backend] | None
 

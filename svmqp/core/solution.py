@@ -14,6 +14,7 @@ from svmqp.core.dataset import Dataset, describe_data
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.frozen import freeze
+from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary, figure
 from svmqp.linalg.arrays import Floats, Indices, frozen
 
@@ -113,7 +114,7 @@ class Solution(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """The formulation's label and the fields that are numbers, words or arrays of numbers."""
         names = "status reason objective gap w w_error b b_interval dual_coef witness backend"
-        return {
+        values = {
             "formulation": self.formulation.label,
             "rows": self.data.X.shape[0],
             "features": self.data.X.shape[1],
@@ -129,6 +130,7 @@ class Solution(Displayed):
             "iterations": self.iterations,
             "timings": dict(self.timings),
         }
+        return plain(values)
 
     def summary(self) -> Summary:
         facts = {"Data": describe_data(self.data)}

@@ -14,6 +14,7 @@ from svmqp.core.backend import Answer, Task
 from svmqp.core.dataset import Dataset, describe_data
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
+from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary, figure
 from svmqp.linalg.arrays import Floats, frozen
 from svmqp.paths.budget import LimitError
@@ -158,7 +159,7 @@ class SolutionPath(Displayed):
         """The path as numbers, words and arrays."""
         names = "parameter status reason steps recoveries seconds diameter"
         keys = self.parameter, *Event._fields[1:]
-        return {
+        values = {
             "rows": self.data.X.shape[0],
             "features": self.data.X.shape[1],
             "classes": self.data.class_names,
@@ -169,6 +170,7 @@ class SolutionPath(Displayed):
             "events": [dict(zip(keys, event, strict=True)) for event in self.events],
             "validation": self.validation and self.validation.to_dict(),
         }
+        return plain(values)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.status}: {self._extent()})"

@@ -11,6 +11,7 @@ import numpy as np
 
 from svmqp.checks.old.intercept import intercepts
 from svmqp.core.band import Band
+from svmqp.display.plain import plain
 from svmqp.linalg.arrays import Floats, frozen
 from svmqp.paths.held_out import ZERO, HeldOut, rounded
 from svmqp.paths.line import Line, Piece
@@ -56,9 +57,10 @@ class Validation:
         return math.sqrt(share * (1 - share) / (self.rows + 4))
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {
+        values = vars(self) | {
             name: getattr(self, name) for name in ("beats_classifier", "standard_error")
         }
+        return plain(values)
 
 
 class Tally:

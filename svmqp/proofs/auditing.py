@@ -12,6 +12,7 @@ import numpy as np
 from svmqp.core import validation
 from svmqp.core.frozen import FrozenMapping
 from svmqp.core.kernels import describe
+from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary
 from svmqp.linalg.arrays import Floats, Indices
 from svmqp.proofs.wording import Bounds, above, caveat, interval
@@ -101,12 +102,13 @@ class Audit(Shortfall, Displayed):
     def to_dict(self) -> dict[str, Any]:
         """The verdict, the bounds and the training rows in doubt, as plain values."""
         names = "verdict tol objective optimum excess distance kernel_shift"
-        return {
+        values = {
             **{name: getattr(self, name) for name in names.split()},
             "pairs": [{"classes": pair, **asdict(part)} for pair, part in self.pairs.items()],
             "could_change": self.could_change().tolist(),
             "will_change": self.will_change().tolist(),
         }
+        return plain(values)
 
     def summary(self) -> Summary:
         estimator, data = self._predictions.estimator, self._predictions.data

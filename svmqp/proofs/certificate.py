@@ -12,6 +12,7 @@ import numpy as np
 from svmqp.core import validation
 from svmqp.core.dataset import describe_data
 from svmqp.core.solution import Solution
+from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary
 from svmqp.linalg.arrays import Floats, Indices, frozen
 from svmqp.proofs.wording import Bounds, above, caveat, interval
@@ -95,12 +96,13 @@ class Certificate(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """The bounds, the rows and the conclusion, as plain values."""
         names = "objective radius b m a m_min a_min kernel_shift notes proven_from conclusion"
-        return {
+        values = {
             "formulation": self.solution.formulation.label,
             **{name: getattr(self, name) for name in names.split()},
             "inside": self.inside.tolist(),
             "outside": self.outside.tolist(),
         }
+        return plain(values)
 
     def summary(self) -> Summary:
         data = self.solution.data

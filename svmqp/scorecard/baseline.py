@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from svmqp.core import validation
 from svmqp.core.errors import InputError
 from svmqp.core.versions import versions
+from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary, figure, printable
 from svmqp.display.words import plural
 from svmqp.scorecard.baseline_file import Baseline, Levels
@@ -72,7 +73,8 @@ class BaselineCheck(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """The verdict and the attributes, as plain values."""
         regressions = [case._asdict() for case in self.regressions]
-        return {"verdict": self.verdict, **vars(self), "regressions": regressions}
+        values = {"verdict": self.verdict, **vars(self), "regressions": regressions}
+        return plain(values)
 
     def summary(self) -> Summary:
         count = f"{len(self.regressions):,}" if self.regressions else "none"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from svmqp.core.errors import InputError
 from svmqp.core.versions import versions
+from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary, figure
 from svmqp.display.words import plural
 from svmqp.scorecard import baseline, tables, totals
@@ -62,7 +63,7 @@ class Scorecard(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """Every case, the totals and the references, as plain values."""
         groups = totals.grouped(self._scores, "group")
-        return {
+        values = {
             "accuracy": self.accuracy,
             "options": dict(self._grader.options),
             "versions": versions(),
@@ -73,6 +74,7 @@ class Scorecard(Displayed):
             "references": [row._asdict() for row in self._references],
             "cases": [asdict(score) for score in self._scores],
         }
+        return plain(values)
 
     def loosest(self, group: str | None = None) -> dict[str, float | None]:
         """For each backend, the loosest tolerance that solves every case; None if none does.

@@ -12,6 +12,7 @@ from svmqp.comparator.threshold import NuThreshold, Threshold
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
 from svmqp.core.kernels import describe
 from svmqp.core.solution import Solution
+from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary
 from svmqp.studies import wording
 from svmqp.studies.claims import CLAIMS
@@ -122,7 +123,7 @@ class Study(Displayed):
         data, svc = self.data, self.classifier.formulation
         labels = sorted_labels(data.y[data.sample_weight > 0])
         places = self.correspondence.places if self.correspondence else None
-        return {
+        values = {
             "verdict": self.verdict,
             "rows": data.X.shape[0],
             "features": data.X.shape[1],
@@ -147,6 +148,7 @@ class Study(Displayed):
             "notes": wording.notes(self),
             "proof": self.proof.to_dict() if self.proof else None,
         }
+        return plain(values)
 
     def summary(self) -> Summary:
         return wording.summary(self)

@@ -18,7 +18,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
 import svmqp
-from svmqp.models import Model, folds, train
+from svmqp.models import Model, cross_validation, train
 
 #: What --search tries on svmguide1, and the powers of ten that people often give GridSearchCV.
 GRIDS = {
@@ -52,6 +52,6 @@ def _ours(file: Path, costs: Any, gammas: Any) -> Model:
 def _theirs(file: Path, costs: Any, gammas: Any) -> Any:
     X, y = load_svmlight_file(str(file))
     pipeline = make_pipeline(MinMaxScaler((-1, 1)), SVC())
-    cv = PredefinedSplit(folds.assign(y, 5, seed=0, stratified=True))
+    cv = PredefinedSplit(cross_validation.assign(y, 5, seed=0, stratified=True))
     grid = {"svc__C": costs, "svc__gamma": gammas}
     return GridSearchCV(pipeline, grid, cv=cv).fit(X.toarray(), y)

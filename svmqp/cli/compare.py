@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 import svmqp
-from svmqp.cli import destinations, flags, terminal
+from svmqp.cli import destinations, flags, invocation, terminal
 from svmqp.cli.file_flags import FILE_HELP, FileFlags
 from svmqp.comparator.comparison import worst
 from svmqp.core import atomic
@@ -115,14 +115,15 @@ def _write_studies(studies: dict[str, svmqp.Study], *, json: bool, examples: boo
     verdict = worst(study.verdict for study in studies.values())
     if not examples:
         (study,) = studies.values()
-        terminal.write_json(study.to_dict()) if json else terminal.write(str(study))
+        terminal.write_result(study, as_json=json)
     elif json:
         named = [{"name": title, **study.to_dict()} for title, study in studies.items()]
         terminal.write_json({"verdict": verdict, "studies": named})
     else:
         terminal.write(f"{verdict}: three examples; svmqp compare FILE shows every check in full")
         for title, study in studies.items():
-            terminal.write(f"\n{study.digest(title).text()}")
+            terminal.write("")
+            terminal.write_summary(study.digest(title))
 
 
 def _prepare_report(path: str, file: str | None) -> list[str]:
@@ -144,10 +145,10 @@ def _write_report(
     path: str, studies: dict[str, svmqp.Study], context: Context, notices: list[str]
 ) -> None:
     from svmqp.report import comparison
-    from svmqp.report.invocation import Invocation
 
-    defaults = {parameter.name: parameter.default for parameter in context.command.params}
-    invocation = Invocation(context.params, defaults, notices)
+    file = context.params["file"]
+    command = invocation.command_line(context, [] if file is None else [file])
+    run = comparison.Invocation(command, invocation.options(context), notices, terminal.with_flags)
     with terminal.progress("solving for the report's curves") as progress:
-        atomic.write_text(path, comparison.render(studies, invocation, progress))
+        atomic.write_text(path, comparison.render(studies, run, progress))
     terminal.say(f"svmqp: wrote {path}")

@@ -72,7 +72,7 @@ def path(
             result = paths.epsilon_path(data, 1.0 if C is None else C, **settings)
         else:
             result = paths.cost_path(data, C_max, **settings)
-    terminal.write_json(result.to_dict()) if json else terminal.write(str(result))
+    terminal.write_result(result, as_json=json)
     if plot is not None and (len(result.breakpoints) or result.status == "complete"):
         _draw(result, plot)
     return 0 if result.status == "complete" else 3
@@ -85,7 +85,8 @@ def _read(
     data = to_dataset(table, recipe, kernel).signed()
     if held_out is None:
         return data, None
-    if (share := _share(held_out)) is not None:
+    share = _share(held_out)
+    if share is not None:
         return split(data, share, seed)
     other = reading.read_held_out(held_out, recipe)
     held = checked((other.X, signs_like(other.y, table.y)), data)
@@ -93,6 +94,7 @@ def _read(
 
 
 def _share(text: str) -> float | None:
+    """The number that the text spells, unless a file has that name."""
     try:
         return None if Path(text).exists() else float(text)
     except (ValueError, OSError):
@@ -113,6 +115,7 @@ def _draw(result: paths.SolutionPath, plot: str) -> None:
 
     figure = Figure((6.4, 4.4), layout="constrained")
     plots.path(result, ax=figure.subplots())
-    figure.savefig(picture := io.BytesIO(), format=_format(plot), dpi=150)
+    picture = io.BytesIO()
+    figure.savefig(picture, format=_format(plot), dpi=150)
     atomic.write_bytes(plot, picture.getvalue())
     terminal.say(f"svmqp: wrote {plot}")

@@ -31,18 +31,19 @@ def predict(
     json: flags.Json = False,
 ) -> int:
     """Print a label for each row of a file, and the score if the file has labels."""
+    from svmqp.cli.prediction_output import PredictionOutput
     from svmqp.models import scores
     from svmqp.models.model import Model, recipe_of
-    from svmqp.models.output import Predictions
 
     destinations.require_free({"-o": output}, {"the model": model_file, "the data": file})
     model = Model.load(model_file)
-    if (status := model.training.get("status")) != "optimal":
+    status = model.training.get("status")
+    if status != "optimal":
         terminal.say(
             printable(f"svmqp: note: this model's fit was not optimal but {status!r:.40}.")
         )
     table = reading.read(file, recipe_of(model))
-    found = Predictions.of(model, table, with_values=decision_values)
+    found = PredictionOutput.of(model, table, with_values=decision_values)
     if output:
         atomic.write_text(output, found.csv())
     if json:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import shlex
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,7 +10,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Context, Option
 
 import svmqp
-from svmqp.cli import destinations, flags, terminal
+from svmqp.cli import destinations, flags, invocation, terminal
 from svmqp.cli.file_flags import FileFlags
 from svmqp.cli.flags import flag
 from svmqp.core import atomic
@@ -82,15 +81,16 @@ def scorecard(
 ) -> int:
     """Measure each backend's true errors at each tolerance, and catch regressions."""
     _check_before_running(files or [], save, baseline, html, margin)
-    changed = _changed(context)
-    if not files and (unused := [name for name in _FOR_FILES if name in changed]):
-        name = unused[0].replace("_", "-")
-        raise svmqp.InputError(f"--{name} applies to a file; give one, or leave it out.")
+    changed = invocation.changed(context)
+    for name in _FOR_FILES:
+        if name in changed and not files:
+            unused = invocation.flag_name(name)
+            raise svmqp.InputError(f"{unused} applies to a file; give one, or leave it out.")
     chosen = kernel.chosen()
     with terminal.progress("solving the references") as progress:
+        data = {name: reading.load(file, chosen) for name, file in _named(files or []).items()}
         card = run(
-            {name: reading.load(file, chosen) for name, file in _named(files or []).items()}
-            or None,
+            data or None,
             suite=suite,
             C=C,
             epsilon=epsilon,
@@ -112,11 +112,17 @@ def scorecard(
     if html is not None:
         from svmqp.report.scorecard import page
 
-        atomic.write_text(html, page(card, check, _command(context, files or [])))
+        atomic.write_text(
+            html,
+            page(card, check, invocation.command_line(context, files or []), terminal.with_flags),
+        )
     if json:
         terminal.write_json(card.to_dict() | ({"baseline": check.to_dict()} if check else {}))
     else:
-        terminal.write(f"{card}\n\n{check}" if check else str(card))
+        terminal.write(terminal.with_flags(str(card)))
+        if check:
+            terminal.write("")
+            terminal.write_summary(check.summary())
     return int(worse)
 
 
@@ -147,22 +153,3 @@ def _option(text: str) -> tuple[str, Any]:
         with contextlib.suppress(ValueError):
             return name, kind(value)
     return name, {"true": True, "false": False}.get(value.lower(), value)
-
-
-def _changed(context: Context) -> dict[str, Any]:
-    """The options that differ from their defaults."""
-    defaults = {parameter.name: parameter.default for parameter in context.command.params}
-    return {
-        name: value
-        for name, value in context.params.items()
-        if name != "files" and value not in (defaults[name], (), [])
-    }
-
-
-def _command(context: Context, files: list[str]) -> str:
-    words = ["svmqp", "scorecard", *files]
-    for name, value in _changed(context).items():
-        flag = f"--{name.replace('_', '-')}"
-        for item in value if isinstance(value, list | tuple) else [value]:
-            words += [flag] if item is True else [flag, str(item)]
-    return shlex.join(words)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -10,7 +10,6 @@ import svmqp
 from svmqp import formulations as fm
 from svmqp.cli import flags, terminal
 from svmqp.cli.file_flags import File, FileFlags
-from svmqp.formulations._base import Slack
 
 FormulationLabel = Annotated[
     str,
@@ -40,7 +39,7 @@ def solve(
     with terminal.progress(f"solving {problem.label}"):
         data = reading.load(file, kernel.chosen())
         solution = svmqp.solve(problem, data, backend=backend, tol=tol, time_limit=time_limit)
-    terminal.write_json(solution.to_dict()) if json else terminal.write(str(solution))
+    terminal.write_result(solution, as_json=json)
     return 0 if solution.status == "optimal" else 3
 
 
@@ -57,7 +56,7 @@ def show(
 
 
 def _formulation(
-    label: str, C: float | None, epsilon: float | None, nu: float | None, slack: Slack
+    label: str, C: float | None, epsilon: float | None, nu: float | None, slack: Any
 ) -> svmqp.Formulation:
     given = {"C": C, "epsilon": epsilon, "nu": nu}
     values = {name: value for name, value in given.items() if value is not None}

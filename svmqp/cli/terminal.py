@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import json
-import math
 import os
 import re
 import sys
@@ -12,26 +12,46 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from svmqp.core.errors import InputError
+from svmqp.display.plain import strict_json
+from svmqp.display.summary import Summary
 
 #: Where there is no terminal to draw a bar on, progress is a line this often, in seconds.
 _LOG_EVERY = 5.0
-_ARGUMENT = re.compile(r"`([a-zA-Z_]\w*)=([^`]+)`")
+_ARGUMENT = r"`(?P<name>[a-zA-Z_]\w*)=(?P<value>[^`]+)`"
+#: Messages put the user's own words in quotes. An apostrophe or a prime does not open one.
+_QUOTATION = r"""(?<![\w'])(?P<quote>['"])(?:\\.|(?!(?P=quote))[^\\\n])*(?P=quote)(?!\w)|“[^”]*”"""
+_ARGUMENT_OR_QUOTATION = re.compile(f"{_ARGUMENT}|{_QUOTATION}")
+#: The keys of a result under which the text is svmqp's own, and not the user's data.
+_MESSAGES = {"reason", "notes", "conclusion", "left_out"}
 
 
 class OutputError(Exception):
     """Standard output cannot be written to."""
 
 
+def use_lossless_streams() -> None:
+    """Make sure that no character is dropped from the output.
+
+    A file or a pipe gets UTF-8, where Windows would use a code page that lacks most scripts.
+    A terminal keeps its encoding, and shows an escape such as \\u732b for what that lacks.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(errors="backslashreplace")
+
+
 def with_flags(message: str) -> str:
     """The library names its arguments in backticks, as `missing='drop'`. Show them as flags."""
-    return _ARGUMENT.sub(_as_flag, message)
+    return _ARGUMENT_OR_QUOTATION.sub(_as_flag, message)
 
 
-def _as_flag(argument: re.Match[str]) -> str:
-    flag, value = "--" + argument[1].replace("_", "-"), argument[2]
+def _as_flag(found: re.Match[str]) -> str:
+    if found["name"] is None:  # a quotation
+        return found[0]
+    flag, value = "--" + found["name"].replace("_", "-"), found["value"]
     if value in {"...", "True"}:
         return flag
     if re.fullmatch(r"'[\w.+-]+'", value):  # the shell needs no quotes round a word
@@ -49,8 +69,20 @@ def write(text: str) -> None:
         raise OutputError(f"cannot write the output: {error.strerror}.") from error
 
 
-def write_json(value: Any) -> None:
-    write(json.dumps(_plain(value), indent=2, allow_nan=False))
+def write_summary(summary: Summary) -> None:
+    write(summary.reworded(with_flags).text())
+
+
+def write_json(values: Mapping[str, Any]) -> None:
+    write(json.dumps(_messages_with_flags(strict_json(values)), indent=2, allow_nan=False))
+
+
+def write_result(result: Any, *, as_json: bool) -> None:
+    """Print a result that has `to_dict` and `summary`."""
+    if as_json:
+        write_json(result.to_dict())
+    else:
+        write_summary(result.summary())
 
 
 def say(line: str) -> None:
@@ -93,12 +125,12 @@ def _logger() -> Callable[[int, int, str], None]:
     return log
 
 
-def _plain(value: Any) -> Any:
-    """JSON has no infinity or NaN: they become null."""
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
+def _messages_with_flags(value: Any, is_message: bool = False) -> Any:
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {
+            key: _messages_with_flags(item, is_message or key in _MESSAGES)
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return [_messages_with_flags(item, is_message) for item in value]
+    return with_flags(value) if is_message and isinstance(value, str) else value

@@ -53,10 +53,7 @@ class ProblemFlags:
         list[str] | None, _values("Use the ν form: the least share of support vectors.")
     ] = None
     slack: flags.Slack = "linear"
-    multiclass: Annotated[
-        Literal["ovo", "ovr"] | None,
-        flag(_PROBLEM, "One against one (the default), or each class against the rest."),
-    ] = None
+    multiclass: flags.Multiclass = None
     class_weight: Annotated[
         list[str] | None,
         flag(_PROBLEM, "balanced, or LABEL=WEIGHT, which may be repeated.", metavar="<weight>"),
@@ -95,7 +92,8 @@ def train(
     json: flags.Json = False,
 ) -> int:
     """Train a classifier or a regressor on a file, and save it for svmqp predict."""
-    from svmqp.models import summary, training
+    from svmqp.cli import train_summary
+    from svmqp.models import training
     from svmqp.models.settings import Settings
 
     if output is None and export_libsvm is None and cv is None and not search:
@@ -122,16 +120,16 @@ def train(
         table, recipe = reading.read(file, settings.kernels[0])
         model = training.train_on(table, recipe, settings, progress, for_libsvm=bool(export_libsvm))
     written = {}
+    if export_libsvm:  # first, so that no file is written if it is refused
+        model.export_libsvm(export_libsvm)
+        written["For LIBSVM"] = export_libsvm
     if output:
         model.save(output)
         written["Model"] = output
-    if export_libsvm:
-        model.export_libsvm(export_libsvm)
-        written["For LIBSVM"] = export_libsvm
     if json:
-        terminal.write_json(summary.as_values(model))
+        terminal.write_json(train_summary.as_values(model))
     else:
-        terminal.write(summary.as_summary(model, written).text())
+        terminal.write(train_summary.as_summary(model, written).text())
     return 0 if model.training["status"] == "optimal" else 3
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
@@ -97,26 +97,60 @@ class InnerProducts:
         """Σ coefficients_j K(x_j, x) for each row of X."""
         if isinstance(self.kernel, Precomputed):
             return np.asarray(X @ coefficients)
-        support, total, kernel = np.flatnonzero(coefficients), np.zeros(X.shape[0]), self.kernel
-        row_cuts, column_cuts = tiles(len(total), len(support), self.entry_cost)
-        for columns in (support[cut] for cut in column_cuts):
-            B = rows_of(self.points, columns)
-            tile = (
-                kernel.against(B)
-                if isinstance(kernel, RBF)
-                else partial(kernel_values, kernel, B=B)
-            )
-
-            def add(rows: slice, tile: Any = tile, weights: Floats = coefficients[columns]) -> None:
-                total[rows] += tile(self.embed(X[rows])) @ weights
-
-            # A user's kernel may not be safe to call from several threads.
-            work = len(total) * len(columns) * self.entry_cost * (self.matrix is None)
-            threads.each(add, row_cuts, work)
-        return total
+        support = np.flatnonzero(coefficients)
+        vectors, u = rows_of(self.points, support), coefficients[None, support]
+        return kernel_sums(self.kernel, vectors, u, X, self.embed)[:, 0]
 
 
 Space: TypeAlias = Coordinates | InnerProducts
+
+
+def kernel_sums(
+    kernel: Kernel,
+    vectors: Matrix,
+    coefficients: Floats,
+    X: Matrix,
+    embed: Callable[[Matrix], Matrix],
+    groups: Sequence[tuple[slice, Indices]] | None = None,
+) -> Floats:
+    """Σ_j u_j K(v_j, embed(x)) for each row x of X, in a column for each row u of `coefficients`.
+
+    K is computed one tile at a time, and each tile only once. For a precomputed kernel, `vectors`
+    are positions among the columns of X. Each of `groups` is a range of the vectors, with the
+    column of the result to which each row of their coefficients adds.
+    """
+    count = vectors.shape[0]
+    groups = groups or [(slice(0, count), np.arange(len(coefficients)))]
+    sums = np.zeros((X.shape[0], 1 + max(outputs.max() for _, outputs in groups)))
+    cost = 20 + int(X.nnz / max(X.shape[0], 1) if sparse.issparse(X) else X.shape[1])
+    row_cuts, column_cuts = tiles(X.shape[0], count, cost)
+    # A user's kernel may not be safe to call from several threads.
+    work = X.shape[0] * count * cost if isinstance(kernel, RBF | Polynomial) else 0
+
+    def add_tile(against: Callable[[Matrix], Floats], parts: list[Any], rows: slice) -> None:
+        K = against(embed(X[rows]))
+        for part, outputs, u in parts:
+            sums[rows, outputs] += K[:, part] @ u
+
+    for cut in column_cuts:
+        parts = []
+        for group, outputs in groups:
+            start, stop = max(group.start, cut.start), min(group.stop, cut.stop)
+            if start < stop:
+                within_tile = slice(start - cut.start, stop - cut.start)
+                parts.append((within_tile, outputs, coefficients[:, start:stop].T.copy()))
+        add = partial(add_tile, _against(kernel, vectors[cut]), parts)
+        threads.each(add, row_cuts, work / len(column_cuts))
+    return sums
+
+
+def _against(kernel: Kernel, vectors: Matrix) -> Callable[[Matrix], Floats]:
+    """X ↦ K(X, vectors)."""
+    if isinstance(kernel, Precomputed):
+        return lambda X: dense(X[:, vectors])
+    if isinstance(kernel, RBF):
+        return kernel.against(vectors)
+    return partial(kernel_values, kernel, B=vectors)
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from html import escape
 
 _WIDTH = 100
@@ -36,15 +36,9 @@ class Summary:
         for name, fact in self.facts.items():
             lines += _wrapped(f"  {name:{width}}  ", fact, indent=width + 4)
         if self.table:
-            widths = [max(map(len, column)) for column in zip(*self.table, strict=True)]
-            lines.append("")
-            for row in self.table:
-                cells = [
-                    cell.ljust(width) if i < self.text_columns else cell.rjust(width)
-                    for i, (cell, width) in enumerate(zip(row, widths, strict=True))
-                ]
-                lines.append("  " + "  ".join(cells).rstrip())
-            lines += [""] * bool(self.notes)
+            lines += ["", *self._table_lines()]
+            if self.notes:
+                lines.append("")
         for note in self.notes:
             lines += _wrapped("  ", note, indent=4)
         return "\n".join(lines)
@@ -64,9 +58,28 @@ class Summary:
         parts += [f'<p style="margin:.3em 0;font-size:.9em">{escape(n)}</p>' for n in self.notes]
         return f'<div class="svmqp tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
+    def reworded(self, reword: Callable[[str], str]) -> Summary:
+        """With `reword` applied to the title, the facts and the notes."""
+        facts = {name: reword(fact) for name, fact in self.facts.items()}
+        notes = [reword(note) for note in self.notes]
+        return replace(self, title=reword(self.title), facts=facts, notes=notes)
+
+    def _table_lines(self) -> list[str]:
+        widths = [max(map(len, column)) for column in zip(*self.table, strict=True)]
+        lines = []
+        for row in self.table:
+            cells = [
+                cell.ljust(width) if i < self.text_columns else cell.rjust(width)
+                for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+            ]
+            lines.append("  " + "  ".join(cells).rstrip())
+        return lines
+
     def _table_cell(self, text: str, row: int, column: int) -> str:
         align = "left" if column < self.text_columns else "right"
-        style = f"{align};white-space:nowrap" + f";{_RULE}" * (row == 0)
+        style = f"{align};white-space:nowrap"
+        if row == 0:
+            style += f";{_RULE}"
         if text.lower().startswith("fails"):
             style += f";background:{_BAD};color:#fff"
         return _cell("td" if row else "th", text, style)
@@ -90,7 +103,9 @@ def figure(value: float) -> str:
     """An error or a bound, to one digit."""
     if math.isnan(value):
         return "-"
-    return "0" if value == 0 else "∞" if math.isinf(value) else f"{value:.0e}"
+    if math.isinf(value):
+        return "∞"
+    return "0" if value == 0 else f"{value:.0e}"
 
 
 def badge(verdict: str) -> str:

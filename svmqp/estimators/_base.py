@@ -7,7 +7,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmqp import multiclass
+from svmqp.backends.native import Native
 from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
@@ -60,6 +61,9 @@ gap_ : float
 solution_ : Solution or tuple of Solution
     The checked solution, or one for each subproblem."""
 
+Slack: TypeAlias = Literal["linear", "squared"] | float
+
+#: The megabytes that the native solver keeps for rows of K, unless it is given more.
 _NATIVE_CACHE = 1_000.0
 
 _Class = TypeVar("_Class", bound=type)
@@ -108,15 +112,15 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_machine")
+        return hasattr(self, "_predictor")
 
     @property
     def coef_(self) -> Matrix:
         """The weights of the linear kernel, in one row for each subproblem."""
         check_is_fitted(self)
-        if self._machine.weights is None or not isinstance(self._machine.kernel, Linear):
+        if self._predictor.weights is None or not isinstance(self._predictor.kernel, Linear):
             raise AttributeError("coef_ is only available when using a linear kernel")
-        w = self._machine.weights
+        w = self._predictor.weights
         return self._like_input(w.copy() if sparse.issparse(w) else frozen(w.view()))
 
     @abstractmethod
@@ -131,8 +135,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _begin(self, *arrays: Any) -> Any:
         """Validate training data. Until `_fit` succeeds, there is no model to predict with."""
-        if hasattr(self, "_machine"):
-            del self._machine
+        if hasattr(self, "_predictor"):
+            del self._predictor
         checked = self._validated(*arrays)
         X = checked if len(arrays) == 1 else checked[0]
         self._sparse_type = type(X) if sparse.issparse(X) else None
@@ -146,23 +150,24 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     def _solve(
         self, parts: Split, start: Sequence[Solution] | None, time_limit: float | None
     ) -> tuple[Solution, ...]:
+        formulation = self._formulation()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", NoMargin)  # here it becomes an error
             return multiclass.solve_each(
-                self._formulation(),
+                formulation,
                 parts,
                 backend=self.backend,
                 tol=self.tol,
                 time_limit=time_limit,
                 n_jobs=self.n_jobs,
                 start=start,
-                options=self._options(),
+                options=self._options(formulation, parts),
             )
 
     def _fit(self, parts: Split) -> None:
         solutions = self._solve(parts, self._start(parts), self.time_limit)
-        machine = multiclass.predictor(parts, solutions)
-        self._machine, self._parts, self._solutions = machine, parts, solutions
+        predictor = multiclass.assemble_with_unit_margin(parts, solutions)
+        self._predictor, self._parts, self._solutions = predictor, parts, solutions
         self.solution_ = solutions[0] if len(solutions) == 1 else solutions
         self.gap_ = max(solution.gap for solution in solutions)
         self.fit_status_ = int(any(solution.status != "optimal" for solution in solutions))
@@ -170,32 +175,34 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         steps = np.array([max(solution.iterations, 1) for solution in solutions])
         self.n_iter_ = int(steps[0]) if parts.scheme is None else steps
         self.shape_fit_ = parts.data.X.shape
-        self.support_ = machine.support.astype(np.int32)
-        self.n_support_ = machine.support_counts.astype(np.int32)
-        precomputed = isinstance(machine.kernel, Precomputed)
-        vectors = np.empty((0, 0)) if precomputed else machine.support_vectors
+        self.support_ = predictor.support.astype(np.int32)
+        self.n_support_ = predictor.support_counts.astype(np.int32)
+        precomputed = isinstance(predictor.kernel, Precomputed)
+        vectors = np.empty((0, 0)) if precomputed else predictor.support_vectors
         self.support_vectors_ = self._like_input(vectors)
-        self.dual_coef_ = self._like_input(machine.coefficients)
-        self.intercept_ = machine.b
+        self.dual_coef_ = self._like_input(predictor.coefficients)
+        self.intercept_ = predictor.b
         if self.fit_status_:
-            warnings.warn(self._complaint(), MissedTolerance, stacklevel=3)
+            warnings.warn(self._why_not_optimal(), MissedTolerance, stacklevel=3)
 
     def _decisions(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = self._validated(X, reset=False)
         with threads.limited(validation.n_jobs(self.n_jobs)):
-            return self._machine.decisions(X)
+            return self._predictor.decisions(X)
 
     def _like_input(self, matrix: Matrix) -> Matrix:
+        """Sparse if the training data was, as scikit-learn's attributes are."""
         return matrix if self._sparse_type is None else self._sparse_type(matrix)
 
-    def _options(self) -> dict[str, float] | None:
+    def _options(self, formulation: Formulation, parts: Split) -> dict[str, float] | None:
+        """`cache_size` and `max_iter` as raw options, which only the native solver has."""
         options = {}
         if validation.positive("cache_size", self.cache_size) > _NATIVE_CACHE:
             options["cache_mb"] = self.cache_size
         if self.max_iter != -1:
             options["max_iter"] = validation.positive("max_iter", self.max_iter)
-        if multiclass.is_native(self.backend):
+        if isinstance(multiclass.chosen_backend(formulation, parts, self.backend), Native):
             return options
         if "max_iter" in options:
             raise InputError(
@@ -205,21 +212,27 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         return None
 
     def _start(self, parts: Split) -> Sequence[Solution] | None:
+        """The last fit's solutions, if `warm_start` is set and they are for the same labels."""
         if not (self.warm_start and hasattr(self, "_parts")):
             return None
         same = self._parts.scheme == parts.scheme and np.array_equal(self._parts.codes, parts.codes)
         return self._solutions if same else None
 
-    def _complaint(self) -> str:
+    def _why_not_optimal(self) -> str:
         missed = [solution for solution in self._solutions if solution.status != "optimal"]
         worst = max(missed, key=lambda solution: solution.gap)
-        where = f" in {len(missed)} of {len(self._solutions)} subproblems"
-        head = f"{type(self).__name__} is not optimal" + where * (len(self._solutions) > 1)
+        head = f"{type(self).__name__} is not optimal"
+        if len(self._solutions) > 1:
+            head += f" in {len(missed)} of {len(self._solutions)} subproblems"
         if worst.status != "limit":
-            return f"{head}: {worst.reason.replace('--scale standard', 'StandardScaler')}."
+            # The advice names an argument of `svmqp.load`, which the estimators lack.
+            reason = worst.reason.replace("`scale='standard'`", "StandardScaler")
+            return f"{head}: {reason}."
+        remedy = "scale the features (StandardScaler)"
         limits = {"time_limit": self.time_limit is not None, "max_iter": self.max_iter != -1}
-        given = " or ".join(name for name, is_set in limits.items() if is_set)
-        remedy = f"raise {given}, or " * bool(given) + "scale the features (StandardScaler)"
+        given = [name for name, is_set in limits.items() if is_set]
+        if given:
+            remedy = f"raise {' or '.join(given)}, or {remedy}"
         return f"{head}: it stopped with a gap of {worst.gap:.1e}, above {worst.tol:g}; {remedy}."
 
 

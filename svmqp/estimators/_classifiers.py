@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -21,10 +21,10 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.estimators import _labels, _probability
-from svmqp.estimators._base import Estimator, MissedTolerance, documented, weights
-from svmqp.formulations._base import Slack
+from svmqp.estimators._base import Estimator, MissedTolerance, Slack, documented, weights
 from svmqp.linalg.arrays import Floats
 from svmqp.multiclass import Predictor, Scheme, Split, voting
+from svmqp.multiclass.labels import ClassWeight, class_factors
 
 _PARAMETERS = """\
 multiclass : {"ovo", "ovr"}
@@ -36,7 +36,7 @@ decision_function_shape : {"ovr", "ovo"}
 probability : bool
     Also fit `predict_proba`, by Platt's method on five folds.
 random_state : int or RandomState, optional
-    Deals those folds. With None they are the same every time.
+    Assigns the rows to those folds. With None they are the same every time.
 break_ties : bool
     Accepted, and without effect: a tied vote always goes to the larger summed margin."""
 
@@ -54,7 +54,7 @@ def _has_probabilities(classifier: Classifier) -> bool:
 @dataclass(kw_only=True, repr=False, eq=False)
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     multiclass: Scheme = "ovo"
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    class_weight: ClassWeight = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
     probability: bool = False
     random_state: Any = None
@@ -65,15 +65,17 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         X, y = self._begin(X, y)
         deadline = time.perf_counter() + validation.time_limit(self.time_limit)
         validation.choice("multiclass", self.multiclass, multiclass.SCHEMES)
-        self._by_pair()
+        self._by_pair()  # which checks decision_function_shape
         weight = weights(sample_weight, len(y))
         labels, codes = _labels.encoded(y)
         totals = np.bincount(codes, weight).astype(float)
-        factors = _labels.class_factors(self.class_weight, labels, totals)
+        _labels.require_known_keys(self.class_weight, labels.tolist())
+        factors = class_factors(self.class_weight, labels.tolist(), totals)
         kept = _labels.weighted(labels, totals * factors)
         data = self._dataset(X, codes, weight * factors[codes])
         parts = multiclass.split(data, self.multiclass, names=list(map(str, labels[kept])))
-        self.classes_, self.class_weight_, self._sigmoids = labels[kept], factors[kept], None
+        self.classes_, self.class_weight_ = labels[kept], factors[kept]
+        self._sigmoids = None
         self._fit(parts)
         if self._wants_probabilities:
             self._sigmoids = self._calibrate(weight, deadline)
@@ -92,11 +94,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         decisions = self._decisions(X)
         if len(self.classes_) == 2:
             return decisions[:, 0]
-        return decisions if self._by_pair() else voting.scores(decisions, self._machine.sides)
+        return decisions if self._by_pair() else voting.scores(decisions, self._predictor.sides)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row of X. With a precomputed kernel, X is K(new, training)."""
-        winners = voting.winners(self._decisions(X), self._machine.sides)
+        winners = voting.winners(self._decisions(X), self._predictor.sides)
         return self.classes_[winners]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
@@ -105,7 +107,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         decisions = self._decisions(X)
         if self._sigmoids is None:
             raise InputError("this model was fitted with probability=False; fit it again.")
-        return _probability.of_classes(decisions, self._sigmoids, self._machine.sides)
+        return _probability.of_classes(decisions, self._sigmoids, self._predictor.sides)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
@@ -118,6 +120,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return bool(self.probability) and not isinstance(self.probability, str)
 
     def _by_pair(self) -> bool:
+        """Whether `decision_function` has a column for each pair of classes."""
         shape = self.decision_function_shape
         by_pair = validation.choice("decision_function_shape", shape, multiclass.SCHEMES) == "ovo"
         if by_pair and self.multiclass == "ovr":
@@ -128,15 +131,16 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return by_pair
 
     def _calibrate(self, weight: Floats, deadline: float) -> Floats:
+        """The slope and offset of each subproblem's sigmoid, for `predict_proba`."""
         stopped: list[bool] = []
 
         def refit(fold: Split) -> Predictor:
             solutions = self._solve(fold, None, max(deadline - time.perf_counter(), 1e-9))
             stopped.extend(solution.status == "limit" for solution in solutions)
-            return multiclass.predictor(fold, solutions)
+            return multiclass.assemble_with_unit_margin(fold, solutions)
 
         rng = check_random_state(0 if self.random_state is None else self.random_state)
-        sigmoids = _probability.sigmoids(self._parts, self._machine, weight, refit, rng)
+        sigmoids = _probability.sigmoids(self._parts, self._predictor, weight, refit, rng)
         if any(stopped):
             message = "the fits behind predict_proba were cut short; raise time_limit or max_iter."
             warnings.warn(message, MissedTolerance, stacklevel=3)

@@ -32,14 +32,17 @@ def kernel_of(
     if callable(kernel):
         return kernel  # type: ignore[no-any-return]
     validation.choice("kernel", kernel, _NAMES)
-    if kernel in {"linear", "precomputed"}:
-        return Linear() if kernel == "linear" else Precomputed()
+    if kernel == "linear":
+        return Linear()
+    if kernel == "precomputed":
+        return Precomputed()
     if isinstance(gamma, str) and validation.choice("gamma", gamma, ("scale", "auto")) == "auto":
         gamma = 1 / X.shape[1]
     if kernel == "poly":
         return Polynomial(degree, gamma, coef0)
     if kernel == "rbf":
         return RBF(gamma)
-    resolved = Dataset(X, weight, RBF(gamma), weight).kernel
+    # A Dataset works out a γ of "scale". Its labels play no part in that.
+    resolved = Dataset(X, np.zeros(len(weight)), RBF(gamma), weight).kernel
     assert isinstance(resolved, RBF)
     return Sigmoid(gamma_of(resolved), validation.number("coef0", coef0))

@@ -31,30 +31,16 @@ def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     return labels, codes
 
 
-def class_factors(class_weight: Any, labels: NDArray[Any], totals: Floats) -> Floats:
-    """What `class_weight` multiplies each class by, given the classes' total weights."""
-    if class_weight is None:
-        return np.ones(len(labels))
+def require_known_keys(class_weight: Any, labels: list[Any]) -> None:
+    """A fold may lack a class, so an unknown key is a mistake only if some class has no key."""
     if not isinstance(class_weight, Mapping):
-        if not (isinstance(class_weight, str) and class_weight == "balanced"):
-            raise InputError(f"class_weight is {class_weight!r}; give a dict, 'balanced' or None.")
-        share = totals.sum() / np.count_nonzero(totals)
-        return np.asarray(share / np.where(totals > 0, totals, np.inf))
-    known = labels.tolist()
-    # A fold may lack a class, so a key with no rows is a slip only if some class has no key.
-    strays = [key for key in class_weight if key not in known]
-    if strays and any(label not in class_weight for label in known):
+        return
+    unknown = [key for key in class_weight if key not in labels]
+    if unknown and any(label not in class_weight for label in labels):
         raise InputError(
-            f"class_weight has the key {strays[0]!r}, which is not in y; "
-            f"its keys must be labels, such as {known[0]!r}."
+            f"class_weight has the key {unknown[0]!r}, which is not in y; "
+            f"its keys must be labels, such as {labels[0]!r}."
         )
-    factors = np.empty(len(known))
-    for position, label in enumerate(known):
-        name = f"class_weight[{label!r}]"
-        factors[position] = factor = validation.number(name, class_weight.get(label, 1.0))
-        if not 0 <= factor < np.inf:
-            raise InputError(f"{name} is {factor:g}; give a finite weight of 0 or more.")
-    return factors
 
 
 def weighted(labels: NDArray[Any], totals: Floats) -> Mask:
@@ -62,6 +48,7 @@ def weighted(labels: NDArray[Any], totals: Floats) -> Mask:
     kept = totals > 0
     if kept.sum() < 2:
         found = f"only one class ({labels[kept][0]})" if kept.any() else "no class"
-        which = " with a positive weight" * (not kept.all())
-        raise InputError(f"y has {found}{which}; a classifier needs rows of two.")
+        if not kept.all():
+            found += " with a positive weight"
+        raise InputError(f"y has {found}; a classifier needs rows of two.")
     return kept

@@ -13,10 +13,7 @@ from svmqp import multiclass
 from svmqp.core.formulation import Formulation
 from svmqp.estimators._base import Estimator, documented, weights
 from svmqp.linalg.arrays import Floats, Indices
-
-#: Values of f below this share of ρ are rounding. Many training rows have f = 0 exactly, and
-#: would otherwise be called outliers at random.
-ON_BOUNDARY = 1e-11
+from svmqp.multiclass.predictor import ON_BOUNDARY
 
 
 @documented()

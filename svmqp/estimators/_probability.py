@@ -17,24 +17,24 @@ from svmqp.multiclass import Predictor, Split
 from svmqp.multiclass.voting import Sides
 
 _FOLDS = 5
-#: No subproblem is surer than this, which keeps the coupling regular and the logarithms finite.
+#: The least probability of either side, which keeps the coupling solvable and logarithms finite.
 _LEAST = 1e-7
 
 
 def sigmoids(
     parts: Split,
-    machine: Predictor,
+    predictor: Predictor,
     weight: Floats,
     refit: Callable[[Split], Predictor],
     rng: np.random.RandomState,
 ) -> Floats:
     """Each subproblem's slope and offset, fitted to decision values on rows that were held out.
 
-    A fold that cannot be held out keeps the values of `machine`. So does a class with fewer rows
-    than there are folds: held out, so few rows are misjudged as a rule.
+    A fold that cannot be held out keeps the values of `predictor`. So does a class with fewer rows
+    than there are folds: without one of so few rows, the fit would usually misclassify it.
     """
-    data, f = parts.data, machine.decisions(parts.data.X)
-    folds = _deal(parts, rng)
+    data, f = parts.data, predictor.decisions(parts.data.X)
+    folds = _assign_folds(parts, rng)
     for fold in np.unique(folds[folds >= 0]):
         rest = Dataset(data.X, data.y, data.kernel, data.sample_weight * (folds != fold))
         with contextlib.suppress(InputError):  # ν can leave its range when rows are taken away
@@ -50,6 +50,7 @@ def sigmoids(
 
 
 def of_classes(decisions: Floats, sigmoids: Floats, sides: Sides) -> Floats:
+    """The probability of each class, for each row of the subproblems' decision values."""
     positive = special.expit(decisions * sigmoids[:, 0] + sigmoids[:, 1]).clip(_LEAST, 1 - _LEAST)
     if sides[0][0] is None:
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))
@@ -57,10 +58,11 @@ def of_classes(decisions: Floats, sigmoids: Floats, sides: Sides) -> Floats:
     return np.concatenate([_coupled(positive[rows], np.array(sides)) for rows in cuts])
 
 
-def _deal(parts: Split, rng: np.random.RandomState) -> Indices:
+def _assign_folds(parts: Split, rng: np.random.RandomState) -> Indices:
     """Each row's fold, with every class spread evenly, or −1 for a row that is never held out.
 
-    The fold follows from the row's values, so that its copies stay together as a weight would.
+    Equal rows share a fold, so that two copies of a row act like a weight of 2. They are found
+    by their product with a random vector.
     """
     data = parts.data
     keys = sparse.csr_array(data.X) @ rng.standard_normal(data.X.shape[1])
@@ -74,7 +76,11 @@ def _deal(parts: Split, rng: np.random.RandomState) -> Indices:
 
 
 def _platt(f: Floats, positive: Mask, weight: Floats) -> Floats:
-    """The likeliest slope and offset. The slope is kept from going negative, and reversing f."""
+    """Platt scaling: the slope and offset with P(positive) = expit(slope·f + offset).
+
+    This is logistic regression on f alone, with Platt's targets, which lie just inside 0 and 1.
+    f is standardised first. The slope is kept at 0 or more, so that it cannot reverse f.
+    """
     above, below = weight @ positive, weight @ ~positive
     target = np.where(positive, (above + 1) / (above + 2), 1 / (below + 2))
     share = weight / weight.sum()
@@ -84,8 +90,8 @@ def _platt(f: Floats, positive: Mask, weight: Floats) -> Floats:
 
     def loss(line: Floats) -> tuple[float, Floats]:
         z = design @ line
-        slope = (share * (special.expit(z) - target)) @ design
-        return float(share @ (np.logaddexp(0, z) - target * z)), slope
+        gradient = (share * (special.expit(z) - target)) @ design
+        return float(share @ (np.logaddexp(0, z) - target * z)), gradient
 
     bounds = (0, None), (None, None)
     slope, offset = optimize.minimize(loss, [1.0, 0.0], jac=True, bounds=bounds, tol=1e-12).x
@@ -93,12 +99,19 @@ def _platt(f: Floats, positive: Mask, weight: Floats) -> Floats:
 
 
 def _coupled(later: Floats, pairs: Indices) -> Floats:
-    """The p with Σp = 1 that minimises Σ (r_ji p_i − r_ij p_j)², where r_ij is P(i | i or j)."""
-    (i, j), k = pairs.T, pairs.max() + 1
+    """Pairwise coupling, by the second method of Wu, Lin and Weng.
+
+    With r_ij = P(i | i or j), it finds the p with Σp = 1 that minimises Σ (r_ji p_i − r_ij p_j)².
+    The optimality conditions are one linear system for each row. `later` holds the probability of
+    the later class of each of `pairs`.
+    """
+    i, j = pairs.T
+    k = pairs.max() + 1
     r = np.zeros((len(later), k, k))
     r[:, j, i], r[:, i, j] = later, 1 - later
     system = np.ones((len(later), k + 1, k + 1))
-    system[:, :k, :k], system[:, k, k] = -r * r.transpose(0, 2, 1), 0
+    system[:, :k, :k] = -r * r.transpose(0, 2, 1)
+    system[:, k, k] = 0
     system[:, range(k), range(k)] = (r**2).sum(axis=1)
     p = np.linalg.solve(system, np.eye(k + 1)[k])[:, :k].clip(min=_LEAST**2)
     return np.asarray(p / p.sum(axis=1, keepdims=True))

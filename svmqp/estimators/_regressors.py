@@ -11,8 +11,7 @@ from svmqp import formulations as fm
 from svmqp import multiclass
 from svmqp.core import validation
 from svmqp.core.formulation import Formulation
-from svmqp.estimators._base import Estimator, documented, weights
-from svmqp.formulations._base import Slack
+from svmqp.estimators._base import Estimator, Slack, documented, weights
 from svmqp.linalg.arrays import Floats
 
 

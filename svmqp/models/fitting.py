@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
@@ -11,7 +10,8 @@ from svmqp import multiclass
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Kernel
 from svmqp.core.solution import Solution
-from svmqp.models.document import kernel_record
+from svmqp.display.plain import strict_json
+from svmqp.models.predictor_record import kernel_record
 from svmqp.models.settings import Settings
 from svmqp.multiclass import Predictor, Split
 
@@ -39,24 +39,37 @@ def worst(solutions: Sequence[Solution]) -> Solution:
 
 
 def parameters(formulation: Formulation, kernel: Kernel) -> dict[str, Any]:
-    """By the names of the flags. JSON has no infinity, so the hard margin's C is None."""
-    names = "C", "epsilon", "nu", "slack"
-    found = {name: getattr(formulation, name) for name in names if hasattr(formulation, name)}
-    values = kernel_record(kernel)
-    found |= {"kernel": values.pop("name"), **values}
-    return {name: None if value == math.inf else value for name, value in found.items()}
+    """The formulation's attributes that are numbers or words, and then the kernel's.
+
+    JSON has no infinity, so the hard margin's C is None.
+    """
+    owner = getattr(formulation, "primal", formulation)  # a dual has its primal's parameters
+    attributes = strict_json(vars(owner))
+    own = {
+        name: value
+        for name, value in attributes.items()
+        if not name.startswith("_") and isinstance(value, int | float | str | None)
+    }
+    of_kernel = kernel_record(kernel)
+    of_kernel = {"kernel": of_kernel.pop("name"), **of_kernel}
+    for name in own.keys() & of_kernel.keys():
+        own[f"{formulation.label}.{name}"] = own.pop(name)
+    return own | of_kernel
 
 
-def record(solutions: Sequence[Solution], machine: Predictor) -> dict[str, Any]:
+def record(solutions: Sequence[Solution], predictor: Predictor, rows: int) -> dict[str, Any]:
+    """`Model.training`. Of several subproblems, it has the worst one's status and gap."""
     solution = worst(solutions)
-    return {
+    values = {
         "svmqp": version("svmqp"),
         "status": solution.status,
         "reason": solution.reason,
         "gap": solution.gap,
         "objective": sum(each.objective for each in solutions),
         "backend": solution.backend,
-        "parameters": parameters(solution.formulation, machine.kernel),
+        "parameters": parameters(solution.formulation, predictor.kernel),
         "subproblems": len(solutions),
-        "n_support": len(machine.support),
+        "n_support": len(predictor.support),
+        "rows": rows,
     }
+    return strict_json(values)

@@ -1,4 +1,4 @@
-"""A machine together with the recipe for its input."""
+"""A predictor, together with the recipe that turns raw data into its input."""
 
 from __future__ import annotations
 
@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from svmqp.core import atomic
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, describe, gamma_of
+from svmqp.core.solution import Solution
 from svmqp.display.words import plural
 from svmqp.files.read import code_like, read_like
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
 from svmqp.linalg.arrays import Floats
-from svmqp.models import export, storage
+from svmqp.models import conversion, libsvm_export, storage
 from svmqp.models.tasks import Task
 from svmqp.multiclass import Predictor, voting
 
@@ -27,7 +28,8 @@ from svmqp.multiclass import Predictor, voting
 class Model:
     """A trained SVM that keeps its column names, category coding, scaling and labels.
 
-    It comes from `train`, `Model.load` or `Model.from_estimator`, and always takes raw data.
+    It comes from `train`, `Model.load`, `Model.from_solution` or `Model.from_estimator`, and
+    always takes raw data.
 
     Attributes
     ----------
@@ -40,23 +42,25 @@ class Model:
     task: Task
     training: Mapping[str, Any]
     _recipe: Recipe
-    _machine: Predictor
+    _predictor: Predictor
 
     def __repr__(self) -> str:
-        classes = self._machine.classes
+        classes = self._predictor.classes
         task = self.task if classes is None else f"{len(classes):,} classes"
         features = plural(self._recipe.width, "feature")
-        return f"Model({task}, {features}, {describe(self._machine.kernel)})"
+        return f"Model({task}, {features}, {describe(self._predictor.kernel)})"
 
     @property
     def classes(self) -> NDArray[Any] | None:
         """The labels that `predict` can give, in the order of `decision_function`; or None."""
-        classes, labels = self._machine.classes, self._recipe.labels
+        classes, labels = self._predictor.classes, self._recipe.labels
         if classes is None:
             return None
-        if labels.positive is not None or not labels.numeric:
+        if not labels.numeric:
+            return np.array(self._recipe.spell(classes))
+        if labels.positive is not None:  # the predictor's classes are then ±1
             names = self._recipe.spell(classes)
-            if not labels.numeric or len(labels.classes) > 2:
+            if len(labels.classes) > 2:  # so one name is "the rest"
                 return np.array(names)
             classes = np.array([labels.values[labels.classes.index(name)] for name in names])
         whole = (classes == classes.round()).all() and np.abs(classes).max() <= 2**53
@@ -71,8 +75,8 @@ class Model:
             Raw data, with or without the label. Columns are matched by name where both sides have
             names, and otherwise by position.
         **reading
-            The flags of ``svmqp predict``: `missing`, `label`, `drop`, and for a file `header`,
-            `delimiter` and the other arguments of `svmqp.load` that say how it is written.
+            `missing`, `label`, `drop`, and for a file `header`, `delimiter` and
+            the other arguments of `svmqp.load` that say how it is written.
         """
         return predictions(self, decisions(self, self._table(X, reading)), self.classes)
 
@@ -86,7 +90,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, whole or not at all."""
-        storage.write(path, self.task, self.training, self._recipe, self._machine)
+        storage.write(path, self.task, self.training, self._recipe, self._predictor)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:
@@ -100,14 +104,33 @@ class Model:
         return cls(*storage.read(path))
 
     @classmethod
+    def from_solution(
+        cls, solution: Solution, *, task: Task | None = None, label: str = "label"
+    ) -> Model:
+        """The model of any solution that has a decision function. It needs no formulation's code.
+
+        It takes X as the solution's `Dataset` holds it: any scaling or coding that `svmqp.load`
+        did is not part of the model.
+
+        Parameters
+        ----------
+        solution : Solution
+        task : {"classification", "regression", "one-class"}, optional
+            Whether to predict a class by the sign of f, f itself, or ±1 for inside and outside.
+            By default the first if the formulation fitted ±1, the last if it fitted only +1, and
+            otherwise a regression.
+        label : str
+            The column to score against, in files that have a header.
+        """
+        return cls(*conversion.of_solution(solution, task, label))
+
+    @classmethod
     def from_estimator(cls, estimator: Any, *, label: str = "label") -> Model:
         """The model of a fitted estimator from `svmqp.estimators`, without its probabilities.
 
         `label` names the column to score against, in files that have a header.
         """
-        from svmqp.models.conversion import parts_of
-
-        return cls(*parts_of(estimator, label))
+        return cls(*conversion.of_estimator(estimator, label))
 
     def export_libsvm(self, path: str | os.PathLike[str]) -> None:
         """Write a model with which LIBSVM predicts the same from the same raw data.
@@ -115,9 +138,10 @@ class Model:
         Raises
         ------
         InputError
-            With the reason, if LIBSVM's format cannot hold this model.
+            With the reason, if LIBSVM's format cannot hold this model, or if LIBSVM's
+            arithmetic would predict otherwise with it.
         """
-        atomic.write_text(path, export.text(self.task, self._recipe, self._machine))
+        atomic.write_text(path, libsvm_export.text(self.task, self._recipe, self._predictor))
 
     def _table(self, X: Any, reading: Mapping[str, Any]) -> Table:
         if isinstance(X, str | os.PathLike):
@@ -131,34 +155,39 @@ def recipe_of(model: Model) -> Recipe:
 
 def decisions(model: Model, table: Table) -> Floats:
     """f(x) for each row of a coded table, in one column for each subproblem."""
-    machine = model._machine
+    predictor = model._predictor
     with np.errstate(over="ignore", invalid="ignore"):
-        values = machine.decisions(table.X)
-        if table.beyond is not None and isinstance(machine.kernel, RBF):
-            fading = np.exp(-gamma_of(machine.kernel) * table.beyond)[:, None]
-            values = (values - machine.intercepts) * fading + machine.intercepts
+        values = predictor.decisions(table.X)
+        if table.beyond is not None and isinstance(predictor.kernel, RBF):
+            # Features that training never saw add to the row's distance from every support vector.
+            fading = np.exp(-gamma_of(predictor.kernel) * table.beyond)[:, None]
+            values = (values - predictor.intercepts) * fading + predictor.intercepts
         overflows = ~np.isfinite(np.abs(values).sum(axis=1))
     if overflows.any():
         raise InputError(
-            f"the {describe(machine.kernel)} overflows on row {overflows.argmax() + 1:,}; "
+            f"the {describe(predictor.kernel)} overflows on row {overflows.argmax() + 1:,}; "
             "correct its values."
         )
     return values
 
 
 def predictions(model: Model, values: Floats, names: NDArray[Any] | None = None) -> NDArray[Any]:
-    """From `decisions` to `names`, one for each class; by default those of a coded table."""
-    machine = model._machine
-    if machine.classes is not None:
-        return (machine.classes if names is None else names)[voting.winners(values, machine.sides)]
-    return values[:, 0] if model.task == "regression" else np.where(values[:, 0] > 0, 1, -1)
+    """The prediction for each row of `decisions`. `names` stand in for the predictor's classes."""
+    predictor = model._predictor
+    if model.task == "regression":
+        return values[:, 0]
+    if predictor.classes is None:
+        return np.where(values[:, 0] > 0, 1, -1)
+    classes = predictor.classes if names is None else names
+    return classes[voting.winners(values, predictor.sides)]
 
 
 def decision_values(model: Model, values: Floats) -> Floats:
-    return values[:, 0] if values.shape[1] == 1 else voting.scores(values, model._machine.sides)
+    """From `decisions` to what `Model.decision_function` returns."""
+    return values[:, 0] if values.shape[1] == 1 else voting.scores(values, model._predictor.sides)
 
 
 def class_names(model: Model) -> list[str] | None:
     """The classes as the training file spells them."""
-    classes = model._machine.classes
+    classes = model._predictor.classes
     return None if classes is None else model._recipe.spell(classes)

@@ -15,7 +15,7 @@ from svmqp.linalg.arrays import Matrix, frozen
 
 _TYPES = {"float64": "<f8", "int64": "<i8"}
 #: With fewer than one non-zero in this many, as in the w of very wide data, zeros are left out.
-_FEW_IN = 64
+_SPARSE_RATIO = 64
 
 
 class Damaged(Exception):
@@ -35,9 +35,10 @@ def pack(array: Matrix) -> dict[str, Any]:
         return {"type": "csr", "shape": shape} | {name: pack(part) for name, part in parts.items()}
     kind = "float64" if array.dtype.kind == "f" else "int64"
     stored: dict[str, Any] = {"type": kind, "shape": shape}
-    if _FEW_IN * (np.count_nonzero(array) + 1) <= array.size:
+    if _SPARSE_RATIO * (np.count_nonzero(array) + 1) <= array.size:
         places = np.flatnonzero(array)
-        stored["places"], array = pack(places), array.flat[places]
+        stored["places"] = pack(places)
+        array = array.flat[places]
     content = zlib.compress(array.astype(_TYPES[kind], copy=False).tobytes())
     return stored | {"data": base64.b64encode(content).decode()}
 
@@ -57,12 +58,13 @@ def unpack(name: str, stored: Any, kind: str, shape: tuple[int | None, ...]) -> 
     found = _fitting_shape(name, stored, kind, shape)
     size = math.prod(found)
     if "places" not in stored:
-        return _inflated(name, stored, size).reshape(found)
+        return _decompressed(name, stored, size).reshape(found)
     (count,) = _fitting_shape(f"{name}.places", stored["places"], "int64", (None,))
     require(count <= size, f"{name}.places are too many")
-    places, array = _inflated(f"{name}.places", stored["places"], count), np.zeros(found, kind)
+    places = _decompressed(f"{name}.places", stored["places"], count)
     require(((places >= 0) & (places < size)).all(), f"{name}.places are out of range")
-    array.flat[places] = _inflated(name, stored, count)
+    array = np.zeros(found, kind)
+    array.flat[places] = _decompressed(name, stored, count)
     return frozen(array)
 
 
@@ -99,15 +101,16 @@ def _fitting_shape(name: str, stored: Any, kind: str, wanted: tuple[int | None, 
     return shape
 
 
-def _inflated(name: str, stored: dict[str, Any], count: int) -> NDArray[Any]:
-    inflater, kind = zlib.decompressobj(), stored["type"]
+def _decompressed(name: str, stored: dict[str, Any], count: int) -> NDArray[Any]:
+    """Exactly `count` numbers. Data that would expand to more is not expanded."""
+    decompressor, kind = zlib.decompressobj(), stored["type"]
     try:
-        content = inflater.decompress(
+        content = decompressor.decompress(
             base64.b64decode(stored["data"], validate=True), 8 * count + 1
         )
     except (KeyError, TypeError, ValueError, zlib.error):
         raise Damaged(f"{name} cannot be decoded") from None
-    require(inflater.eof and len(content) == 8 * count, f"{name} does not fill its shape")
+    require(decompressor.eof and len(content) == 8 * count, f"{name} does not fill its shape")
     values = np.frombuffer(content, _TYPES[kind]).astype(kind, copy=False)
     require(np.isfinite(values).all(), f"{name} is not finite")
     return values

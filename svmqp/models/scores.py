@@ -43,7 +43,9 @@ def criterion(score: Mapping[str, Any]) -> str:
 
 
 def loss(score: Mapping[str, Any]) -> float:
-    return float(score["rmse"] if "rmse" in score else -score[criterion(score)])
+    """What a search minimises."""
+    name = criterion(score)
+    return float(score[name] if name == "rmse" else -score[name])
 
 
 def in_words(score: Mapping[str, Any]) -> str:

@@ -21,9 +21,10 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, gamma_of
 from svmqp.linalg.arrays import Matrix
 from svmqp.models import scores, tasks
-from svmqp.models.document import kernel_record
-from svmqp.models.tasks import ClassWeight, Task
+from svmqp.models.predictor_record import kernel_record
+from svmqp.models.tasks import Task
 from svmqp.multiclass import SCHEMES, Scheme
+from svmqp.multiclass.labels import ClassWeight
 
 #: What a search tries, as powers of two. γ is in units of "scale". For a regression, ε and C are
 #: in units of the labels' standard deviation (but C has no unit if the slack is squared).
@@ -34,7 +35,10 @@ _LINEAR_COSTS = -10, -8, -6, -4, -2, 0, 2, 4, 6
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The arguments of `train`, checked as far as they can be with no data. Empty is not given."""
+    """The arguments of `train`, checked as far as they can be with no data.
+
+    An empty sequence stands for an argument that was not given.
+    """
 
     kernels: Sequence[Kernel]
     task: Task | None = None
@@ -61,7 +65,7 @@ class Settings:
             validation.n_jobs(self.n_jobs)
         for name, value, least in (("cv", self.folds, 2), ("seed", self.seed, 0)):
             if value is not None and not (isinstance(value, numbers.Integral) and value >= least):
-                raise InputError(f"--{name} is {value!r}; give a whole number from {least}.")
+                raise InputError(f"`{name}=...` is {value!r}; give a whole number from {least}.")
         validation.positive("tol", self.tol)
         validation.time_limit(self.time_limit)
         if len({kernel_record(kernel)["name"] for kernel in self.kernels}) > 1:
@@ -69,38 +73,49 @@ class Settings:
         lists = {"C": self.C, "epsilon": self.epsilon, "nu": self.nu, "gamma": self.kernels}
         for name, values in lists.items():
             if len(values) > 1 and not self.search:
-                raise InputError(f"--{name} has {len(values)} values; give one, or add --search.")
+                raise InputError(
+                    f"`{name}=...` has {len(values)} values; give one, or add `search=True`."
+                )
         if self.nu and (self.epsilon or self.slack != "linear"):
-            unused = "--epsilon" if self.epsilon else f"--slack {self.slack}"
-            raise InputError(f"the ν forms have no {unused}; leave out that or --nu.")
+            unused = "`epsilon=...`" if self.epsilon else f"`slack={self.slack!r}`"
+            raise InputError(f"the ν forms have no {unused}; leave out that or `nu=...`.")
 
     @property
     def folds(self) -> int | None:
         return 5 if self.cv is None and self.search else self.cv
 
     def task_for(self, y: NDArray[Any]) -> Task:
-        """A flag that the task has no use for is an error: it would be ignored unseen."""
-        needs: dict[str, tuple[object, Task]] = {
-            "--epsilon": (self.epsilon, "regression"),
-            "--multiclass": (self.multiclass, "classification"),
-            "--class-weight": (self.class_weight, "classification"),
-        }
-        implied = {flag: task for flag, (value, task) in needs.items() if value}
+        """The task that is given, or implied by another argument, or inferred from the labels.
+
+        An argument that the task has no use for is an error, so that it is not silently ignored.
+        """
+        implied: dict[str, Task] = {}
+        if self.epsilon:
+            implied["epsilon"] = "regression"
+        if self.multiclass:
+            implied["multiclass"] = "classification"
+        if self.class_weight:
+            implied["class_weight"] = "classification"
         task = self.task or next(iter(implied.values()), None) or tasks.inferred(y)
-        for flag in (flag for flag in implied if implied[flag] != task):
-            raise InputError(f"{flag} is for {implied[flag]}, not {task}; leave it out.")
+        for name, needed in implied.items():
+            if needed != task:
+                raise InputError(f"`{name}=...` is for {needed}, not {task}; leave it out.")
         if task == "classification" and self.nu and self.C:
-            raise InputError("in a classifier, --nu takes the place of --C; give one of them.")
+            raise InputError(
+                "in a classifier, `nu=...` takes the place of `C=...`; give one of them."
+            )
         return task
 
     def formulations(self, task: Task, y: NDArray[Any]) -> list[Formulation]:
         """From the simplest model to the most flexible, which is how a search breaks ties."""
-        spread = (scores.root_mean_square(y - y.mean()) if task == "regression" else 0) or 1
+        spread = 1.0
+        if task == "regression":
+            spread = scores.root_mean_square(y - y.mean()) or 1.0
         costs, epsilons = self.C or [1.0], self.epsilon or [0.1]
         if self.search:
             powers = _LINEAR_COSTS if isinstance(self.kernels[0], Linear) else _COSTS[task]
-            costs = self.C or _ladder(spread if self.slack == "linear" else 1, powers)
-            epsilons = self.epsilon or _ladder(spread, _EPSILONS)
+            costs = self.C or _powers_of_two(spread if self.slack == "linear" else 1, powers)
+            epsilons = self.epsilon or _powers_of_two(spread, _EPSILONS)
         costs = _ordered("C", costs)
         if self.nu and task == "classification":
             return [fm.NuClassification(nu) for nu in _ordered("nu", self.nu)[::-1]]
@@ -113,7 +128,7 @@ class Settings:
         return [fm.Regression(C, epsilon, self.slack) for epsilon, C in pairs]
 
     def kernels_for(self, X: Matrix) -> list[Kernel]:
-        """In a search, a lone γ of "scale" becomes a ladder about that value."""
+        """In a search, a lone γ of "scale" becomes a range of values around it."""
         first = self.kernels[0]
         if not (self.search and isinstance(first, RBF | Polynomial)):
             return [*self.kernels]
@@ -122,13 +137,13 @@ class Settings:
             resolved: Any = Dataset(X, np.zeros(X.shape[0]), RBF()).kernel
             scale = gamma_of(resolved)
             if len(kernels) == 1:
-                return [replace(first, gamma=gamma) for gamma in _ladder(scale, _GAMMAS)]
+                return [replace(first, gamma=gamma) for gamma in _powers_of_two(scale, _GAMMAS)]
             kernels = [replace(k, gamma=scale) if k.gamma == "scale" else k for k in kernels]
         return sorted(dict.fromkeys(kernels), key=gamma_of)
 
 
-def _ladder(unit: float, powers: Sequence[int]) -> list[float]:
-    """Powers of two, which print exactly and so can be typed in again."""
+def _powers_of_two(unit: float, powers: Sequence[int]) -> list[float]:
+    """`unit`, rounded to a power of two, times 2 to each power. Such numbers print exactly."""
     return [2.0 ** min(round(math.log2(unit)) + power, 1023) for power in powers]
 
 

@@ -9,45 +9,43 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.core import limits, validation
+from svmqp.core import limits
 from svmqp.core.errors import InputError, Notice
 from svmqp.display.words import listed, quoted
 from svmqp.files.column import meaning
 from svmqp.files.recipe import Recipe
 from svmqp.linalg.arrays import Floats
+from svmqp.multiclass.labels import FEW_CLASSES, ClassWeight, class_factors, look_like_classes
 
 Task: TypeAlias = Literal["classification", "regression", "one-class"]
 TASKS: tuple[Task, ...] = get_args(Task)
-ClassWeight: TypeAlias = Literal["balanced"] | Mapping[Any, float] | None
 
-#: Up to this many different whole numbers are taken for classes.
-_FEW = 20
 #: The square of a larger target would overflow.
 _LARGEST = 1e150
 
 
 def inferred(y: NDArray[Any]) -> Task:
-    """Whole or few numbers may be either, so a notice says what they were taken for."""
+    """The task that the labels suggest. Where they could be either, a notice says so."""
     values, counts = np.unique(y, return_counts=True)
     if y.dtype != np.float64 or len(values) <= 2:
         return "classification"
-    whole, many = np.array_equal(values, values.round()), len(values) > _FEW
-    if not whole and (many or counts.mean() < 4):
+    whole = np.array_equal(values, values.round())
+    if not whole and (len(values) > FEW_CLASSES or counts.mean() < 4):
         return "regression"
     kind = "whole numbers" if whole else "numbers"
     seen = f"the labels are {len(values):,} {kind} from {values[0]:g} to {values[-1]:g}"
-    rare = counts.max() == 1 or (many and counts.min() == 1) or len(values) > limits.MAX_CLASSES
+    too_many = len(values) > limits.MAX_CLASSES
     task: Task
-    if rare or not whole:
-        task, other = "regression", "classification takes them as classes"
-    elif not many or 4 * counts.min() >= counts.mean():
-        task, other = "classification", "regression takes them as a quantity"
+    if look_like_classes(y) and counts.max() > 1 and not too_many:
+        task, otherwise = "classification", "`task='regression'` takes them as a quantity"
+    elif not whole or counts.min() == 1 or too_many:
+        task, otherwise = "regression", "`task='classification'` takes them as classes"
     else:
         raise InputError(
             f"{seen}, which may be classes or a quantity; "
-            "give --task classification or --task regression."
+            "give `task='classification'` or `task='regression'`."
         )
-    warnings.warn(f"{seen}, so the task is {task}; --task {other}.", Notice, stacklevel=2)
+    warnings.warn(f"{seen}, so the task is {task}; {otherwise}.", Notice, stacklevel=2)
     return task
 
 
@@ -56,9 +54,10 @@ def require_suitable(task: Task, y: NDArray[Any], recipe: Recipe) -> None:
     if task == "regression" and y.dtype != np.float64:
         raise InputError(
             f"a regression needs numbers, but the labels are words such as {quoted(str(y[0]))}; "
-            "choose another --label, or code one class as +1 with --positive."
+            "choose another `label=...`, or code one class as +1 with `positive=...`."
         )
-    if task == "regression" and (largest := np.abs(y).max()) > _LARGEST:
+    if task == "regression" and np.abs(y).max() > _LARGEST:
+        largest = np.abs(y).max()
         raise InputError(f"a label is as large as {largest:.3g}; give the labels in larger units.")
     if task == "classification" and len(values) == 1:
         raise InputError(
@@ -68,7 +67,7 @@ def require_suitable(task: Task, y: NDArray[Any], recipe: Recipe) -> None:
     if task == "classification" and len(values) > limits.MAX_CLASSES:
         raise InputError(
             f"the labels have {len(values):,} different values, and a classifier takes up to "
-            f"{limits.MAX_CLASSES:,}; choose another --label, or use --task regression."
+            f"{limits.MAX_CLASSES:,}; choose another `label=...`, or use `task='regression'`."
         )
 
 
@@ -77,21 +76,24 @@ def row_weights(class_weight: ClassWeight, y: NDArray[Any], recipe: Recipe) -> F
     if class_weight is None:
         return None
     classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    if not isinstance(class_weight, Mapping):
-        validation.choice("class_weight", class_weight, ["balanced"])
-        return np.asarray(len(y) / (len(classes) * counts[codes]))
-    names, weights = recipe.spell(classes), np.ones(len(classes))
-    places = {_key(name): place for place, name in enumerate(names)}
-    for label, weight in class_weight.items():
-        if _key(label) not in places:
-            raise InputError(
-                f"--class-weight names {quoted(str(label))}, which no row has; "
-                f"choose from {listed(names, 12)}."
-            )
-        weights[places[_key(label)]] = validation.positive(f"the weight of {label}", weight)
-    return weights[codes]
+    names = recipe.spell(classes)
+    if isinstance(class_weight, Mapping):
+        class_weight = {_class_named(key, names): value for key, value in class_weight.items()}
+    factors = class_factors(class_weight, names, counts.astype(float))
+    if np.count_nonzero(factors) < 2:
+        raise InputError(
+            "`class_weight=...` leaves fewer than two classes; give two of them a weight above 0."
+        )
+    return factors[codes]
 
 
-def _key(label: object) -> object:
+def _class_named(key: object, names: list[str]) -> str:
     """As in a file, letter case and the spelling of a number make no difference."""
-    return meaning(str(label), ".")
+    wanted = meaning(str(key), ".")
+    for name in names:
+        if meaning(name, ".") == wanted:
+            return name
+    raise InputError(
+        f"`class_weight=...` names {quoted(str(key))}, which no row has; "
+        f"choose from {listed(names, 12)}."
+    )

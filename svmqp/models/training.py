@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from svmqp import multiclass
+from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import Notice
@@ -18,10 +19,11 @@ from svmqp.files.read import read_training
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
 from svmqp.linalg import threads
-from svmqp.models import export, fitting, scores, tasks
-from svmqp.models.folds import Examples, Progress, Trial, cross_validate
+from svmqp.models import fitting, libsvm_export, scores, tasks
+from svmqp.models.cross_validation import Examples, Progress, ScoredCandidate, cross_validate
 from svmqp.models.model import Model
 from svmqp.models.settings import Settings
+from svmqp.multiclass.labels import ClassWeight
 
 
 def train(
@@ -34,7 +36,7 @@ def train(
     slack: Literal["linear", "squared"] = "linear",
     kernel: Kernel | Sequence[Kernel] | None = None,
     multiclass: Literal["ovo", "ovr"] | None = None,
-    class_weight: tasks.ClassWeight = None,
+    class_weight: ClassWeight = None,
     cv: int | None = None,
     search: bool = False,
     seed: int = 0,
@@ -60,7 +62,7 @@ def train(
     multiclass : {"ovo", "ovr"}, optional
         One against one, the default, or each class against the rest.
     class_weight : "balanced" or mapping, optional
-        What multiplies C for each label.
+        What multiplies C for each label. 0 leaves a class out.
     cv : int, optional
         The number of folds to score on: by default none, or 5 with `search`.
     search : bool
@@ -73,11 +75,11 @@ def train(
         As for `svmqp.load`: `label`, `positive`, `drop`, `missing`, `scale` and the rest.
     """
     settings = Settings(
-        kernels=_several(kernel) or [RBF() if search else Linear()],
+        kernels=_as_list(kernel) or [RBF() if search else Linear()],
         task=task,
-        C=_several(C),
-        epsilon=_several(epsilon),
-        nu=_several(nu),
+        C=_as_list(C),
+        epsilon=_as_list(epsilon),
+        nu=_as_list(nu),
         slack=slack,
         multiclass=multiclass,
         class_weight=class_weight,
@@ -91,7 +93,8 @@ def train(
     )
     precomputed = isinstance(settings.kernels[0], Precomputed)
     model = train_on(*read_training(source, precomputed=precomputed, **reading), settings)
-    if (status := model.training["status"]) != "optimal":
+    status = model.training["status"]
+    if status != "optimal":
         message = f"the fit's status is {status}: {model.training['reason']}."
         warnings.warn(message, Notice, stacklevel=2)
     return model
@@ -107,25 +110,26 @@ def train_on(
 ) -> Model:
     """With `for_libsvm`, a model that could not be exported is refused before it is trained."""
     examples = _examples(table, recipe, settings)
-    X, y, task, scheme = examples.X, examples.y, examples.task, examples.scheme
+    y, task = examples.y, examples.task
     if for_libsvm:
-        classes = np.unique(y) if scheme else None
-        export.require_exportable(recipe, settings.kernels[0], scheme, classes)
-    formulations, kernels = settings.formulations(task, y), settings.kernels_for(X)
-    formulation, kernel, held_out = formulations[0], kernels[0], {}
+        kept = y if examples.weight is None else y[examples.weight > 0]
+        classes = np.unique(kept) if examples.scheme else None
+        libsvm_export.require_exportable(recipe, settings.kernels[0], examples.scheme, classes)
+    formulations, kernels = settings.formulations(task, y), settings.kernels_for(examples.X)
+    formulation, kernel = formulations[0], kernels[0]
+    cv_record = {}
     with threads.limited(validation.n_jobs(settings.n_jobs)):
         if settings.folds:
             trials = cross_validate(examples, formulations, kernels, settings, progress)
             best = min(trials, key=lambda trial: scores.loss(trial.score))
             formulation, kernel = best.formulation, best.kernel
-            held_out = _validation(trials, best, settings)
+            cv_record = _cv_record(trials, best, settings)
             fits = settings.folds * len(formulations) * len(kernels)
             progress(fits, fits + 1, "training on all the rows")
-        parts = multiclass.split(Dataset(X, y, kernel, examples.weight), scheme)
+        parts = multiclass.split(Dataset(examples.X, y, kernel, examples.weight), examples.scheme)
         solutions = fitting.fit(formulation, parts, settings)
-        machine = multiclass.predictor(parts, solutions)
-    training = fitting.record(solutions, machine) | {"rows": len(y)} | held_out
-    return Model(task, training, recipe, machine)
+        predictor = multiclass.assemble_with_unit_margin(parts, solutions)
+    return Model(task, fitting.record(solutions, predictor, len(y)) | cv_record, recipe, predictor)
 
 
 def _examples(table: Table, recipe: Recipe, settings: Settings) -> Examples:
@@ -137,9 +141,11 @@ def _examples(table: Table, recipe: Recipe, settings: Settings) -> Examples:
     return Examples(table.X, table.y, weight, recipe, task, scheme)
 
 
-def _validation(trials: list[Trial], best: Trial, settings: Settings) -> dict[str, Any]:
-    result: dict[str, Any] = {"cv": {"folds": int(settings.folds or 0), **best.score}}
-    result["cv"]["seed"] = int(settings.seed)
+def _cv_record(
+    trials: list[ScoredCandidate], best: ScoredCandidate, settings: Settings
+) -> dict[str, Any]:
+    cv = {"folds": int(settings.folds or 0), **best.score, "seed": int(settings.seed)}
+    result: dict[str, Any] = {"cv": cv}
     if settings.search:
         result["search"] = [
             {"parameters": fitting.parameters(trial.formulation, trial.kernel), **trial.score}
@@ -148,5 +154,8 @@ def _validation(trials: list[Trial], best: Trial, settings: Settings) -> dict[st
     return result
 
 
-def _several(value: Any) -> list[Any]:
-    return [] if value is None else [*value] if np.ndim(value) else [value]
+def _as_list(value: Any) -> list[Any]:
+    """A list, from None, one value or a sequence."""
+    if value is None:
+        return []
+    return list(value) if np.ndim(value) else [value]

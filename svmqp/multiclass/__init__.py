@@ -1,19 +1,16 @@
 """From a data set with any number of classes to something that predicts. Internal.
 
+`split` makes two-class subproblems, `solve_each` solves them, and `assemble` gathers their
+solutions into a `Predictor`. A regression passes through as a single subproblem.
+
 One sign convention holds throughout: positive means the later class of a pair, or the one class
 that stands against the rest.
 """
 
-from svmqp.multiclass.fitting import (
-    assemble,
-    is_native,
-    naming,
-    predictor,
-    require_models,
-    solve_each,
-)
+from svmqp.multiclass.assembly import assemble, assemble_with_unit_margin, require_models
+from svmqp.multiclass.fitting import chosen_backend, is_thread_safe, solve_each
 from svmqp.multiclass.predictor import Predictor
-from svmqp.multiclass.subproblems import SCHEMES, Scheme, Split, Subproblem, split
+from svmqp.multiclass.subproblems import SCHEMES, Scheme, Split, Subproblem, naming, split
 
 __all__ = [
     "SCHEMES",
@@ -22,9 +19,10 @@ __all__ = [
     "Split",
     "Subproblem",
     "assemble",
-    "is_native",
+    "assemble_with_unit_margin",
+    "chosen_backend",
+    "is_thread_safe",
     "naming",
-    "predictor",
     "require_models",
     "solve_each",
     "split",

@@ -14,12 +14,15 @@ from scipy import sparse
 from svmqp.core import validation
 from svmqp.core.embedding import Monomials, narrowed, shifted, used_columns, widened
 from svmqp.core.errors import InputError
-from svmqp.core.feature_space import row_blocks, tiles
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, kernel_values
-from svmqp.linalg import threads
+from svmqp.core.feature_space import kernel_sums, row_blocks
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 from svmqp.multiclass import voting
 from svmqp.multiclass.subproblems import Scheme, sides
+
+#: A one-class f below this share of ρ is rounding. Many training rows have f = 0 exactly, and
+#: would otherwise be called outliers at random.
+ON_BOUNDARY = 1e-11
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -84,8 +87,8 @@ class Predictor:
                 "give the same features in the same order."
             )
         if self._narrow is not None:
-            machine, narrow = self._narrow
-            return machine.decisions(narrow(points))
+            predictor, narrow = self._narrow
+            return predictor.decisions(narrow(points))
         if self.weights is None:
             return self._by_kernel(points) + self.intercepts
         blocks = row_blocks(points, self.weights.shape[1])
@@ -99,7 +102,7 @@ class Predictor:
         return self.classes[voting.winners(self.decisions(X), self.sides)]
 
     def scaled(self, factors: Floats) -> Predictor:
-        """The same machine, with each subproblem's decision function multiplied by its factor."""
+        """The same predictor, with each subproblem's decision function multiplied by its factor."""
         coefficients = self.coefficients.copy()
         for vectors, subproblems in self._groups():
             coefficients[:, vectors] *= factors[subproblems, None]
@@ -109,25 +112,29 @@ class Predictor:
 
     @cached_property
     def _narrow(self) -> tuple[Predictor, Callable[[Matrix], Matrix]] | None:
-        """The machine on the columns in use, if those are few of many, and the way to them."""
+        """For wide, sparse data: this predictor on the few columns that it uses.
+
+        It comes with the function that takes those columns from X.
+        """
         basis = self.support_vectors if self.weights is None else self.weights
         if not (isinstance(self.kernel, Linear | RBF | Polynomial) and sparse.issparse(basis)):
             return None
         moved = np.flatnonzero(self.centre)
         centre = widened(self.centre[None, moved], moved, len(self.centre))
-        if (columns := used_columns(basis, centre)) is None:
+        columns = used_columns(basis, centre)
+        if columns is None:
             return None
         narrow = partial(narrowed, columns=columns, with_rest=isinstance(self.kernel, RBF))
-        machine = replace(
+        predictor = replace(
             self,
             support_vectors=narrow(self.support_vectors),
             centre=dense(narrow(centre))[0],
             weights=None if self.weights is None else dense(narrow(self.weights)),
         )
-        return machine, narrow
+        return predictor, narrow
 
     def _groups(self) -> list[tuple[slice, Indices]]:
-        """Ranges of support vectors, each with the subproblem of every row of `coefficients`."""
+        """Ranges of support vectors, each with the subproblems that its coefficients are for."""
         if self.scheme != "ovo" or len(self.intercepts) == 1:
             return [(slice(0, len(self.support)), np.arange(len(self.intercepts)))]
         ends, pairs = np.cumsum(self.support_counts), np.array(self.sides)
@@ -137,44 +144,22 @@ class Predictor:
         ]
 
     def _by_kernel(self, X: Matrix) -> Floats:
-        """Σ u_j K(x_j, x). Each tile of K is computed once, for every subproblem that uses it."""
-        total = np.zeros((X.shape[0], len(self.intercepts)))
-        cost = 20 + int(X.nnz / max(X.shape[0], 1) if sparse.issparse(X) else X.shape[1])
-        row_cuts, column_cuts = tiles(len(total), len(self.support), cost)
-        groups = self._groups()
-        for columns in column_cuts:
-            kernel, terms = self._against(columns), []
-            for vectors, subproblems in groups:
-                start, stop = max(vectors.start, columns.start), min(vectors.stop, columns.stop)
-                if start < stop:
-                    part = slice(start - columns.start, stop - columns.start)
-                    terms.append((part, subproblems, self.coefficients[:, start:stop].T.copy()))
-
-            def add(rows: slice, kernel: Any = kernel, terms: Any = terms) -> None:
-                K = kernel(X[rows])
-                for part, subproblems, u in terms:
-                    total[rows, subproblems] += K[:, part] @ u
-
-            # A user's kernel may not be safe to call from several threads.
-            built_in = isinstance(self.kernel, RBF | Polynomial)
-            threads.each(add, row_cuts, len(total) * len(self.support[columns]) * cost * built_in)
-        return total
-
-    def _against(self, columns: slice) -> Callable[[Matrix], Floats]:
-        """X ↦ K(X, these support vectors)."""
+        """Σ u_j K(x_j, x) for each subproblem."""
         if isinstance(self.kernel, Precomputed):
-            return lambda X: dense(X[:, self.support[columns]])
-        if not isinstance(self.kernel, RBF):
-            return partial(kernel_values, self.kernel, B=self.support_vectors[columns])
-        kernel = self.kernel.against(self._embed(self.support_vectors[columns]))
-        return lambda X: kernel(self._embed(X))
+            vectors = self.support
+        else:
+            vectors = self._centred(self.support_vectors)
+        groups = self._groups()
+        return kernel_sums(self.kernel, vectors, self.coefficients, X, self._centred, groups)
+
+    def _centred(self, X: Matrix) -> Matrix:
+        """Only the RBF kernel is unchanged by a shift of the origin."""
+        return shifted(X, self.centre) if isinstance(self.kernel, RBF) else X
 
     def _embed(self, X: Matrix) -> Matrix:
+        """φ(x) − φ(centre), where the feature space has coordinates."""
         return shifted(X, self.centre) if self._monomials is None else self._monomials(X)
 
     @cached_property
     def _monomials(self) -> Monomials | None:
-        if isinstance(self.kernel, Linear | RBF):
-            return None
-        assert isinstance(self.kernel, Polynomial)
-        return Monomials(self.kernel, self.centre)
+        return Monomials(self.kernel, self.centre) if isinstance(self.kernel, Polynomial) else None

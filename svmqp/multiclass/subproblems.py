@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from svmqp.core import validation
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
+from svmqp.core.errors import InputError
 from svmqp.core.feature_space import Coordinates, Space
 from svmqp.core.kernels import Precomputed
 from svmqp.linalg.arrays import Floats, Indices, Matrix, frozen, rows_of
@@ -35,7 +37,7 @@ class Subproblem:
 
     def release(self) -> None:
         """Let go of the copied points. They come back when they are next used."""
-        if isinstance(self.data, _Part):
+        if isinstance(self.data, _LazySubset):
             for name in ("X", "space", "_factor"):
                 vars(self.data).pop(name, None)
 
@@ -68,7 +70,7 @@ def split(data: Dataset, multiclass: Scheme | None, names: Sequence[str] = ()) -
     """
     everything = np.arange(len(data))
     if multiclass is None:
-        return Split(data, None, None, 0 * everything, (Subproblem(everything, data),))
+        return Split(data, None, None, np.zeros_like(everything), (Subproblem(everything, data),))
     validation.choice("multiclass", multiclass, SCHEMES)
     labels = sorted_labels(data.y[data.sample_weight > 0])
     classes, codes = frozen(np.array(labels)), np.full(len(data), -1)
@@ -78,17 +80,32 @@ def split(data: Dataset, multiclass: Scheme | None, names: Sequence[str] = ()) -
         signed = data.signed()
         vars(signed).update(class_names=tuple(names) or data.class_names)
         return Split(data, "ovo", classes, codes, (Subproblem(everything, signed),))
-    names, subproblems = names or [label_name(label) for label in labels], []
+    names = names or [label_name(label) for label in labels]
+    subproblems = []
     for negative, positive in sides(len(labels), multiclass):
-        rows, other = everything, "the rest"
-        if negative is not None:
+        if negative is None:
+            rows, other = everything, "the rest"
+        else:
             rows, other = np.flatnonzero((codes == negative) | (codes == positive)), names[negative]
         signs = np.where(codes[rows] == positive, 1.0, -1.0)
-        subproblems.append(Subproblem(rows, _Part(data, rows, signs, (other, names[positive]))))
+        subproblems.append(
+            Subproblem(rows, _LazySubset(data, rows, signs, (other, names[positive])))
+        )
     return Split(data, multiclass, classes, codes, tuple(subproblems))
 
 
-class _Part(Dataset):
+@contextlib.contextmanager
+def naming(parts: Split, subproblem: Subproblem) -> Iterator[None]:
+    """Say which subproblem an error is about, if there are several."""
+    try:
+        yield
+    except InputError as error:
+        if len(parts.subproblems) == 1:
+            raise
+        raise InputError(f"for {subproblem.name}, {error}") from None
+
+
+class _LazySubset(Dataset):
     """Some rows of a data set in its feature space, so that a kernel is checked only once.
 
     The points are copied when they are needed. Kept, the pairs of k classes would hold k − 1

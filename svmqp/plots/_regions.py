@@ -40,13 +40,13 @@ def regions(classifier: SVC | NuSVC, *, ax: Axes | None = None) -> Axes:
     -------
     Axes
     """
-    machine, parts = _fitted(classifier)
+    predictor, parts = _fitted(classifier)
     data = parts.data
     kept = data.sample_weight > 0
     points, codes = dense(data.X[kept]), parts.codes[kept]
     ax = _style.axes(ax, (_style.SIZE[0], 4.6))
     across, up = np.meshgrid(*(np.linspace(*span(x, 0.12), _STEPS) for x in points.T))
-    winners, tied = _outcomes(machine, np.stack([across, up], axis=-1))
+    winners, tied = _outcomes(predictor, np.stack([across, up], axis=-1))
 
     handles: list[Any] = []
     for code, label in enumerate(classifier.classes_):
@@ -60,7 +60,7 @@ def regions(classifier: SVC | NuSVC, *, ax: Axes | None = None) -> Axes:
         area.set(edgecolor=_style.ink(), linewidth=0.5, antialiased=True)
         handles.append(Patch(fill=False, hatch=_HATCH, ec=_style.ink(), lw=0.5, label="tied vote"))
     _style.legend(ax, handles, columns=6)
-    scheme = {"ovo": "one against one", "ovr": "one against the rest"}[str(machine.scheme)]
+    scheme = {"ovo": "one against one", "ovr": "one against the rest"}[str(predictor.scheme)]
     title = type(classifier).__name__ + f", {scheme}" * (len(classifier.classes_) > 2)
     xlabel, ylabel = map(_style.literal, data.feature_names or ("x₁", "x₂"))
     return _style.finish(ax, xlabel, ylabel, title)
@@ -77,22 +77,22 @@ def _fitted(classifier: Any) -> tuple[Predictor, Split]:
         )
     if not classifier.__sklearn_is_fitted__():
         raise InputError(f"the {type(classifier).__name__} is not fitted; call its fit first.")
-    if isinstance(classifier._machine.kernel, Precomputed):
+    if isinstance(classifier._predictor.kernel, Precomputed):
         raise InputError("regions needs coordinates and a precomputed kernel has none; fit on X.")
     if (features := classifier.n_features_in_) != 2:
         raise InputError(
             f"the data has {features:,} feature{'s' * (features > 1)} and regions draws 2; "
             "fit on two columns, or on two principal components."
         )
-    return classifier._machine, classifier._parts
+    return classifier._predictor, classifier._parts
 
 
-def _outcomes(machine: Predictor, grid: Floats) -> tuple[Indices, Mask]:
+def _outcomes(predictor: Predictor, grid: Floats) -> tuple[Indices, Mask]:
     """The winner at each point of the grid, and whether a pairwise vote is tied there."""
-    sides, winners, tied = machine.sides, [], []
+    sides, winners, tied = predictor.sides, [], []
     for strip in np.array_split(grid, 20):  # many classes make many decision values
-        decisions = machine.decisions(strip.reshape(-1, 2))
+        decisions = predictor.decisions(strip.reshape(-1, 2))
         winners.append(voting.winners(decisions, sides))
-        tied.append(voting.tied(decisions, sides) & (machine.scheme == "ovo"))
+        tied.append(voting.tied(decisions, sides) & (predictor.scheme == "ovo"))
     shape = grid.shape[:2]
     return np.concatenate(winners).reshape(shape), np.concatenate(tied).reshape(shape)

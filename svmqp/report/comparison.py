@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from svmqp import formulations as fm
 from svmqp.comparator.comparison import worst
@@ -12,12 +13,11 @@ from svmqp.comparator.threshold import NuThreshold
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
 from svmqp.core.kernels import describe
 from svmqp.display.summary import Summary, figure, printable
-from svmqp.formulations._base import BuiltIn
+from svmqp.display.words import listed, plural
 from svmqp.linalg.arrays import Mask
 from svmqp.proofs.wording import above, interval
 from svmqp.report import curves, page
-from svmqp.report.invocation import Invocation
-from svmqp.report.page import Block, Section, Table
+from svmqp.report.page import Block, Section, TextTable
 from svmqp.report.pictures import pictures
 from svmqp.studies import wording
 from svmqp.studies.claims import just_above
@@ -47,10 +47,26 @@ _NU_SYMBOLS = (
 _MOST_NAMES, _MOST_ROWS = 30, 12
 
 
+Reword = Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How the command was run."""
+
+    command: str
+    #: The value of each flag.
+    options: Mapping[str, str]
+    notices: Sequence[str]
+    #: Puts one of the library's messages in the terms of the command line.
+    reword: Reword
+
+
 def render(
     studies: Mapping[str, Study], invocation: Invocation, progress: curves.Progress | None = None
 ) -> str:
     """The page for one study, or for several, by their titles."""
+    reword = invocation.reword
     verdict = worst(study.verdict for study in studies.values())
     headline = next(s.summary().title for s in studies.values() if s.verdict == verdict)
     first = next(iter(studies.values()))
@@ -59,32 +75,35 @@ def render(
     if len(studies) == 1:
         source = next(iter(studies))
         subject = "standard input" if source == "-" else printable(Path(source).name)
-        sections = [Section(*part) for part in _parts(first, progress)]
+        sections = [Section(*part) for part in _parts(first, progress, reword)]
         sections[0] = replace(sections[0], blocks=[theorem, *sections[0].blocks])
         if subject.replace("_", "-") in {"paper-separable", "paper-nonseparable"}:
             subject += " (reconstructed from the paper's description)"
     else:
         subject = f"{len(studies)} examples"
         verdicts = [
-            Summary(s.verdict, title, notes=wording.conclusion(s)) for title, s in studies.items()
+            Summary(s.verdict, title, notes=[*map(reword, wording.conclusion(s))])
+            for title, s in studies.items()
         ]
         sections = [Section("Result", [theorem, *verdicts])]
         for title, study in studies.items():
-            blocks = [block for _, part in _parts(study, progress) for block in part]
+            blocks = [block for _, part in _parts(study, progress, reword) for block in part]
             sections.append(Section(title[0].upper() + title[1:], blocks))
     if invocation.notices:
-        sections.append(Section("Notices", list(dict.fromkeys(invocation.notices))))
-    heading = "Formulations" + ", as in the first example" * (len(studies) > 1)
+        sections.append(Section("Notices", list(dict.fromkeys(map(reword, invocation.notices)))))
+    heading = "Formulations" if len(studies) == 1 else "Formulations, as in the first example"
     sections.append(Section(heading, [symbols, *_statements(first)]))
     sections.append(Section("Options", [invocation.options]))
     title = f"Classification as regression: {subject}"
-    return page.render(title, verdict, headline, sections, printable(invocation.command))
+    return page.render(title, verdict, reword(headline), sections, printable(invocation.command))
 
 
-def _parts(study: Study, progress: curves.Progress | None) -> Iterator[tuple[str, list[Block]]]:
-    summary, solved = study.summary(), curves.gather(study, progress)
+def _parts(
+    study: Study, progress: curves.Progress | None, reword: Reword
+) -> Iterator[tuple[str, list[Block]]]:
+    summary, solved = study.summary().reworded(reword), curves.gather(study, progress)
     names = study.data.feature_names or ()
-    proof = {"Proof": study.proof.conclusion} if study.proof else {}
+    proof = {"Proof": reword(study.proof.conclusion)} if study.proof else {}
     yield "Result", [{**summary.facts, **proof}]
     drawn: list[Block] = [*pictures(study, solved, names)]
     if study.subproblems:
@@ -96,14 +115,14 @@ def _parts(study: Study, progress: curves.Progress | None) -> Iterator[tuple[str
             "out. The verdict does not depend on the curves."
         )
     yield "Plots", drawn
-    table = Table(summary.table, summary.text_columns)
-    yield "Checks", [table, *wording.notes(study), _checks(study)]
+    table = TextTable(summary.table, summary.text_columns)
+    yield "Checks", [table, *map(reword, wording.notes(study)), _checks(study, reword)]
     if study.proof and study.proof.certificates:
-        yield "Proof", [*_proof(study, study.proof)]
+        yield "Proof", [*_proof(study, study.proof, reword)]
     yield "Data", [_data(study.data, names)]
 
 
-def _subproblems(study: Study) -> Table:
+def _subproblems(study: Study) -> TextTable:
     name = "C*" if isinstance(study.threshold, NuThreshold) else "a"
     rows = [("subproblem", "status", "rows", "support vectors", "objective", name)]
     for part in study.subproblems:
@@ -113,7 +132,7 @@ def _subproblems(study: Study) -> Table:
     return _folded_if_long(rows, 2, "subproblems")
 
 
-def _proof(study: Study, proof: Proof) -> Iterator[Block]:
+def _proof(study: Study, proof: Proof, reword: Reword) -> Iterator[Block]:
     yield (
         "These bounds hold for the true optimum. They come from exact and ball arithmetic, and "
         "are rounded outward. The theorem applies from the upper end for a."
@@ -124,27 +143,29 @@ def _proof(study: Study, proof: Proof) -> Iterator[Block]:
         bounds = (interval(pair, 12) for pair in (found.a or (0, 1), found.objective))
         rows.append((printable(name), *bounds, above(found.radius)))
     yield _folded_if_long(rows, 3, "certificates")
-    yield from dict.fromkeys(note for found in proof.certificates for note in found.notes)
+    yield from dict.fromkeys(reword(note) for found in proof.certificates for note in found.notes)
 
 
-def _folded_if_long(rows: Sequence[Sequence[str]], text_columns: int, what: str) -> Table:
-    return Table(rows, text_columns, f"All {len(rows) - 1:,} {what}" * (len(rows) > _MOST_ROWS))
+def _folded_if_long(rows: Sequence[Sequence[str]], text_columns: int, what: str) -> TextTable:
+    if len(rows) <= _MOST_ROWS:
+        return TextTable(rows, text_columns)
+    return TextTable(rows, text_columns, folded=f"All {len(rows) - 1:,} {what}")
 
 
-def _checks(study: Study) -> Table:
+def _checks(study: Study, reword: Reword) -> TextTable:
     header = "claim", "backend", wording.setting_name(study), "verdict", "error", "reason"
     rows = [header]
     for claim, checks in study.by_claim().items():
         for check in checks:
-            name = claim + f", for {printable(str(check.subproblem))}" * bool(check.subproblem)
+            name = f"{claim}, for {printable(check.subproblem)}" if check.subproblem else claim
             setting, error = wording.setting(check), figure(check.error)
-            rows.append((name, check.backend, setting, check.verdict, error, check.reason))
-    return Table(rows, text_columns=6, folded=f"All {len(study.checks):,} checks, with reasons")
+            rows.append((name, check.backend, setting, check.verdict, error, reword(check.reason)))
+    return TextTable(rows, text_columns=6, folded=f"All {len(study.checks):,} checks, with reasons")
 
 
 def _data(data: Dataset, names: Sequence[str]) -> dict[str, str]:
     def rows(chosen: Mask) -> str:
-        return f"{chosen.sum():,} row{'s' * int(chosen.sum() != 1)}"
+        return plural(int(chosen.sum()), "row")
 
     facts = {"Rows": f"{len(data):,}", "Features": f"{data.X.shape[1]:,}"}
     if names:
@@ -160,7 +181,7 @@ def _data(data: Dataset, names: Sequence[str]) -> dict[str, str]:
 
 
 def _first(names: Sequence[str]) -> str:
-    return ", ".join(map(printable, names[:_MOST_NAMES])) + ", …" * (len(names) > _MOST_NAMES)
+    return printable(listed(names, _MOST_NAMES))
 
 
 def _statements(study: Study) -> Iterator[Block]:
@@ -174,6 +195,6 @@ def _statements(study: Study) -> Iterator[Block]:
         assert isinstance(svc, fm.NuClassification)
         assert isinstance(study.threshold, NuThreshold)
         others = [svc.as_regression(checked or study.threshold.C_star)]
-    for primal in (svc, *others):
-        assert isinstance(primal, BuiltIn)
+    primals: list[Any] = [svc, *others]
+    for primal in primals:
         yield from filter(None, (primal.statement(), primal.dual().statement()))

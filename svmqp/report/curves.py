@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmqp import formulations as fm
+from svmqp.backends import get as get_backend
 from svmqp.comparator.threshold import NuThreshold
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
@@ -28,7 +29,7 @@ _BELOW, _ABOVE, _DECADES = 16, 6, 6
 
 @dataclass(frozen=True)
 class Curves:
-    """Solutions of the classifier's partners."""
+    """Solutions of the regressors that the report draws beside the classifier."""
 
     #: The regressor just above a, or the ν regressor below C*, if it could be solved.
     tubes: Sequence[Solution]
@@ -48,7 +49,7 @@ class _Job:
 
 
 def gather(study: Study, progress: Progress | None = None, seconds: float = SECONDS) -> Curves:
-    """Every solve starts cold, so that a curve owes nothing to the classifier."""
+    """Every solve starts cold, so that a curve is independent of the classifier's solution."""
     plans = _plans(study)
     known = study.correspondence.second if study.correspondence else None
     total, done, results, cut_short = sum(map(len, plans.values())), 0, [], False
@@ -59,7 +60,8 @@ def gather(study: Study, progress: Progress | None = None, seconds: float = SECO
                 progress(done, total, f"report: {name}")
             done += 1
             if name == "tubes" and known and known.formulation == job.formulation:
-                solutions += [known] * has_model(known)
+                if has_model(known):
+                    solutions.append(known)
                 continue
             try:
                 solution = _solve(job, study, deadline - time.perf_counter())
@@ -81,7 +83,8 @@ def _plans(study: Study) -> dict[str, list[_Job]]:
         across = [found.C_star * step / 8 for step in eighths]
     else:
         assert isinstance(svc, fm.Classification)
-        tubes, across = ([e for e in es if e < 1] for es in ([just_above(found)], _across(found.a)))
+        tubes = [just_above(found)] if just_above(found) < 1 else []
+        across = [epsilon for epsilon in _across(found.a) if epsilon < 1]
         near_one = list(_near_one(svc, found.a, study.backends))
     return {
         "tubes": [_Job(svc.as_regression(setting)) for setting in tubes],
@@ -115,6 +118,7 @@ def _across(a: float) -> list[float]:
         above = 1 - np.geomspace(room, room / 4, _ABOVE + 1)
     else:
         below, above = np.linspace(a, 0, _BELOW + 1), np.linspace(a, 0.98, _ABOVE + 1)
+    # The gcd ranks the ends of a range first, then its middle, then its quarters, and so on.
     ranked = [(float(math.gcd(i, _BELOW)), float(e)) for i, e in enumerate(below)]
     ranked += [(_BELOW * math.gcd(i, _ABOVE) / _ABOVE, float(e)) for i, e in enumerate(above)][1:]
     return list(dict.fromkeys(e for _, e in sorted(ranked, reverse=True)))
@@ -126,4 +130,7 @@ def _near_one(svc: fm.Classification, a: float, backends: Sequence[str]) -> Iter
         R = svc.as_regression(1 - 10.0**-nines)
         for backend in backends:
             for formulation in (R, fm.ScaledRegression(R.C, R.epsilon, R.slack)):
-                yield _Job(formulation, backend, None if backend == "native" else {})
+                # Empty options make a backend run once, at its solver's own default tolerances.
+                # A backend with no tolerances to set runs as it always does.
+                has_tolerances = bool(get_backend(backend).options_for(1.0))
+                yield _Job(formulation, backend, {} if has_tolerances else None)

@@ -55,7 +55,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Rows of text, the first of them the header."""
 
     rows: Sequence[Sequence[str]]
@@ -66,7 +66,7 @@ class Table:
 
 
 #: A string is a paragraph, and a mapping is a list of facts.
-Block: TypeAlias = str | Mapping[str, str] | Table | Picture | Statement | Summary
+Block: TypeAlias = str | Mapping[str, str] | TextTable | Picture | Statement | Summary
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def render(
         sections=sections,
         command=command,
         versions=versions(),
-        Table=Table,
+        TextTable=TextTable,
         Picture=Picture,
         Statement=Statement,
     )

@@ -45,7 +45,7 @@ def pictures(study: Study, curves: Curves, names: Sequence[str]) -> Iterator[Pic
             "default settings. (R) is the harder form: its optimum shrinks towards 0.",
         )
     if any(check.left != check.right for check in study.checks):
-        aside = " (below a, against the form that it restates)" * (words is _PAPER)
+        aside = " (below a, against the form that it restates)" if words is _PAPER else ""
         yield Picture(
             lambda ax: plots.errors(study, ax=ax),
             f"Each primal against the classifier{aside}, and each dual against its primal. "

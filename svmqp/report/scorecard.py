@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
 from svmqp.display.summary import figure
 from svmqp.plots.accuracy import accuracy
-from svmqp.report.page import Picture, Section, Table, render
+from svmqp.report.page import Picture, Section, TextTable, render
 from svmqp.scorecard import BaselineCheck, Scorecard, tables
 from svmqp.scorecard.card import scores_of
 from svmqp.scorecard.score import tol_text
@@ -17,20 +18,25 @@ _CAPTION = (
 )
 
 
-def page(card: Scorecard, check: BaselineCheck | None, command: str) -> str:
-    summary, scores = card.summary(), scores_of(card)
+def page(
+    card: Scorecard, check: BaselineCheck | None, command: str, reword: Callable[[str], str]
+) -> str:
+    """`reword` puts the library's messages in the terms of the command line."""
+    summary, scores = card.summary().reworded(reword), scores_of(card)
     sections = [
         Section("Requested and delivered", [summary.facts, *_pictures(card)]),
         Section(
             f"The loosest tolerance that gives an accuracy of {card.accuracy:g}",
-            [Table(tables.loosest(scores)), tables.LOOSEST_NOTE],
+            [TextTable(tables.loosest(scores)), tables.LOOSEST_NOTE],
         ),
-        Section("Backends and tolerances", [Table(summary.table), *summary.notes, *_misses(card)]),
-        Section(f"Formulations: {tables.SHARES}", [Table(tables.by_formulation(scores))]),
+        Section(
+            "Backends and tolerances", [TextTable(summary.table), *summary.notes, *_misses(card)]
+        ),
+        Section(f"Formulations: {tables.SHARES}", [TextTable(tables.by_formulation(scores))]),
     ]
-    top = summary if check is None else check.summary()
+    top = summary if check is None else check.summary().reworded(reword)
     if check is not None:
-        worse = [Table(top.table, top.text_columns)] if top.table else []
+        worse = [TextTable(top.table, top.text_columns)] if top.table else []
         sections.insert(0, Section("Baseline", [{**top.facts, "This run": summary.title}, *worse]))
     return render("Solver scorecard", top.verdict, top.title, sections, command)
 
@@ -45,7 +51,7 @@ def _pictures(card: Scorecard) -> list[Picture]:
     ]
 
 
-def _misses(card: Scorecard) -> list[Table]:
+def _misses(card: Scorecard) -> list[TextTable]:
     header = [
         "problem",
         "formulation",
@@ -65,4 +71,4 @@ def _misses(card: Scorecard) -> list[Table]:
         for s in scores_of(card)
         if s.result != "solved"
     ]
-    return [Table([header, *rows], 5, f"The {len(rows):,} solves that missed")] if rows else []
+    return [TextTable([header, *rows], 5, f"The {len(rows):,} solves that missed")] if rows else []

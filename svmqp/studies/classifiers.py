@@ -5,10 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from svmqp import formulations as fm
 from svmqp.checks.least_nu import least_nu
@@ -19,10 +15,9 @@ from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution
 from svmqp.formulations._base import LEAST_NU
 from svmqp.multiclass import Scheme, Split, naming, split
+from svmqp.multiclass.labels import look_like_classes
 from svmqp.proofs.wording import above, below
 
-#: More whole numbers than this are taken for classes only if none of them is rare.
-_FEW_CLASSES = 20
 #: The least ν only goes into a message, so it is not worth a long wait.
 _SECONDS = 20.0
 
@@ -42,20 +37,12 @@ def divided(data: Dataset, multiclass: Scheme | None) -> Split:
     count = f"y has {len(labels):,} different values"
     if len(labels) > limits.MAX_CLASSES:
         raise InputError(f"{count}, and the limit is {limits.MAX_CLASSES:,} classes; group them.")
-    if multiclass is None and len(labels) > 2 and _is_quantity(data.y[data.sample_weight > 0]):
+    if multiclass is None and not look_like_classes(data.y[data.sample_weight > 0]):
         raise InputError(
             f"{count} that look like a regression's targets, and a study needs classes; "
             "choose another --label, or give --multiclass ovo if they are classes."
         )
     return split(data, "ovo" if multiclass is None else multiclass)
-
-
-def _is_quantity(y: NDArray[Any]) -> bool:
-    if y.dtype != np.float64:
-        return False
-    values, counts = np.unique(y, return_counts=True)
-    rare = len(values) > _FEW_CLASSES and counts.min() < max(counts.mean() / 4, 2)
-    return bool(rare or (values % 1).any())
 
 
 def measured(parts: Split, classifiers: Sequence[Solution]) -> list[Part]:

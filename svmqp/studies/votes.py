@@ -26,11 +26,11 @@ def same_votes(parts: Split, *solutions: Solution, rtol: float) -> Finding:
     data, svcs, svrs = parts.data, solutions[::2], solutions[1::2]
     route = fm.find_map(svrs[0].formulation, svcs[0].formulation, svrs[0].data)
     pairs = [(Side(svc), Side(svr, route)) for svc, svr in zip(svcs, svrs, strict=True)]
-    kept, machine = data.sample_weight > 0, assemble(parts, svcs)
-    classifiers = machine.decisions(data.X)[kept] + [_towards(*pair) for pair in pairs]
+    kept, predictor = data.sample_weight > 0, assemble(parts, svcs)
+    classifiers = predictor.decisions(data.X)[kept] + [_towards(*pair) for pair in pairs]
     regressors = assemble(parts, svrs).decisions(data.X)[kept]
 
-    both, sides = (classifiers, regressors), machine.sides
+    both, sides = (classifiers, regressors), predictor.sides
     differ = np.not_equal(*(voting.winners(f, sides) for f in both))
     differ |= np.not_equal(*(voting.votes(f, sides) for f in both)).any(axis=1)
     spread = np.maximum(np.abs(classifiers).max(axis=0), [svc.unit for svc, _ in pairs])

@@ -1,12 +1,14 @@
 """LIBSVM's own package reads an exported model, and the raw file, and predicts the same."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from svmqp.estimators import OneClassSVM
-from svmqp.models import Model
+from svmqp.models import Model, libsvm_check, libsvm_export
 
 svmutil = pytest.importorskip("libsvm.svmutil")
 pytestmark = pytest.mark.filterwarnings("ignore::svmqp.Notice")
@@ -91,7 +93,7 @@ def test_one_class(svmqp, write, blobs, kernel):
     ("labels", "flags", "reason"),
     [
         ([1, 2], "--kernel rbf --scale range", "svm-scale"),
-        ([1, 2, 3], "--multiclass ovr", "--multiclass ovo"),
+        ([1, 2, 3], "--multiclass ovr", "multiclass.{1,2}ovo"),
         (["no", "yes"], "", "unlike 'no'"),
         ([1, 1.5], "", "unlike '1.5'"),
         ([1, 2**31], "", "32-bit"),
@@ -101,8 +103,62 @@ def test_what_the_format_cannot_hold_is_refused(svmqp, write, blobs, labels, fla
     X, y = blobs(len(labels))
     file = write("d.csv", X, np.array(labels)[y])
     code, _, err = svmqp("train", file, "--export-libsvm x", flags)
-    assert (code, reason in err) == (2, True)
+    assert (code, bool(re.search(reason, err))) == (2, True)
     svmqp("train", file, "-o m", flags)
     with pytest.raises(ValueError, match=reason):
         Model.load("m").export_libsvm("x")
     assert not Path("x").exists()
+
+
+YEARS = np.arange(2000.0, 2020)[:, None]
+IS_MIDDLE = np.where(abs(YEARS[:, 0] - 2010) < 5, 1, -1)
+
+
+@pytest.mark.parametrize("flags", ["--degree 3", "--degree 4 --task regression"])
+def test_an_export_that_libsvm_would_get_wrong_is_refused(svmqp, write, flags):
+    file, flags = write("d", YEARS, IS_MIDDLE), f"--kernel poly --gamma 1 --coef0 1 {flags}"
+    code, _, err = svmqp("train", file, "-o m --export-libsvm x", flags)
+    assert (code, "Centre and scale" in err) == (2, True)
+    assert not Path("x").exists()
+    assert not Path("m").exists()
+    svmqp("train", file, "-o m", flags)
+    with pytest.raises(ValueError, match="would predict otherwise"):
+        Model.load("m").export_libsvm("x")
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize("flags", ["", "--scale range", "--kernel rbf", "--kernel poly --coef0 1"])
+@pytest.mark.parametrize("offset", [10, 1e3, 1e6, 1e15])
+def test_whatever_is_exported_predicts_the_same(svmqp, write, blobs, classes, flags, offset):
+    X, y = blobs(classes, 30)
+    file = write("d", X + offset, y)
+    if svmqp("train", file, "-o m --export-libsvm x --time-limit 2", flags)[0] == 2:
+        assert offset > (10 if "poly" in flags else 1e6)
+        assert not Path("x").exists()
+        return
+    model, untied = Model.load("m"), np.ones(len(y), bool)
+    if classes > 2:
+        untied = model.decision_function(file).max(axis=1) > 1.5
+    assert by_libsvm(file)[0][untied] == pytest.approx(model.predict(file)[untied], abs=1e-4)
+
+
+@pytest.mark.parametrize("classes", [0, 4])
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
+def test_the_check_computes_what_libsvm_does(svmqp, write, blobs, classes, kernel):
+    X, y = blobs(classes)
+    svmqp("train", file := write("d", X, y), "--export-libsvm x --kernel", kernel)
+    indexed = sparse.csr_array(np.c_[np.zeros(len(X)), X])
+    found = libsvm_check.decision_values(Path("x").read_text(), indexed)
+    assert found == pytest.approx(by_libsvm(file)[1], abs=1e-9)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+@pytest.mark.parametrize("flags", ["", "--scale standard", "--kernel rbf"])
+def test_a_loaded_model_is_checked_too(svmqp, write, blobs, monkeypatch, classes, flags):
+    svmqp("train", write("d", *blobs(classes)), "-o m --export-libsvm x", flags)
+    Model.load("m").export_libsvm("again")
+    assert Path("again").read_text() == Path("x").read_text()
+    rows = libsvm_export._rows
+    monkeypatch.setattr(libsvm_export, "_rows", lambda matrix, base: rows(1.01 * matrix, base))
+    with pytest.raises(ValueError, match="would predict otherwise"):
+        Model.load("m").export_libsvm("wrong")

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from svmqp import RBF, InputError, Linear, Polynomial, Precomputed
 from svmqp.models import Model, packing, storage, train
+from svmqp.scorecard.baseline_file import Baseline
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmqp.Notice")
 
@@ -213,3 +214,12 @@ def test_a_wrong_value_anywhere_is_refused_or_harmless(tmp_path_factory, data):
     except InputError:
         return
     assert np.isfinite(values).all()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_again_with_a_byte_order_mark_open(tmp_path, encoding):
+    (tmp_path / "m").write_text(TEXT.decode(), encoding)
+    assert Model.load(tmp_path / "m").training == SAMPLES["model-1-table.json"]["training"]
+    baseline = FORMATS / "baseline-1.json"
+    (tmp_path / "b").write_text(baseline.read_text("utf-8"), encoding)
+    assert Baseline.read(tmp_path / "b").cases == Baseline.read(baseline).cases

@@ -13,23 +13,23 @@ from sklearn.svm import SVC, SVR
 
 from svmqp import RBF, InputError, Notice, Precomputed, multiclass
 from svmqp.files.read import read_training
-from svmqp.models import folds, train
+from svmqp.models import cross_validation, train
 from svmqp.models.settings import Settings
 from svmqp.models.training import train_on
 
 
 def held_out(peer, X, y, k, *, stratified=True):
-    cv = PredefinedSplit(folds.assign(y, k, 0, stratified=stratified))
+    cv = PredefinedSplit(cross_validation.assign(y, k, 0, stratified=stratified))
     return cross_val_predict(make_pipeline(StandardScaler(), peer), X, y, cv=cv)
 
 
 def test_folds_are_even_stratified_and_seeded():
     y = np.repeat([5, 1, 3], [23, 9, 2])
-    fold = folds.assign(y, 4, 0, stratified=True)
+    fold = cross_validation.assign(y, 4, 0, stratified=True)
     for rows in (y > 0, y == 5, y == 1, y == 3):
         assert np.ptp(np.bincount(fold[rows], minlength=4)) <= 1
-    assert np.array_equal(fold, folds.assign(-y, 4, 0, stratified=True))
-    assert not np.array_equal(fold, folds.assign(y, 4, 1, stratified=True))
+    assert np.array_equal(fold, cross_validation.assign(-y, 4, 0, stratified=True))
+    assert not np.array_equal(fold, cross_validation.assign(y, 4, 1, stratified=True))
 
 
 def test_a_fold_is_scaled_without_its_held_out_rows(write, blobs):

@@ -182,7 +182,7 @@ def test_labels_that_could_be_either_need_a_task(svmqp, write):
 def test_bad_input_is_refused_in_a_line_before_any_fit(svmqp, monkeypatch, flags, message):
     Path("d.csv").write_text(PETS)
     os.link("d.csv", "link")
-    monkeypatch.setattr(fitting.machines, "solve_each", lambda *_, **__: pytest.fail("fitted"))
+    monkeypatch.setattr(fitting.multiclass, "solve_each", lambda *_, **__: pytest.fail("fitted"))
     code, out, err = svmqp("train d.csv", flags)
     assert (code, out) == (2, "")
     assert message in err.splitlines()[-1]
@@ -259,3 +259,11 @@ def test_predict_does_not_overwrite_its_inputs(svmqp, write, blobs, output):
     before = Path(output).read_bytes()
     assert svmqp("predict m d -o", output)[0] == 2
     assert Path(output).read_bytes() == before
+
+
+def test_a_class_of_weight_zero_is_left_out_as_the_estimators_leave_it(svmqp, write, blobs):
+    X, y = blobs(3)
+    assert svmqp("train", file := write("d", X, y), "-o m --cv 2 --class-weight 1=0")[0] == 0
+    peer = SVC(kernel="linear", tol=1e-9).fit(X[y != 1], y[y != 1])
+    assert Model.load("m").classes.tolist() == [0, 2]
+    assert decided(svmqp, file) == pytest.approx(peer.decision_function(X), abs=1e-4)

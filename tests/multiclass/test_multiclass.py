@@ -1,4 +1,4 @@
-"""The split into subproblems, and the machine that predicts for them all."""
+"""The split into subproblems, and the predictor that predicts for them all."""
 
 import pickle
 from dataclasses import fields, replace
@@ -22,10 +22,10 @@ KERNELS = {
 }
 
 
-def fit(formulation, data, multiclass, **settings):
-    parts = multiclass.split(data, multiclass)
+def fit(formulation, data, scheme, **settings):
+    parts = multiclass.split(data, scheme)
     solutions = multiclass.solve_each(formulation, parts, **settings)
-    return solutions, multiclass.predictor(parts, solutions)
+    return solutions, multiclass.assemble_with_unit_margin(parts, solutions)
 
 
 @pytest.mark.parametrize("name", KERNELS)
@@ -33,10 +33,12 @@ def fit(formulation, data, multiclass, **settings):
 def test_decides_as_accurately_as_each_solution_solved_alone(name, scheme):
     (kernel, offset), (X, y), new = KERNELS[name], clusters(4), clusters(seed=1)[0]
     X, new = X + offset, new + offset
-    _, machine = fit(fm.Classification(), svmqp.Dataset(X, y, kernel), multiclass=scheme)
-    rebuilt = multiclass.Predictor(**{f.name: getattr(machine, f.name) for f in fields(machine)})
+    _, predictor = fit(fm.Classification(), svmqp.Dataset(X, y, kernel), scheme=scheme)
+    rebuilt = multiclass.Predictor(
+        **{f.name: getattr(predictor, f.name) for f in fields(predictor)}
+    )
     for f, b, (negative, positive) in zip(
-        rebuilt.decisions(new).T, machine.b, machine.sides, strict=True
+        rebuilt.decisions(new).T, predictor.b, predictor.sides, strict=True
     ):
         rows = (y == positive) | (negative is None or y == negative)
         data = svmqp.Dataset(X[rows], y[rows] == positive, kernel)
@@ -54,33 +56,33 @@ def test_each_kernel_value_is_computed_once_across_many_tiles(scheme):
         return svmqp.RBF(5)(A, B)
 
     X, y = clusters(4, rows=700)
-    solutions, machine = fit(fm.Classification(), svmqp.Dataset(X, y, kernel), multiclass=scheme)
+    solutions, predictor = fit(fm.Classification(), svmqp.Dataset(X, y, kernel), scheme=scheme)
     assert entries == [700**2]
-    decisions = machine.decisions(X)
+    decisions = predictor.decisions(X)
     assert len(entries) > 4
-    assert sum(entries[1:]) == 700 * len(machine.support)
+    assert sum(entries[1:]) == 700 * len(predictor.support)
     assert_allclose(decisions.T, [s.decision_function(X) for s in solutions], atol=1e-12)
 
 
 @pytest.mark.parametrize("scheme", multiclass.SCHEMES)
 def test_scaling_keeps_coefficients_and_weights_in_step(scheme):
     X, y = clusters()
-    _, machine = fit(fm.Classification(), svmqp.Dataset(X, y), multiclass=scheme)
-    scaled = machine.scaled(np.array([2.0, 3.0, 5.0]))
+    _, predictor = fit(fm.Classification(), svmqp.Dataset(X, y), scheme=scheme)
+    scaled = predictor.scaled(np.array([2.0, 3.0, 5.0]))
     by_kernel = replace(scaled, weights=None, intercepts=scaled.b)
     for each in (scaled, by_kernel):
-        assert_allclose(each.decisions(X), machine.decisions(X) * [2, 3, 5], atol=1e-10)
+        assert_allclose(each.decisions(X), predictor.decisions(X) * [2, 3, 5], atol=1e-10)
 
 
 def test_threads_change_nothing():
     data = svmqp.Dataset(*clusters(5, rows=400), svmqp.RBF())
-    one, two = (fit(fm.Classification(), data, multiclass="ovo", n_jobs=n)[1] for n in (1, 2))
+    one, two = (fit(fm.Classification(), data, scheme="ovo", n_jobs=n)[1] for n in (1, 2))
     assert_array_equal(one.decisions(data.X), two.decisions(data.X))
 
 
 def test_solutions_do_not_each_keep_a_copy_of_their_rows():
     X, y = clusters(10, rows=200, width=500)
-    solutions, _ = fit(fm.Classification(), svmqp.Dataset(X, y), multiclass="ovo")
+    solutions, _ = fit(fm.Classification(), svmqp.Dataset(X, y), scheme="ovo")
     stored = pickle.dumps(solutions)
     assert len(stored) < 4 * X.nbytes
     assert_array_equal(pickle.loads(stored)[0].data.X, X[y < 2])
@@ -89,11 +91,11 @@ def test_solutions_do_not_each_keep_a_copy_of_their_rows():
 def test_labels_that_spell_numbers_are_in_numeric_order():
     X, y = clusters()
     labels = np.array(["-1", "2", "10"])
-    _, machine = fit(fm.Classification(), svmqp.Dataset(X, labels[y]), multiclass="ovo")
-    assert_array_equal(machine.classes, labels)
-    _, coded = fit(fm.Classification(), svmqp.Dataset(X, y), multiclass="ovo")
-    assert_array_equal(machine.predict(X), labels[coded.predict(X).astype(int)])
-    assert_array_equal(voting.votes(machine.decisions(X), machine.sides).sum(axis=1), 3)
+    _, predictor = fit(fm.Classification(), svmqp.Dataset(X, labels[y]), scheme="ovo")
+    assert_array_equal(predictor.classes, labels)
+    _, coded = fit(fm.Classification(), svmqp.Dataset(X, y), scheme="ovo")
+    assert_array_equal(predictor.predict(X), labels[coded.predict(X).astype(int)])
+    assert_array_equal(voting.votes(predictor.decisions(X), predictor.sides).sum(axis=1), 3)
 
 
 def test_a_draw_favours_neither_class():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from svmqp.cli.terminal import with_flags
 from svmqp.display.summary import Summary, figure
 from svmqp.display.words import column_title, listed, plural
 from svmqp.models import scores
@@ -25,7 +26,9 @@ def as_values(model: Model) -> dict[str, Any]:
 def as_summary(model: Model, written: Mapping[str, str]) -> Summary:
     values = as_values(model)
     data = f"{plural(values['rows'], 'row')}, {plural(values['features'], 'feature')}"
-    facts = {"Data": data + f", {values['scale']} scaling" * (values["scale"] != "none")}
+    if values["scale"] != "none":
+        data += f", {values['scale']} scaling"
+    facts = {"Data": data}
     for j, field in enumerate(recipe_of(model).fields):
         if field.role == "label":
             facts["Label"] = column_title(j, field.name)
@@ -36,16 +39,19 @@ def as_summary(model: Model, written: Mapping[str, str]) -> Summary:
         for name, value in values["parameters"].items()
         if (name, value) != ("slack", "linear")
     )
-    several = f", summed over {values['subproblems']} subproblems" * (values["subproblems"] > 1)
-    facts["Objective"] = f"{values['objective']:.12g}{several} (gap {figure(values['gap'])})"
+    objective = f"{values['objective']:.12g}"
+    if values["subproblems"] > 1:
+        objective += f", summed over {values['subproblems']} subproblems"
+    facts["Objective"] = f"{objective} (gap {figure(values['gap'])})"
     facts["Support"] = f"{values['n_support']:,} of {values['rows']:,} rows"
-    if cv := values.get("cv"):
-        facts[f"{cv['folds']} folds"] = scores.in_words(cv)
-    notes = [] if values["status"] == "optimal" else [values["reason"]]
+    if "cv" in values:
+        facts[f"{values['cv']['folds']} folds"] = scores.in_words(values["cv"])
+    notes = [] if values["status"] == "optimal" else [with_flags(values["reason"])]
     table = []
-    if trials := values.get("search"):
+    if "search" in values:
+        trials = values["search"]
         table = _table(trials, values["parameters"])
-        notes += _edges(trials, values["parameters"])
+        notes += _values_to_try_next(trials, values["parameters"])
     return Summary(values["status"], model.task, facts | dict(written), table, notes)
 
 
@@ -65,21 +71,18 @@ def _table(trials: list[dict[str, Any]], best: Mapping[str, Any]) -> list[list[s
     return [["RMSE" if name == "rmse" else name.replace("_", " "), *columns], *body]
 
 
-def _edges(trials: list[dict[str, Any]], best: Mapping[str, Any]) -> Iterator[str]:
-    """Where the score was still improving at the end of the values that were tried."""
+def _values_to_try_next(trials: list[dict[str, Any]], best: Mapping[str, Any]) -> Iterator[str]:
+    """Advice, where the score was still improving at the end of the values that were tried."""
     for name in ("C", "gamma"):
-        line = [
-            (trial["parameters"][name], scores.loss(trial))
-            for trial in trials
-            if best.get(name) and {**trial["parameters"], name: best[name]} == best
-        ]
+        if not best.get(name):
+            continue
+        # The trials that differ from the best in this parameter alone, in rising order of it.
+        line = [trial for trial in trials if {**trial["parameters"], name: best[name]} == best]
         if len(line) < 3:
             continue
-        for word, (value, loss), (near, worse) in (
-            ("least", line[0], line[1]),
-            ("largest", line[-1], line[-2]),
-        ):
-            if value == best[name] and near and loss < worse:
+        for word, end, neighbour in (("least", line[0], line[1]), ("largest", line[-1], line[-2])):
+            value, near = end["parameters"][name], neighbour["parameters"][name]
+            if value == best[name] and near and scores.loss(end) < scores.loss(neighbour):
                 further = ",".join(_typed(value * (value / near) ** k) for k in range(3))
                 yield f"The best {name} is the {word} that was tried; try --{name} {further}."
 

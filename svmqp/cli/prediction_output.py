@@ -28,7 +28,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 @dataclass(frozen=True)
-class Predictions:
+class PredictionOutput:
     """A label for each row, in the training file's spelling, and the score if there is one."""
 
     labels: list[str]
@@ -38,9 +38,10 @@ class Predictions:
     names: list[str]
 
     @classmethod
-    def of(cls, model: Model, table: Table, *, with_values: bool) -> Predictions:
+    def of(cls, model: Model, table: Table, *, with_values: bool) -> PredictionOutput:
         found = decisions(model, table)
-        predicted, classes = predictions(model, found), class_names(model)
+        predicted = predictions(model, found)
+        classes = class_names(model)
         labels = recipe_of(model).spell(predicted) if classes else [*map(repr, predicted.tolist())]
         score = None if table.y is None else scores.score(model.task, table.y, predicted)
         if not with_values:
@@ -57,8 +58,8 @@ class Predictions:
     def csv(self) -> str:
         stream = io.StringIO()
         writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(["prediction", *map(_inert, self.names)])
-        writer.writerows(self._rows({name: _inert(name) for name in set(self.labels)}))
+        writer.writerow(["prediction", *map(_not_a_formula, self.names)])
+        writer.writerows(self._rows({name: _not_a_formula(name) for name in set(self.labels)}))
         return stream.getvalue()
 
     def _rows(self, spelling: dict[str, str]) -> list[list[str]]:
@@ -69,6 +70,6 @@ class Predictions:
         return rows
 
 
-def _inert(cell: str) -> str:
+def _not_a_formula(cell: str) -> str:
     """An apostrophe makes a spreadsheet show what follows as text. Numbers need none."""
     return cell if _NUMBER.fullmatch(cell) else _FORMULA.sub(r"\1'", cell)

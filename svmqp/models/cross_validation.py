@@ -53,16 +53,17 @@ class Examples:
         kept, held = self.X[~held_out], self.X[held_out]
         if self.recipe.precomputed:
             return kept[:, ~held_out], held[:, ~held_out]
-        # Scaling is affine, so to scale again is to scale the raw rows.
+        # Scaling is affine, so scaling these rows again gives the same as scaling the raw ones.
         if self.recipe.scaling:
             method: Any = self.recipe.scaling.method
-            if scaling := fit_scaling(kept, method):
+            scaling = fit_scaling(kept, method)
+            if scaling is not None:
                 return scaling.apply(kept), scaling.apply(held)
         return kept, held
 
 
 @dataclass(frozen=True)
-class Trial:
+class ScoredCandidate:
     """A candidate, and the score of its held-out predictions."""
 
     formulation: Formulation
@@ -71,7 +72,7 @@ class Trial:
 
 
 @dataclass
-class _Tally:
+class _FoldResults:
     """What the folds of one candidate have given."""
 
     predicted: NDArray[Any]
@@ -80,9 +81,11 @@ class _Tally:
 
 
 def assign(y: NDArray[Any], folds: int, seed: int, *, stratified: bool) -> Indices:
-    """Each row's fold. Rows are shuffled and dealt, class by class if `stratified`."""
+    """Each row's fold. Shuffled rows go to the folds in turn, class by class if `stratified`."""
     if folds > len(y):
-        raise InputError(f"{folds:,} folds need more than the {len(y):,} rows; give a lower --cv.")
+        raise InputError(
+            f"{folds:,} folds need more than the {len(y):,} rows; give a lower `cv=...`."
+        )
     order = np.random.default_rng(seed).permutation(len(y))
     if stratified:
         _, first, codes, counts = np.unique(
@@ -91,7 +94,7 @@ def assign(y: NDArray[Any], folds: int, seed: int, *, stratified: bool) -> Indic
         if (counts > 1).sum() < 2:
             raise InputError(
                 "cross-validation needs two classes of two rows or more; "
-                "add rows, or leave out --cv and --search."
+                "add rows, or leave out `cv=...` and `search=True`."
             )
         # By where each class first occurs, so that the folds do not depend on the classes' names.
         order = order[np.argsort(first[codes[order]], kind="stable")]
@@ -104,93 +107,112 @@ def cross_validate(
     kernels: Sequence[Kernel],
     settings: Settings,
     progress: Progress,
-) -> list[Trial]:
-    """A trial for each formulation with each kernel, but for those that have no solution."""
+) -> list[ScoredCandidate]:
+    """Score each formulation with each kernel. A candidate with no solution is left out."""
     assert settings.folds is not None
     fold_of = assign(examples.y, settings.folds, settings.seed, stratified=bool(examples.scheme))
-    tallies = {
-        candidate: _Tally(examples.y.copy())
+    results = {
+        candidate: _FoldResults(examples.y.copy())
         for candidate in itertools.product(formulations, kernels)
     }
-    total, done, stopped = settings.folds * len(tallies), itertools.count(1), threading.Event()
+    total = settings.folds * len(results)
+    done, stopped = itertools.count(1), threading.Event()
 
-    def run(chain: tuple[int, Kernel]) -> None:
-        fold, kernel = chain
-        # The costliest first: a solution with few rows at their bound is the better start.
-        pending = {f: tallies[f, kernel] for f in reversed(formulations)}
-        for _ in _chain(examples, fold_of == fold, kernel, pending, settings):
+    def run(job: tuple[int, Kernel]) -> None:
+        fold, kernel = job
+        # The largest C comes first: a solution with few rows at their bound is the better start.
+        pending = {each: results[each, kernel] for each in reversed(formulations)}
+        for _ in _fit_fold(examples, fold_of == fold, kernel, pending, settings):
             if stopped.is_set():
                 return
             progress(next(done), total, f"cross-validating, fold {fold + 1} of {settings.folds}")
 
-    # CVXPY is not safe to call from several threads.
-    shared = multiclass.is_native(settings.backend) and len(examples.y) <= _SMALL
-    with threads.team() if shared else contextlib.nullcontext():
+    parallel = _fits_can_share_threads(examples, formulations[0], settings)
+    with threads.team() if parallel else contextlib.nullcontext():
         try:
-            chains = itertools.product(range(settings.folds), kernels)
-            threads.each(run, chains, math.inf if shared else 0)
+            jobs = itertools.product(range(settings.folds), kernels)
+            threads.each(run, jobs, math.inf if parallel else 0)
         finally:
-            stopped.set()  # after Ctrl-C, the other threads need not finish their chains
-    _report(list(tallies.values()))
+            stopped.set()  # after Ctrl-C, the other threads need not finish their folds
+    _report(list(results.values()))
     return [
-        Trial(*candidate, scores.score(examples.task, examples.y, tally.predicted, examples.weight))
-        for candidate, tally in tallies.items()
-        if tally.error is None
+        ScoredCandidate(
+            *candidate, scores.score(examples.task, examples.y, result.predicted, examples.weight)
+        )
+        for candidate, result in results.items()
+        if result.error is None
     ]
 
 
-def _chain(
+def _fits_can_share_threads(
+    examples: Examples, formulation: Formulation, settings: Settings
+) -> bool:
+    if len(examples.y) > _SMALL:
+        return False
+    # The choice of backend does not depend on the features, so one column of zeros will do.
+    data = Dataset(np.zeros(len(examples.y)), examples.y, sample_weight=examples.weight)
+    parts = multiclass.split(data, examples.scheme)
+    backend = multiclass.chosen_backend(formulation, parts, settings.backend)
+    return multiclass.is_thread_safe(backend)
+
+
+def _fit_fold(
     examples: Examples,
     held_out: Mask,
     kernel: Kernel,
-    tallies: dict[Formulation, _Tally],
+    results: dict[Formulation, _FoldResults],
     settings: Settings,
 ) -> Iterator[None]:
-    """Fit one fold with one kernel for each formulation, and pause after each."""
+    """Fit each formulation on one fold with one kernel, and yield after each fit."""
     kept, held = examples.divided(held_out)
     weight = None if examples.weight is None else examples.weight[~held_out]
     parts = multiclass.split(Dataset(kept, examples.y[~held_out], kernel, weight), examples.scheme)
-    start, waiting = None, {}
-    for formulation, tally in tallies.items():
+    backend = multiclass.chosen_backend(next(iter(results)), parts, settings.backend)
+    start = None
+    to_predict: dict[Formulation, Solution] = {}
+    for formulation, result in results.items():
         try:
             solutions = fit(formulation, parts, settings, start)
-            machine = multiclass.predictor(parts, solutions) if len(solutions) > 1 else None
-        except InputError as error:
-            tally.error = error
-        else:
-            tally.statuses.append(worst(solutions).status)
-            start = solutions if multiclass.is_native(settings.backend) else None
-            if machine:
-                tally.predicted[held_out] = machine.predict(held)
+            if len(solutions) == 1:
+                to_predict[formulation] = solutions[0]
             else:
-                waiting[formulation] = solutions[0]
+                predictor = multiclass.assemble_with_unit_margin(parts, solutions)
+                result.predicted[held_out] = predictor.predict(held)
+        except InputError as error:
+            result.error = error
+        else:
+            result.statuses.append(worst(solutions).status)
+            start = solutions if backend.warm_starts else None
         yield
-    if waiting:
-        predicted = _together(parts, [*waiting.values()], held)
-        for formulation, column in zip(waiting, predicted.T, strict=True):
-            tallies[formulation].predicted[held_out] = column
+    if to_predict:
+        predicted = _predict_together(parts, list(to_predict.values()), held)
+        for formulation, column in zip(to_predict, predicted.T, strict=True):
+            results[formulation].predicted[held_out] = column
             if examples.task == "regression" and not np.abs(column).max() < 1e300:
                 fault = "the kernel overflows on a held-out row; correct its values."
-                tallies[formulation].error = InputError(fault)
+                results[formulation].error = InputError(fault)
 
 
-def _together(parts: Split, solutions: list[Solution], X: Matrix) -> NDArray[Any]:
+def _predict_together(parts: Split, solutions: list[Solution], X: Matrix) -> NDArray[Any]:
     """The predictions of several solutions of one problem, from one pass over the kernel."""
-    repeated = Split(parts.data, None, None, 0 * parts.codes, parts.subproblems * len(solutions))
+    no_classes = np.zeros_like(parts.codes)
+    repeated = Split(parts.data, None, None, no_classes, parts.subproblems * len(solutions))
     with np.errstate(over="ignore", invalid="ignore"):
         f = multiclass.assemble(repeated, solutions).decisions(X)
     return f if parts.classes is None else parts.classes[(f > 0).astype(np.intp)]
 
 
-def _report(tallies: list[_Tally]) -> None:
-    errors = [tally.error for tally in tallies if tally.error]
-    if len(errors) == len(tallies):
+def _report(results: list[_FoldResults]) -> None:
+    """Give a notice of failed and inexact fits, or raise the error if every candidate failed."""
+    errors = [result.error for result in results if result.error]
+    if len(errors) == len(results):
         raise errors[0]
     if errors:
-        message = f"{len(errors)} of {len(tallies)} candidates were left out, as {errors[0]}"
+        message = f"{len(errors)} of {len(results)} candidates were left out, as {errors[0]}"
         warnings.warn(message, Notice, stacklevel=2)
-    statuses = [status for tally in tallies for status in tally.statuses]
-    if missed := [status for status in statuses if status != "optimal"]:
+    statuses = [status for result in results for status in result.statuses]
+    missed = [status for status in statuses if status != "optimal"]
+    if missed:
         message = (
             f"{len(missed)} of the {len(statuses)} fits of the cross-validation were not optimal "
             f"({', '.join(sorted(set(missed)))}), and were scored as they stood."

@@ -1,4 +1,4 @@
-"""A machine in the JSON values of docs/models.md, and back.
+"""A predictor in the JSON values of docs/models.md, and back.
 
 Every release must read what earlier ones wrote. If `Predictor` changes, translate here.
 """
@@ -40,30 +40,30 @@ def kernel_record(kernel: Any) -> dict[str, Any]:
     )
 
 
-def machine_record(machine: Predictor) -> dict[str, Any]:
-    if isinstance(machine.kernel, Linear):  # w says all, however many support vectors there are
-        machine = replace(
-            machine,
-            support=machine.support[:0],
-            support_counts=0 * machine.support_counts,
-            support_vectors=machine.support_vectors[:0],
-            coefficients=machine.coefficients[:, :0],
+def predictor_record(predictor: Predictor) -> dict[str, Any]:
+    if isinstance(predictor.kernel, Linear):  # w says all, however many support vectors there are
+        predictor = replace(
+            predictor,
+            support=predictor.support[:0],
+            support_counts=np.zeros_like(predictor.support_counts),
+            support_vectors=predictor.support_vectors[:0],
+            coefficients=predictor.coefficients[:, :0],
         )
     return {
-        "kernel": kernel_record(machine.kernel),
-        "scheme": machine.scheme,
-        "classes": None if machine.classes is None else machine.classes.tolist(),
-        "intercepts": pack(machine.intercepts),
-        "centre": pack(machine.centre),
-        "weights": None if machine.weights is None else pack(machine.weights),
-        "support": pack(machine.support),
-        "support_counts": pack(machine.support_counts),
-        "coefficients": pack(machine.coefficients),
-        "support_vectors": pack(machine.support_vectors),
+        "kernel": kernel_record(predictor.kernel),
+        "scheme": predictor.scheme,
+        "classes": None if predictor.classes is None else predictor.classes.tolist(),
+        "intercepts": pack(predictor.intercepts),
+        "centre": pack(predictor.centre),
+        "weights": None if predictor.weights is None else pack(predictor.weights),
+        "support": pack(predictor.support),
+        "support_counts": pack(predictor.support_counts),
+        "coefficients": pack(predictor.coefficients),
+        "support_vectors": pack(predictor.support_vectors),
     }
 
 
-def machine_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) -> Predictor:
+def predictor_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) -> Predictor:
     """Raises `Damaged` unless every part fits the others and the recipe."""
     kernel, scheme, width = _kernel(stored.get("kernel")), stored.get("scheme"), recipe.width
     require(isinstance(kernel, Precomputed) == recipe.precomputed, "kernel does not fit the recipe")
@@ -71,7 +71,8 @@ def machine_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) ->
     classes = _classes(stored.get("classes"), recipe) if classifies else None
     groups = 1 if classes is None else len(classes)
     require(groups != 2 or scheme == "ovo", "scheme does not fit two classes")
-    functions, lines = (math.comb(groups, 2), groups - 1) if scheme == "ovo" else (groups, groups)
+    functions = math.comb(groups, 2) if scheme == "ovo" else groups
+    coefficient_rows = groups - 1 if scheme == "ovo" else groups
 
     def array(name: str, kind: str, *shape: int | None) -> NDArray[Any]:
         return unpack(name, stored.get(name), kind, shape)
@@ -92,7 +93,7 @@ def machine_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) ->
         support=support,
         support_counts=counts,
         support_vectors=unpack_matrix("support_vectors", stored.get("support_vectors"), shape),
-        coefficients=array("coefficients", "float64", lines, len(support)),
+        coefficients=array("coefficients", "float64", coefficient_rows, len(support)),
         centre=array("centre", "float64", width),
         weights=weights,
         intercepts=array("intercepts", "float64", functions),
@@ -119,9 +120,11 @@ def _classes(stored: Any, recipe: Recipe) -> NDArray[Any]:
 
 
 def _coordinates(kernel: Kernel, width: int) -> int:
+    """The length of φ(x), for a kernel that has explicit features."""
     if isinstance(kernel, Linear):
         return width
     if isinstance(kernel, Polynomial) and kernel.coef0 >= 0:
         require(kernel.degree <= _MAX_EXPANDED_DEGREE, "weights do not fit the degree")
-        return math.comb(width + (kernel.coef0 > 0) + kernel.degree - 1, kernel.degree)
+        factors = width + 1 if kernel.coef0 > 0 else width
+        return math.comb(factors + kernel.degree - 1, kernel.degree)
     raise Damaged("weights do not fit the kernel")

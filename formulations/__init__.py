@@ -11,11 +11,11 @@ from functools import partial
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import Map, Point, find_map
-from svmqp.formulations._base import Slack
 from svmqp.formulations.classification import Classification
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.formulations.nu_regression import NuRegression
 from svmqp.formulations.one_class import OneClass
+from svmqp.formulations.parameters import Slack
 from svmqp.formulations.regression import Regression
 from svmqp.formulations.scaled_classification import ScaledClassification
 from svmqp.formulations.scaled_regression import ScaledRegression

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-import numbers
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
@@ -18,12 +17,14 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.maps import Map, Point, Valued
 from svmqp.core.terms import Terms
 from svmqp.formulations._pieces import Costs
+from svmqp.formulations.parameters import (
+    LEAST_NU,
+    Slack,
+    checked_cost,
+    checked_epsilon,
+    checked_slack,
+)
 from svmqp.linalg.arrays import Floats, Matrix
-
-Slack: TypeAlias = Literal["linear", "squared"] | float
-
-#: The objective goes as ν², which must stay clear of underflow.
-LEAST_NU = 1e-50
 
 
 class BuiltIn(Formulation):
@@ -82,7 +83,7 @@ class Primal(BuiltIn):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "C", checked_cost(self.C, hard=True))
-        object.__setattr__(self, "slack", _checked_slack(self.slack))
+        object.__setattr__(self, "slack", checked_slack(self.slack))
 
     @property
     def power(self) -> float:
@@ -167,32 +168,3 @@ class Duality(Map):
         return Point(point.multipliers, point.variables, point.objective)
 
     backward = forward
-
-
-def checked_cost(value: object, *, hard: bool, name: str = "C") -> float:
-    C = validation.positive(name, value, infinite=hard)
-    if not 1e-100 <= C <= 1e100 and math.isfinite(C):
-        remedy = "give 1e-100 to 1e100" + ", or inf for a hard margin" * hard
-        raise InputError(f"{name} is {C:g}; {remedy}.")
-    return C
-
-
-def _checked_slack(slack: object) -> object:
-    if isinstance(slack, str) and slack in {"linear", "squared"}:
-        return slack
-    if (
-        isinstance(slack, bool)
-        or not isinstance(slack, numbers.Real)
-        or not 1 <= float(slack) < math.inf
-    ):
-        raise InputError(f"slack is {slack!r}; choose from linear, squared, or a power p ≥ 1.")
-    return {1.0: "linear", 2.0: "squared"}.get(float(slack), float(slack))
-
-
-def checked_epsilon(value: object, below: float = math.inf) -> float:
-    epsilon = validation.number("epsilon", value)
-    if not 0 <= epsilon < below:
-        limit = f"0 ≤ ε < {below:g} (from {below:g} on, w = 0)"
-        limit = "a finite ε ≥ 0" if math.isinf(below) else limit
-        raise InputError(f"epsilon is {epsilon:g}; give {limit}.")
-    return epsilon

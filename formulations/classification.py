@@ -14,8 +14,9 @@ from svmqp.core.loss import Loss
 from svmqp.core.program import Program
 from svmqp.core.rational import rounded
 from svmqp.core.terms import Terms
-from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
+from svmqp.formulations._base import Dual, Primal
 from svmqp.formulations._pieces import hyperplane
+from svmqp.formulations.parameters import Slack, checked_epsilon
 
 if TYPE_CHECKING:
     from svmqp.formulations.regression import Regression

@@ -12,9 +12,10 @@ from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
 from svmqp.core.program import Program
 from svmqp.core.terms import Terms
-from svmqp.formulations._base import Dual, Nu, checked_cost
+from svmqp.formulations._base import Dual, Nu
 from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.formulations.maps import NuTheorem, two_targets
+from svmqp.formulations.parameters import checked_cost
 from svmqp.linalg.arrays import Floats
 
 

@@ -10,9 +10,10 @@ from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
 from svmqp.core.program import Program
 from svmqp.core.terms import Terms
-from svmqp.formulations._base import Dual, Scaled, Slack
+from svmqp.formulations._base import Dual, Scaled
 from svmqp.formulations._pieces import hyperplane
 from svmqp.formulations.classification import Classification
+from svmqp.formulations.parameters import Slack
 
 
 @dataclass(frozen=True)

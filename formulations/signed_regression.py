@@ -10,8 +10,9 @@ from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
 from svmqp.core.program import Program
 from svmqp.core.terms import Terms
-from svmqp.formulations._base import Dual, Primal, Slack, checked_epsilon
+from svmqp.formulations._base import Dual, Primal
 from svmqp.formulations._pieces import hyperplane, parameter
+from svmqp.formulations.parameters import Slack, checked_epsilon
 from svmqp.formulations.scaled_regression import ScaledRegression
 
 

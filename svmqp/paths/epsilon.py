@@ -18,7 +18,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.formulations import Classification
-from svmqp.formulations._base import Slack, checked_epsilon
+from svmqp.formulations.parameters import Slack, checked_epsilon
 from svmqp.linalg.arrays import Floats
 from svmqp.paths import ball
 from svmqp.paths.budget import Budget

@@ -13,7 +13,7 @@ from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation
-from svmqp.formulations._base import Slack
+from svmqp.formulations.parameters import Slack
 from svmqp.scorecard import suite as built_in
 from svmqp.scorecard.card import Scorecard
 from svmqp.scorecard.grader import Entry, Grader

@@ -13,7 +13,7 @@ from svmqp.core import limits
 from svmqp.core.dataset import Dataset, sorted_labels
 from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution
-from svmqp.formulations._base import LEAST_NU
+from svmqp.formulations.parameters import LEAST_NU
 from svmqp.multiclass import Scheme, Split, naming, split
 from svmqp.multiclass.labels import look_like_classes
 from svmqp.proofs.wording import above, below

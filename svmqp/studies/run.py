@@ -16,7 +16,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.frozen import FrozenMapping
-from svmqp.formulations._base import Slack, checked_cost, checked_epsilon
+from svmqp.formulations.parameters import Slack, checked_cost, checked_epsilon
 from svmqp.multiclass import Split
 from svmqp.proofs import certify
 from svmqp.studies import backend_selection, classifiers, geometry

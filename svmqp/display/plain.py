@@ -23,7 +23,7 @@ def strict_json(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _converted(value: Any, finite: bool) -> Any:
     if isinstance(value, np.ndarray) and value.ndim > 0 and not finite:
-        return ArrayList(value.tolist())
+        return ArrayList(value.tolist())  # type: ignore[abstract]
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -37,7 +37,7 @@ def _converted(value: Any, finite: bool) -> Any:
     return value
 
 
-class ArrayList(NDArrayOperatorsMixin, list[Any]):  # type: ignore[misc]
+class ArrayList(NDArrayOperatorsMixin, list[Any]):
     """A list with the arithmetic, indexing and attributes of an array.
 
     `json` writes only lists, but programs use the values of `to_dict` as arrays. With an ordinary

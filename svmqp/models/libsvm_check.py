@@ -39,7 +39,10 @@ def require_same_predictions(text: str, task: Task, recipe: Recipe, predictor: P
     largest = np.abs(ours).max(axis=0)
     size = np.ptp(ours, axis=0) if task == "regression" else largest
     allowed = _TOLERANCE[task] * size + _ROUNDING * (largest + np.abs(predictor.intercepts))
-    if not (error <= allowed[libsvm_order(predictor)]).all():
+    agrees = (error <= allowed[libsvm_order(predictor)]).all()
+    if task == "one-class":  # its support vectors lie on the boundary, where a tiny error counts
+        agrees &= np.array_equal(theirs > 0, ours > 0)
+    if not agrees:
         raise InputError(
             "LIBSVM would predict otherwise with this model: its sums lose so many digits that "
             f"f is off by {error.max():.2g}. Centre and scale the features in the files, as "
@@ -73,7 +76,10 @@ def decision_values(text: str, X: Matrix) -> Floats:
 
 def _parsed_vectors(body: str, leading: int, width: int) -> tuple[Floats, Matrix]:
     """Each line has `leading` coefficients, and then a vector's entries as index:value."""
-    coefficients, columns, values, starts = [], [], [], [0]
+    coefficients: list[float] = []
+    columns: list[int] = []
+    values: list[float] = []
+    starts = [0]
     for line in body.splitlines():
         numbers = line.replace(":", " ").split()
         coefficients += map(float, numbers[:leading])

@@ -162,3 +162,12 @@ def test_a_loaded_model_is_checked_too(svmqp, write, blobs, monkeypatch, classes
     monkeypatch.setattr(libsvm_export, "_rows", lambda matrix, base: rows(1.01 * matrix, base))
     with pytest.raises(ValueError, match="would predict otherwise"):
         Model.load("m").export_libsvm("wrong")
+
+
+@pytest.mark.parametrize("offset", [3, 1e2, 1e4, 1e6])
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+def test_an_exported_one_class_model_keeps_its_boundary(svmqp, write, blobs, kernel, offset):
+    X, y = blobs()
+    model = Model.from_estimator(OneClassSVM(kernel=kernel).fit(X + offset))
+    model.export_libsvm("x")
+    assert np.array_equal(by_libsvm(write("d", X + offset, y))[0], model.predict(X + offset))

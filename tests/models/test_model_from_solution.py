@@ -14,9 +14,11 @@ from svmqp import (
     Formulation,
     InputError,
     Linear,
+    Loss,
     Polynomial,
     Precomputed,
     Program,
+    Terms,
     solve,
 )
 from svmqp import formulations as fm
@@ -37,6 +39,11 @@ class Quantile(Formulation):
         return Program(cp.Minimize(cp.sum_squares(w) / 2 + loss))
 
 
+class QuantileWithTerms(Quantile):
+    def terms(self, data):
+        return Terms.of(data, Loss(data.targets, self.tau - 1, self.tau))
+
+
 def reloaded(solution, folder, **options):
     Model.from_solution(solution, **options).save(folder / "m")
     assert json.loads((folder / "m").read_text())["version"] == 1
@@ -47,14 +54,18 @@ def reloaded(solution, folder, **options):
 @pytest.mark.parametrize(
     "kernel", [Linear(), RBF(), Polynomial(2, coef0=1), Precomputed()], ids=str
 )
-def test_a_users_regression(tmp_path, blobs, kernel, form):
+@pytest.mark.parametrize("kind", [Quantile, QuantileWithTerms])
+def test_a_users_regression(tmp_path, blobs, kind, kernel, form):
     (X, y), new = blobs(0, 30), blobs(0, seed=1)[0]
     if kernel == Precomputed():
         X, new = X @ X.T, new @ X.T
-    solution = solve(Quantile(), Dataset(form(X), y, kernel))
+    solution = solve(kind(), Dataset(form(X), y, kernel))
     model = reloaded(solution, tmp_path)
     assert model.predict(form(new)) == pytest.approx(solution.decision_function(new), abs=1e-9)
-    assert (model.training["formulation"], model.training["parameters"]["tau"]) == ("Quantile", 0.3)
+    assert (model.training["formulation"], model.training["parameters"]["tau"]) == (
+        kind.__name__,
+        0.3,
+    )
 
 
 @pytest.mark.parametrize("labels", [["no", "yes"], [2, 10], [-1, 1], [0.5, 1.5]], ids=str)

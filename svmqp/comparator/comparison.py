@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.comparator import nu
-from svmqp.comparator.mapped_solution import Side
-from svmqp.comparator.measures import Measure, Pair
+from svmqp.comparator.mapped_solution import MappedSolution
+from svmqp.comparator.measures import MappedPair, Measure
 from svmqp.core import validation
-from svmqp.core.band import NuBand
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.maps import Map, find_map
@@ -81,11 +80,12 @@ class Comparison(Displayed):
 
     def summary(self) -> Summary:
         table = [(r.quantity, r.verdict, figure(r.difference), figure(r.bound)) for r in self.rows]
-        header = [("quantity", "verdict", "difference", "error bound")] * bool(table)
+        if table:
+            table.insert(0, ("quantity", "verdict", "difference", "error bound"))
         notes = [self.reason[0].upper() + self.reason[1:] + "."]
         for solution, places in zip((self.first, self.second), self.places or (), strict=False):
             notes.append(f"Points in {solution.formulation.label}: {count_places(places)}.")
-        return Summary(self.verdict, self._title, {}, header + table, notes, text_columns=2)
+        return Summary(self.verdict, self._title, {}, table, notes, text_columns=2)
 
     @property
     def _title(self) -> str:
@@ -119,20 +119,22 @@ def compare(
     route = (
         via or nu.link(first, second, data) or find_map(first.formulation, second.formulation, data)
     )
-    doubt = distrust(rtol, first, second)
+    unreliable = why_unreliable(rtol, first, second)
     if not (math.isfinite(first.objective) and math.isfinite(second.objective)):
-        return Comparison(first, second, route, rtol, *_without_points(first, second, doubt))
+        return Comparison(first, second, route, rtol, *_without_points(first, second, unreliable))
 
     pair = _pair(first, second, route)
-    rows = [_row(measure, rtol, trusted=not doubt) for measure in pair.measures()]
+    rows = [_row(measure, rtol, trusted=not unreliable) for measure in pair.measures()]
     places = None
-    if pair.source.band and pair.target.band:
+    if pair.source.terms is not None and pair.target.terms is not None:
         apart = np.abs(pair.source.pushes() - pair.target.pushes())[pair.target.kept] > 0
-        rows.append(_row(Measure("positions", float(apart.mean()), 0.0), 0.0, trusted=not doubt))
+        rows.append(
+            _row(Measure("positions", float(apart.mean()), 0.0), 0.0, trusted=not unreliable)
+        )
         source, target = (frozen(side.places(rtol)) for side in (pair.source, pair.target))
         places = (source, target) if pair.source.solution is first else (target, source)
     verdict = worst(row.verdict for row in rows)
-    reason = _reason(verdict, rows, rtol, doubt)
+    reason = _reason(verdict, rows, rtol, unreliable)
     return Comparison(first, second, route, rtol, verdict, reason, tuple(rows), places)
 
 
@@ -146,7 +148,7 @@ def decide(difference: float, bound: float, rtol: float, *, trusted: bool) -> Ve
     return "fails" if difference > bound else "inconclusive"
 
 
-def distrust(rtol: float, *solutions: Solution) -> str | None:
+def why_unreliable(rtol: float, *solutions: Solution) -> str | None:
     """Why these solutions cannot confirm anything to `rtol`, if they cannot."""
     for solution in solutions:
         if solution.status != "optimal":
@@ -173,41 +175,45 @@ def _row(measure: Measure, rtol: float, trusted: bool) -> Row:
     return Row(*measure, decide(measure.difference, measure.bound, rtol, trusted=trusted))
 
 
-def _pair(first: Solution, second: Solution, route: Map) -> Pair:
-    """Carry the wider band to the narrower: a classifier's multipliers always fit a regressor."""
-    if _width(first) < _width(second):
+def _pair(first: Solution, second: Solution, route: Map) -> MappedPair:
+    """Carry in the direction in which the multipliers are sure to be feasible."""
+    if _dual_restriction(first) < _dual_restriction(second):
         first, second, route = second, first, route.inverse()
-    return Pair(Side(first, route), Side(second), route)
+    return MappedPair(MappedSolution(first, route), MappedSolution(second), route)
 
 
-def _width(solution: Solution) -> tuple[int, float]:
-    """Plain bands by their width, then (νR), (νC), and last a formulation with no band."""
-    band = solution.formulation.band(solution.data)
-    if band is None:
-        return 3, math.inf
-    if isinstance(band, NuBand):  # its multipliers fit a plain band, and not the reverse
-        return 1 if band.tube else 2, math.inf
-    return 0, float((band.hi - band.lo).min()) / (abs(band.unit) or 1)
+def _dual_restriction(solution: Solution) -> tuple[float, float]:
+    """How confined the multipliers are: first by the number of equalities, then by tube width.
+
+    A ν form's fit the plain form and a classifier's fit a regressor, but not the reverse.
+    """
+    own = MappedSolution(solution)
+    if own.terms is None:
+        return math.inf, math.inf
+    lo, hi = own.edges
+    return len(own.terms.names), float((hi - lo).min()) / (abs(own.unit) or 1)
 
 
-def _reason(verdict: Verdict, rows: list[Row], rtol: float, doubt: str | None) -> str:
+def _reason(verdict: Verdict, rows: list[Row], rtol: float, unreliable: str | None) -> str:
     row = max((row for row in rows if row.verdict == verdict), key=lambda row: row.difference)
     if verdict == "holds":
         return f"the largest difference is {figure(row.difference)}, within {rtol:g}"
     if verdict == "fails":
         names = ", ".join(row.quantity for row in rows if row.verdict == "fails")
         return f"the solutions differ by more than their error bounds allow in {names}"
-    return doubt or (
+    return unreliable or (
         f"the difference in {row.quantity}, {figure(row.difference)}, is above rtol but could be "
         "solver error; use a smaller tol, or scale the features"
     )
 
 
-def _without_points(first: Solution, second: Solution, doubt: str | None) -> tuple[Verdict, str]:
+def _without_points(
+    first: Solution, second: Solution, unreliable: str | None
+) -> tuple[Verdict, str]:
     for one, other in ((first, second), (second, first)):
         if one.status in {"infeasible", "unbounded"} and other.status == "optimal":
             return "fails", f"{_name(other)} has an optimum but {_name(one)} is {one.status}"
-    return "inconclusive", doubt or "an objective is not finite; solve again"
+    return "inconclusive", unreliable or "an objective is not finite; solve again"
 
 
 def _common_data(first: Solution, second: Solution) -> Dataset:

@@ -1,28 +1,31 @@
-"""One side of a comparison: a solution in the common units, with bounds on its errors."""
+"""A solution in the units of another formulation, with bounds on its errors."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.checks.old.intercept import decision_error, settled, widening
-from svmqp.core.band import Band, NuBand
+from svmqp.checks.intercept import decision_error, optimal_intercepts
 from svmqp.core.maps import Map
 from svmqp.core.solution import Solution, has_model, model_of
+from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import EPS, Floats, Mask
 
-#: KKT residuals only estimate a gap, so a formulation without a band gets this much benefit.
-_DOUBT = 100
+#: KKT residuals only estimate a gap, so without terms the error is taken to be this much larger.
+_KKT_ALLOWANCE = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class MappedSolution:
+    """A solution whose f is multiplied by the `scale` of `route`, and then given its `shift`."""
+
     solution: Solution
-    #: What takes this side to the common units, unless it is in them already.
+    #: None leaves the solution in its own units.
     route: Map | None = None
 
     @property
@@ -34,55 +37,26 @@ class Side:
         return self.route.shift if self.route else 0.0
 
     @cached_property
-    def stated(self) -> Band | None:
-        """The formulation's band, in which a ν form's width is still a variable."""
-        return self.solution.formulation.band(self.solution.data)
-
-    @cached_property
-    def band(self) -> Band | None:
-        """The band at this solution."""
-        if self.stated is None or not has_model(self.solution):
-            return self.stated
-        return settled(self.stated, model_of(self.solution).fitted)
-
-    @cached_property
-    def widths(self) -> tuple[float, float]:
-        """How much narrower and how much wider the band could be, and still be optimal."""
-        if not isinstance(self.stated, NuBand) or self.stated.one_sided:
-            return 0.0, 0.0
-        found = widening(self.stated, model_of(self.solution).fitted)
-        least, most = found.delta_interval
-        return (found.delta - least) * self.scale, (most - found.delta) * self.scale
+    def terms(self) -> Terms | None:
+        """The formulation's terms, in its own units."""
+        return self.solution.formulation.terms(self.solution.data)
 
     @cached_property
     def kept(self) -> Mask:
         return self.solution.data.sample_weight > 0
 
     @property
+    def named(self) -> dict[str, Any]:
+        """The variables and the multipliers together, in their own units."""
+        return {**self.solution.variables, **self.solution.multipliers}
+
+    # The objective and the decision values.
+
+    @property
     def objective(self) -> float:
         if self.route is None:
             return self.solution.objective
         return self.solution.objective * self.route.value_scale + self.route.value_shift
-
-    @cached_property
-    def value_error(self) -> float:
-        """A bound on the distance from `objective` to the optimum."""
-        solution, size = self.solution, abs(self.solution.objective)
-        if self.stated is None:
-            own = _DOUBT * solution.gap * size if solution.status == "optimal" else math.inf
-        else:
-            own = solution.gap if self.stated.trivial else solution.w_error**2 / 2
-        if self.route is None:
-            return own + 16 * EPS * size
-        return (own + (self.route.mismatch + 16 * EPS) * size) * self.route.value_scale
-
-    @cached_property
-    def w_error(self) -> float:
-        return max(math.sqrt(2 * self.value_error), self._own_w_error * self.scale)
-
-    @property
-    def _own_w_error(self) -> float:
-        return self.solution.w_error if self.band else 0.0
 
     @cached_property
     def f(self) -> Floats:
@@ -97,56 +71,132 @@ class Side:
         """The mean of f if the intercept were `b`."""
         return self.level + (b - model_of(self.solution).b) * self.scale
 
+    # Bounds on the distance to the optimum.
+
+    @cached_property
+    def value_error(self) -> float:
+        solution, size = self.solution, abs(self.solution.objective)
+        if self.terms is None:
+            own = _KKT_ALLOWANCE * solution.gap * size if solution.status == "optimal" else math.inf
+        else:
+            own = solution.gap if self.terms.trivial else solution.w_error**2 / 2
+        if self.route is None:
+            return own + 16 * EPS * size
+        return (own + (self.route.mismatch + 16 * EPS) * size) * abs(self.route.value_scale)
+
+    @cached_property
+    def w_error(self) -> float:
+        own = 0.0 if self.terms is None else self.solution.w_error
+        return max(math.sqrt(2 * self.value_error), own * self.scale)
+
     @cached_property
     def g_error(self) -> Floats:
         """For each row, a bound on the error in w·φ."""
         if math.isinf(self.w_error):
             return np.full(len(self.f), np.inf)
-        error: Floats = self.w_error * np.sqrt(self.solution.data.space.diagonal)
+        data = self.solution.data
+        space = data.space if self.terms is None else self.terms.space(data)
+        error: Floats = self.w_error * np.sqrt(space.diagonal)
         return error + 16 * EPS * (np.abs(self.f) + abs(self.shift))
 
     @cached_property
     def f_error(self) -> Floats:
-        """For each row, a bound on the error in f."""
-        if self.stated is None:  # its b is the solver's own, and as near as its value suggests
+        """For each row, a bound on the error in f, measured from the row's `edges`."""
+        if self.terms is None:  # its b is the solver's own, and as near as its value suggests
             size = float(np.abs(self.f).max())
             share = math.sqrt(self.value_error / max(abs(self.objective), self.value_error, 1e-300))
             return self.g_error + (float(self.g_error.max()) + share * size)
-        fitted = model_of(self.solution).fitted
-        return self.scale * decision_error(self.stated, fitted, self.g_error / self.scale)
+        if math.isinf(self.w_error):
+            return self.g_error
+        from_w = self.terms.by_term(self.g_error / self.scale)
+        from_intercepts = decision_error(self.terms, self.residuals, from_w) - from_w
+        return self.g_error + self.scale * float(from_intercepts.max())
+
+    # Where the losses begin. All of these need terms.
+
+    @cached_property
+    def _offsets(self) -> Floats:
+        """For each term, its target plus this is the decision value at which its s is 0."""
+        terms = self.terms
+        assert terms is not None
+        z = np.array([self.named.get(name, 0.0) for name in terms.names])
+        if terms.intercept is None:
+            return np.asarray(terms.offset - terms.E @ z)
+        b = terms.intercept.sign * z[terms.intercept.column]
+        z[terms.intercept.column] = 0
+        return np.asarray(terms.offset - terms.E @ z + b * (terms.has_row & ~terms.intercept.terms))
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """Each term's s = t − f, in the solution's own units."""
+        terms = self.terms
+        assert terms is not None
+        return terms.target - terms.by_term(model_of(self.solution).fitted) + self._offsets
 
     @cached_property
     def edges(self) -> Floats:
-        assert self.band is not None
-        return np.stack([self.band.lo, self.band.hi]) * self.scale + self.shift
+        """Two arrays, lo and hi. A row has no loss while lo ≤ f ≤ hi. Either may be infinite."""
+        terms = self.terms
+        assert terms is not None
+        kinks = (terms.target + self._offsets) * self.scale + self.shift
+        lo, hi = np.full(len(self.kept), -np.inf), np.full(len(self.kept), np.inf)
+        up, down = terms.has_row & (terms.upper > 0), terms.has_row & (terms.lower < 0)
+        np.maximum.at(lo, terms.row[up], kinks[up])
+        np.minimum.at(hi, terms.row[down], kinks[down])
+        return np.stack([lo, hi])
+
+    @cached_property
+    def has_tube(self) -> bool:
+        """Whether some row has a loss on both sides."""
+        return bool(np.isfinite(self.edges).all(axis=0).any())
 
     @cached_property
     def unit(self) -> float:
         """The margin, which is 1 in the units of (R″). 0 where there is none."""
-        if self.band is None:
+        if self.terms is None:
             return 0.0
-        if math.isinf(self.band.hi.min()):  # one class
+        lo, hi = self.edges
+        if math.isinf(hi.min()):  # one class, whose margin is its distance from the origin
             return abs(self.solution.b) * self.scale
-        return self.band.unit * self.scale
+        if self.margin_column is None:
+            return self.terms.unit * self.scale
+        return float(lo.max() - hi.min()) / 2
+
+    @cached_property
+    def margin_column(self) -> int | None:
+        """The column of E whose variable sets the margin, as ρ and ε do in the ν forms."""
+        terms = self.terms
+        if terms is None or terms.intercept is None or terms.groups is None:
+            return None
+        return 1 - terms.intercept.column if len(terms.groups) == 2 else None
+
+    @cached_property
+    def unit_interval(self) -> tuple[float, float]:
+        """The margins that are optimal for this w."""
+        terms, column = self.terms, self.margin_column
+        if terms is None or column is None or not has_model(self.solution):
+            return self.unit, self.unit
+        below, above = optimal_intercepts(terms, self.residuals).leeway(column)
+        pushing_up = np.argmax(terms.has_row & (terms.upper > 0))
+        if terms.E[pushing_up, column] > 0:  # the variable relaxes the terms, as ε does
+            below, above = above, below
+        return self.unit - below * self.scale, self.unit + above * self.scale
 
     def pushes(self) -> Floats:
-        """+1 or −1 where a row is proven below or above its band, 0 if inside it, else NaN."""
+        """+1 or −1 where a row is proven below or above its edges, 0 if between them, else NaN."""
         below, above = self.edges[0] - self.f, self.f - self.edges[1]
         error = self.f_error
         proven = [below > error, above > error, np.maximum(below, above) < -error]
         return np.select(proven, [1.0, -1.0, 0.0], np.nan)
 
     def places(self, rtol: float) -> NDArray[np.str_]:
-        """Each row's place against the margin, or against the tube if the band has two edges.
+        """Each row's place against the margin, or against the tube if there is one.
 
         No bound can prove equality, so "on" means within `rtol` of an edge, with a bound of √rtol.
         """
-        assert self.band is not None
-        pushes, tube = self.pushes(), np.isfinite(self.band.hi - self.band.lo).any()
-        unit = abs(self.unit) or 1.0
-        on = (np.abs(self.edges - self.f).min(axis=0) <= rtol * unit) & (
-            self.f_error <= math.sqrt(rtol) * unit
-        )
-        slack, no_slack = ("outside", "inside") if tube else ("inside", "outside")
+        pushes, unit = self.pushes(), abs(self.unit) or 1.0
+        near_edge = np.abs(self.edges - self.f).min(axis=0) <= rtol * unit
+        on = near_edge & (self.f_error <= math.sqrt(rtol) * unit)
+        with_loss, without_loss = ("outside", "inside") if self.has_tube else ("inside", "outside")
         cases = [~self.kept, np.abs(pushes) == 1, pushes == 0, on]
-        return np.select(cases, ["absent", slack, no_slack, "on"], "undecided")
+        return np.select(cases, ["absent", with_loss, without_loss, "on"], "undecided")

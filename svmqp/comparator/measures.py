@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.checks.old import gap, nu
-from svmqp.comparator.mapped_solution import Side
-from svmqp.core.band import NuBand, Symbols
+from svmqp.checks.pair import Pair
+from svmqp.checks.repair import repaired
+from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core.maps import Map, Values
+from svmqp.core.naming import gives_u, u_from_names
 from svmqp.core.solution import has_model, model_of
+from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import EPS, Floats
 
 
@@ -26,11 +28,11 @@ class Measure(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
-    """Two sides in the units of `target`, and the map that took `source` there."""
+class MappedPair:
+    """Two solutions in the units of `target`, and the map that took `source` there."""
 
-    source: Side
-    target: Side
+    source: MappedSolution
+    target: MappedSolution
     route: Map
 
     def measures(self) -> Iterator[Measure]:
@@ -40,15 +42,17 @@ class Pair:
                 yield self._w(source.w, target.w)
             yield self._decision_values()
             yield self._b()
-        symbols = target.formulation.symbols(target.data)
-        if self.source.band and self.target.band and symbols:
+        terms = self.target.terms
+        if self.source.terms is not None and terms is not None:
             point = self.route.forward(source)
             carried = {**point.variables, **point.multipliers}
-            if isinstance(self.source.stated, NuBand) and not self.source.stated.one_sided:
-                yield self._width()
-            if not self.target.band.hard:
-                yield self._slacks(symbols, carried)
-            yield self._multipliers(symbols, carried)
+            if self.source.margin_column is not None:
+                yield self._margin()
+            slacks = [name for block in terms.blocks for name in block.slacks if name in carried]
+            if slacks:
+                yield self._slacks(slacks, carried)
+            if gives_u(terms, carried):
+                yield self._multipliers(terms, carried)
         difference = abs(self.source.objective - self.target.objective)
         yield Measure("objective", difference / self._value, self._value_error / self._value)
 
@@ -77,50 +81,35 @@ class Pair:
         difference = float(np.max([0.0, apart, *strays]))
         return Measure("b", difference / self._spread, (self._f_error + rounding) / self._spread)
 
-    def _width(self) -> Measure:
-        """ρ or ε, as the margin that it leaves. Like b, it may be anywhere in an interval."""
-        (narrower, wider), (thinner, thicker) = self.source.widths, self.target.widths
-        ahead = self.source.unit - self.target.unit
-        apart = max(ahead - wider - thinner, -ahead - narrower - thicker, 0.0)
+    def _margin(self) -> Measure:
+        """The margin that ρ or ε leaves. Like b, it may be anywhere in an interval."""
+        (low, high), (least, most) = self.source.unit_interval, self.target.unit_interval
+        apart = max(low - most, least - high, 0.0)
         return Measure("margin", apart / self._spread, self._f_error / self._spread)
 
-    def _slacks(self, symbols: Symbols, carried: Values) -> Measure:
-        own = self._named(self.target)
-        difference = max(self._largest(carried[name] - own[name]) for name in symbols.slacks)
-        # Each side takes the middle of its own interval, and slacks move with b.
+    def _slacks(self, names: list[str], carried: Values) -> Measure:
+        own = self.target.named
+        difference = max(self._largest(carried[name] - own[name]) for name in names)
+        # Each side takes the middle of its own intervals, and slacks move with b and the margin.
         choice = abs(self.source.level - self.target.level)
-        if any(self.source.widths + self.target.widths):
+        if any(np.ptp(side.unit_interval) for side in (self.source, self.target)):
             choice += abs(self.source.unit - self.target.unit)
         difference = max(difference - choice, 0.0)
         return Measure("slacks", difference / self._spread, 2 * self._f_error / self._spread)
 
-    def _multipliers(self, symbols: Symbols, carried: Values) -> Measure:
+    def _multipliers(self, terms: Terms, carried: Values) -> Measure:
         """They need not be unique, so ask whether they are feasible and optimal in the target."""
-        band, space = self.target.stated, self.target.solution.data.space
-        assert band is not None
-        u = symbols.coefficients(carried)
-        feasible = gap.repaired(band, u)
-        value = gap.dual_value(band, feasible, nu.combination(band, space, feasible))
-        misses = [
-            abs(value - self.target.objective) / self._value,
-            _relative(u - feasible, u),
-            *(self._inconsistency(side) for side in (self.source, self.target)),
-        ]
+        u = u_from_names(terms, carried)
+        misses = [_inconsistency(self.source), _inconsistency(self.target)]
+        feasible = repaired(terms, u)
+        if feasible is None:
+            misses.append(1.0)
+        else:
+            value = Pair(terms, terms.space(self.target.solution.data), feasible).dual_value
+            misses.append(abs(value - self.target.objective) / self._value)
+            misses.append(_relative((u - feasible)[terms.has_row], u))
         share = self._value_error / self._value
         return Measure("multipliers", float(np.max(misses)), share + math.sqrt(share))
-
-    def _inconsistency(self, side: Side) -> float:
-        solution = side.solution
-        symbols = solution.formulation.symbols(solution.data)
-        if symbols is None or solution.dual_coef is None:
-            return 0.0
-        return _relative(
-            symbols.coefficients(self._named(side)) - solution.dual_coef, solution.dual_coef
-        )
-
-    @staticmethod
-    def _named(side: Side) -> Values:
-        return {**side.solution.variables, **side.solution.multipliers}
 
     def _largest(self, values: Floats) -> float:
         return float(np.abs(values[self.target.kept]).max())
@@ -129,7 +118,7 @@ class Pair:
     def _unit(self) -> float:
         """The margin, 1 in the units of (R″)."""
         for side in (self.target, self.source):
-            if side.band:
+            if side.terms is not None:
                 return side.unit if side.unit > 0 else 1.0
         return self._largest(self.target.f) or 1.0
 
@@ -144,13 +133,22 @@ class Pair:
     @cached_property
     def _value(self) -> float:
         target = self.target
-        if (target.stated and target.stated.trivial) or target.solution.witness is not None:
+        if (target.terms and target.terms.trivial) or target.solution.witness is not None:
             return 1.0
         return max(abs(self.source.objective), abs(self.target.objective)) or 1.0
 
     @property
     def _value_error(self) -> float:
         return self.source.value_error + self.target.value_error
+
+
+def _inconsistency(side: MappedSolution) -> float:
+    """How far a solution's named multipliers are from its own `dual_coef`."""
+    terms, dual_coef = side.terms, side.solution.dual_coef
+    if terms is None or dual_coef is None or not gives_u(terms, side.named):
+        return 0.0
+    from_names = terms.by_row(u_from_names(terms, side.named), len(dual_coef))
+    return _relative(from_names - dual_coef, dual_coef)
 
 
 def _relative(difference: Floats, reference: Floats) -> float:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 
-from svmqp.comparator.mapped_solution import Side
-from svmqp.core.band import NuBand
+from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
@@ -36,7 +35,9 @@ def link(first: Solution, second: Solution, data: Dataset) -> Map | None:
     for one, other in ((first, second), (second, first)):
         for nu_form, plain in ((NuRegression, Regression), (NuClassification, Classification)):
             if (down := _descent(one, data, nu_form)) and (up := _descent(other, data, plain)):
-                route = down.then(_fixed(Side(one, down), up.target, data)).then(up.inverse())
+                route = down.then(_fixed(MappedSolution(one, down), up.target, data)).then(
+                    up.inverse()
+                )
                 return route if one is first else route.inverse()
     return None
 
@@ -47,31 +48,30 @@ def _descent(solution: Solution, data: Dataset, kind: type[Formulation]) -> Map 
     return next((route for route in routes if isinstance(route.target, kind)), None)
 
 
-def _fixed(side: Side, target: Formulation, data: Dataset) -> Map:
+def _fixed(side: MappedSolution, target: Formulation, data: Dataset) -> Map:
     """Hold ρ or ε at the value that `target` stands for, which must be optimal for the ν form."""
     assert side.route is not None
     source, C = side.route.target, getattr(target, "C", math.inf)
-    band = source.band(data)
-    assert isinstance(band, NuBand)
+    terms = source.terms(data)
+    assert terms is not None
     if getattr(target, "power", 1) != 1 or math.isinf(C):
         raise InputError(f"no map joins a ν form and {target!r}; give linear slack and a finite C.")
     if isinstance(target, Regression):
-        delta = target.epsilon
-        route = FixWidth(
-            source, target, value_shift=-band.price * delta, name="epsilon", value=delta
-        )
+        name, value, scale, wanted = "epsilon", target.epsilon, 1.0, terms.unit - target.epsilon
     else:
-        delta = -1 / C
-        route = FixWidth(source, target, C, value_shift=band.price * C, name="rho", value=1 / C)
+        name, value, scale, wanted = "rho", 1 / C, C, 1 / C
+    priced = float(terms.q[terms.names.index(name)]) * value
+    route = FixWidth(source, target, scale, value_shift=-priced * scale**2, name=name, value=value)
     if not has_model(side.solution):
         return route
 
-    own = band.unit - side.unit
-    room = float(side.f_error[side.kept].max()) + MATCH * abs(own)
-    fits = -side.widths[0] - room <= delta - own <= side.widths[1] + room
-    if isinstance(target, Regression):
-        fits &= math.isclose(C, band.C, rel_tol=MATCH)
-        partner = f"its partner is Regression(C={band.C!r}, epsilon={max(own, 0.0)!r})"
+    own_value = terms.unit - side.unit
+    room = float(side.f_error[side.kept].max()) + MATCH * abs(own_value)
+    least, most = side.unit_interval
+    fits = least - room <= wanted <= most + room
+    if isinstance(source, NuRegression):
+        fits &= math.isclose(C, source.C, rel_tol=MATCH)
+        partner = f"its partner is Regression(C={source.C!r}, epsilon={max(own_value, 0.0)!r})"
     elif side.unit > 0:
         partner = f"its partner is Classification(C={1 / side.unit!r}), with C = 1/ρ"
     else:

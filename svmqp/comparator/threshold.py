@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from svmqp.checks.old.intercept import decision_error, intercepts, widening
+from svmqp.checks.intercept import best_shifts, optimal_intercepts
+from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.comparator.nu import margin
 from svmqp.core import validation
-from svmqp.core.band import Band, NuBand
 from svmqp.core.errors import InputError, Notice
-from svmqp.core.solution import Solution, model_of
-from svmqp.linalg.arrays import Floats
+from svmqp.core.solution import Solution
+from svmqp.core.terms import Terms
 
 
 @dataclass(frozen=True)
@@ -93,45 +93,50 @@ def threshold(solution: Solution) -> Threshold:
 
 def measure(solution: Solution) -> Threshold:
     validation.instance("solution", solution, Solution, "the result of svmqp.solve")
-    data, label = solution.data, solution.formulation.label
-    band = solution.formulation.band(data)
-    if band is None or np.isfinite(band.hi - band.lo).any() or np.isinf(band.hi).all():
+    own, label = MappedSolution(solution), solution.formulation.label
+    if own.terms is None or own.has_tube or np.isinf(own.edges[1]).all():
         raise InputError(f"{label} is not a built-in classifier; solve fm.Classification for a.")
     if solution.dual_coef is None:
         raise InputError(f"there is no classifier, and so no threshold: {solution.reason}.")
 
-    f = model_of(solution).fitted
-    errors = decision_error(band, f, solution.w_error * np.sqrt(data.space.diagonal))
-    error = float(errors[band.weight > 0].max())
-    if isinstance(band, NuBand):
-        return _of_nu(band, f, margin(solution), error)
-    return _of_margins(band, f, (solution.b_interval[1] - solution.b_interval[0]) / 2, error)
+    error = float(own.f_error[own.kept].max())
+    has_lo, has_hi = np.isfinite(own.edges)
+    positive, negative = float(own.f[has_lo].max()), -float(own.f[has_hi].min())
+    if own.margin_column is not None:
+        return _with_variable_margin(own, own.terms, positive, negative, error)
+    play = (solution.b_interval[1] - solution.b_interval[0]) / 2
+    return _of_margins(positive / own.unit, negative / own.unit, play / own.unit, error / own.unit)
 
 
-def _extremes(band: Band, f: Floats) -> tuple[float, float]:
-    """The largest margin in each class."""
-    return float(f[np.isfinite(band.lo)].max()), -float(f[np.isfinite(band.hi)].min())
-
-
-def _of_margins(band: Band, f: Floats, play: float, m_error: float) -> Threshold:
-    """f has the middle intercept, which can move by `play` either way."""
-    positive, negative = _extremes(band, f)
+def _of_margins(positive: float, negative: float, play: float, m_error: float) -> Threshold:
+    """From each class's largest margin at the middle b, which can move by `play` either way."""
     m_max = max(positive, negative) + play
     m_min = max(max(positive, negative) - play, (positive + negative) / 2)
     a_error = max(abs(_a(m + off) - _a(m)) for m in (m_min, m_max) for off in (m_error, -m_error))
     return Threshold(_a(m_min), _a(m_max), m_min, m_max, a_error, m_error)
 
 
-def _of_nu(band: NuBand, f: Floats, rho: float, error: float) -> NuThreshold:
-    (positive, negative), found = _extremes(band, f), widening(band, f)
-    spans = [max(positive + q, negative - p, q - p) for p, q in zip(found.p, found.q, strict=True)]
-    C_all, C_star = (2 / span for span in spans)
-    C_error = 2 / (spans[1] - 2 * error) - C_star if spans[1] > 2 * error else np.inf
+def _with_variable_margin(
+    own: MappedSolution, terms: Terms, positive: float, negative: float, error: float
+) -> NuThreshold:
+    """Each class has its own intercept: p = b − ρ for the positive, q = b + ρ for the negative."""
+    rho, optima = margin(own.solution), optimal_intercepts(terms, -terms.by_term(own.f))
+    up = int(optima.groups.label[np.argmax(terms.upper > 0)])
 
-    low, high = intercepts(band.at(-rho), f)
+    def span(p: float, q: float) -> float:
+        """ρ + M at these intercepts."""
+        return float(max(positive + q, negative - p, q - p))
+
+    widest = span(optima.low[up], optima.high[1 - up])
+    narrowest = span(optima.high[up], optima.low[1 - up])
+    C_all, C_star = 2 / widest, 2 / narrowest
+    C_error = 2 / (narrowest - 2 * error) - C_star if narrowest > 2 * error else np.inf
+
+    low, high = best_shifts(terms, own.residuals)  # the optimal b, with ρ held where it is
+    middle, play = (low + high) / 2, (high - low) / 2
     largest = max(positive, negative) + high - low
     m_error = error * (1 + largest / rho) / (rho - error) if rho > error else np.inf
-    plain = _of_margins(band, (f + (low + high) / 2) / rho, (high - low) / 2 / rho, m_error)
+    plain = _of_margins((positive + middle) / rho, (negative - middle) / rho, play / rho, m_error)
     return NuThreshold(**asdict(plain), C_star=C_star, C_all=C_all, C_error=C_error, rho=rho)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from svmqp.core.errors import InputError
 from svmqp.display.statement import Statement, statement_of
@@ -11,7 +11,6 @@ from svmqp.display.statement import Statement, statement_of
 if TYPE_CHECKING:
     from svmqp.core.band import Band, Symbols
     from svmqp.core.dataset import Dataset
-    from svmqp.core.maps import Map
     from svmqp.core.program import Program
     from svmqp.core.terms import Terms
     from svmqp.linalg.arrays import Floats
@@ -80,8 +79,11 @@ class Formulation(ABC):
         """The numbers that the problem reads from `data.y`, if it can say."""
         return None
 
-    def reduction(self, data: Dataset) -> Map | None:
-        """The map one step towards (C), if there is one. Raise `InputError` to say why not."""
+    def reduction(self, data: Dataset) -> Any:
+        """A `Map` to an equivalent formulation, or None. Raise `InputError` to say why not.
+
+        `compare` follows these maps from both sides, until the two chains meet.
+        """
         return None
 
 

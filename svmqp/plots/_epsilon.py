@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from svmqp.comparator.comparison import compare
-from svmqp.comparator.mapped_solution import Side
+from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.comparator.threshold import NuThreshold, Threshold, measure
 from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution, has_model
@@ -130,7 +130,7 @@ def _apart(classifier: Solution, regressor: Solution) -> float:
     route = compare(regressor, classifier).map
     if not has_model(regressor):
         return math.nan
-    first, second = Side(classifier), Side(regressor, route)
+    first, second = MappedSolution(classifier), MappedSolution(regressor, route)
     f = first.f[first.kept]
     difference = second.f[first.kept] - f
     # Each f takes one b of its interval, and any other is as good.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.comparator.mapped_solution import Side
+from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core import validation
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
@@ -84,20 +84,20 @@ def read(source: Solution | Dataset) -> Reading:
         return Reading(source, None, kept, signs, targets, np.zeros(len(targets), bool))
     validation.instance("solution", source, Solution, "the result of svmqp.solve")
     model_of(source)
-    data, band = source.data, Side(source).band
+    data, mapped = source.data, MappedSolution(source)
     kept = data.sample_weight > 0
     support = np.isin(np.flatnonzero(kept), source.support)
-    if band is not None and np.isinf(band.hi).all():
-        return Reading(data, source, kept, None, band.lo[kept], support, one_class=True)
+    if mapped.terms is not None and np.isinf(mapped.edges[1]).all():
+        return Reading(data, source, kept, None, mapped.edges[0, kept], support, one_class=True)
     bare = read(data)
     signs, targets = bare.signs, bare.targets
     own = source.formulation.targets(data)
     if own is not None and not np.array_equal(own[kept], targets):
         signs, targets = None, own[kept]  # a regressor on two values that are not ±1
-    if band is None:
+    if mapped.terms is None:
         return Reading(data, source, kept, signs, targets, support)
 
-    lo, hi = band.lo[kept], band.hi[kept]
+    lo, hi = mapped.edges[:, kept]
     edges = None if signs is None else (float(lo[signs > 0][0]), float(hi[signs > 0][0]))
     if not np.isfinite(hi - lo).all():
         if edges and edges[0] > 0:  # a ν classifier aims at ±ρ

@@ -12,6 +12,7 @@ from svmqp.checks import products
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import DecisionFunction, Solution, has_model, model_of
+from svmqp.core.terms import Terms
 from svmqp.runner.solve import solve
 from svmqp.sweeps.job_result import JobResult
 
@@ -32,11 +33,11 @@ class Reference:
 
     @property
     def w_bound(self) -> float:
-        """Its own error in w is at most this, relatively. A problem with no band has no bound."""
+        """Its own error in w is at most this, relatively. Without terms there is no bound."""
         bounded = has_model(self.solution) and self.solution.dual_coef is not None
         return self.solution.w_error / self._w_size if bounded else math.nan
 
-    def doubt(self, accuracy: float) -> str | None:
+    def why_unreliable(self, accuracy: float) -> str | None:
         """Why it cannot judge errors of this size, if it cannot."""
         solution = self.solution
         if not math.isfinite(solution.gap):
@@ -70,18 +71,21 @@ class Reference:
         return objective, w if math.isfinite(w) else math.inf, a
 
     @cached_property
+    def _terms(self) -> Terms | None:
+        return self.solution.formulation.terms(self.solution.data)
+
+    @cached_property
     def _objective_size(self) -> float:
-        band = self.solution.formulation.band(self.solution.data)
-        return 1.0 if band and band.trivial else abs(self.solution.objective) or 1.0
+        return 1.0 if self._terms and self._terms.trivial else abs(self.solution.objective) or 1.0
 
     @cached_property
     def _w_size(self) -> float:
         """‖w*‖. Where that may be 0, the least ‖w‖ that moves some f by a whole margin."""
         solution, norm = self.solution, model_of(self.solution).norm
-        band = solution.formulation.band(solution.data)
-        if band is None or norm > solution.w_error:
+        if self._terms is None or norm > solution.w_error:
             return norm or 1.0
-        return (abs(band.unit) or 1.0) / (math.sqrt(solution.data.space.diagonal.max()) or 1.0)
+        radius = math.sqrt(solution.data.space.diagonal.max())
+        return (abs(self._terms.unit) or 1.0) / (radius or 1.0)
 
     @cached_property
     def _a(self) -> float:
@@ -101,7 +105,7 @@ class Reference:
     def _unit(self) -> float | None:
         """The margin at which slack begins, if the problem is one on labels ±1."""
         formulation, data = self.solution.formulation, self.solution.data
-        band, targets = formulation.band(data), formulation.targets(data)
-        if band is None or band.trivial or targets is None:
+        terms, targets = self._terms, formulation.targets(data)
+        if terms is None or terms.unit <= 0 or targets is None:
             return None
-        return band.unit if set(targets[data.sample_weight > 0].tolist()) == {-1, 1} else None
+        return terms.unit if set(targets[data.sample_weight > 0].tolist()) == {-1, 1} else None

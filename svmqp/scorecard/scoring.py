@@ -120,7 +120,7 @@ def _report_poor_references(
     """Warn of each that is unusable, and of those that bound w loosely. Raise if none is usable."""
     messages, loose = [], []
     for problem, reference in zip(problems, references, strict=True):
-        why_unusable = reference.doubt(accuracy)
+        why_unusable = reference.why_unreliable(accuracy)
         if why_unusable:
             messages.append(f"{problem.label} on {problem.name} cannot be scored: {why_unusable}.")
         elif reference.w_bound > accuracy:
@@ -141,7 +141,7 @@ def _scorecard(entries: list[Entry], grader: Grader) -> Scorecard:
     """Grade the entries that can be graded. A baseline needs to know of the others too."""
     usable, unscored = [], []
     for entry in entries:
-        why_unusable = entry.reference.doubt(grader.accuracy)
+        why_unusable = entry.reference.why_unreliable(grader.accuracy)
         if why_unusable:
             unscored.append(_unscored(entry, why_unusable))
         else:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.comparator.mapped_solution import Side
+from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core.program import program_of
 from svmqp.core.solution import Solution, model_of
 
@@ -23,13 +23,18 @@ _FAITHFUL = 1e-7
 def builder_error(optimum: Solution) -> float:
     """The largest relative miss; 0 where rounding in the built problem would hide one."""
     formulation, data = optimum.formulation, optimum.data
-    band = Side(optimum).band
-    if optimum.status != "optimal" or optimum.dual_coef is None or band is None or band.trivial:
+    own = MappedSolution(optimum)
+    if (
+        optimum.status != "optimal"
+        or optimum.dual_coef is None
+        or own.terms is None
+        or own.unit <= 0
+    ):
         return 0.0
     Phi, u, kept = data.features, optimum.dual_coef, data.sample_weight > 0
     model = model_of(optimum)
     w = model.vector if data.has_coordinates else Phi.T @ u
-    if np.abs(Phi @ w + model.b - model.fitted)[kept].max() > _FAITHFUL * band.unit:
+    if np.abs(Phi @ w + model.b - model.fitted)[kept].max() > _FAITHFUL * own.unit:
         return 0.0
 
     def named(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,7 +46,7 @@ def builder_error(optimum: Solution) -> float:
     variables, multipliers = named(optimum.variables), named(optimum.multipliers)
     for name, variable in program.variables.items():
         variable.value = variable.project(variables[name])
-    size = np.abs(u).max() if formulation.is_dual else band.unit
+    size = np.abs(u).max() if formulation.is_dual else own.unit
     misses = [abs(program.problem.objective.value / optimum.objective - 1)]
     for name, rule in program.constraints.items():
         misses.append(np.max(rule.violation()) / size)

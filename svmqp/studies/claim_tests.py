@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp import formulations as fm
-from svmqp.comparator.comparison import Verdict, compare, decide, distrust
-from svmqp.comparator.mapped_solution import Side
+from svmqp.comparator.comparison import Verdict, compare, decide, why_unreliable
+from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution, has_model, model_of
 from svmqp.display.summary import figure
@@ -50,7 +50,7 @@ def linked(nu_form: Solution, plain: Solution, rtol: float) -> Finding:
         return agree(nu_form, plain, rtol)
     except InputError:
         reason = f"{nu_form.backend} found another ρ than the study's; use a smaller tol"
-        return Finding("inconclusive", math.nan, distrust(rtol, nu_form) or reason)
+        return Finding("inconclusive", math.nan, why_unreliable(rtol, nu_form) or reason)
 
 
 def differ(svc: Solution, svr: Solution, rtol: float) -> Finding:
@@ -58,13 +58,13 @@ def differ(svc: Solution, svr: Solution, rtol: float) -> Finding:
 
     It is at most the classifier's plus the cost of the points beyond the far edge.
     """
-    doubt = distrust(rtol, svc)
+    doubt = why_unreliable(rtol, svc)
     if svr.witness is not None and not doubt:
         return Finding("holds", math.inf, "no f fits in this hard tube, as predicted")
-    if doubt := doubt or distrust(rtol, svr):
+    if doubt := doubt or why_unreliable(rtol, svr):
         return Finding("inconclusive", math.nan, doubt)
     route = fm.find_map(svr.formulation, svc.formulation, svr.data)
-    classifier, regressor = Side(svc), Side(svr, route)
+    classifier, regressor = MappedSolution(svc), MappedSolution(svr, route)
     excess = regressor.objective - classifier.objective
     bound = classifier.value_error + regressor.value_error
     share = excess / (abs(classifier.objective) or 1.0)
@@ -77,29 +77,34 @@ def differ(svc: Solution, svr: Solution, rtol: float) -> Finding:
     return Finding("inconclusive", share, f"the values are too close to tell apart; {remedy}")
 
 
-def _far_cost(classifier: Side, centre: float) -> float:
+def _far_cost(classifier: MappedSolution, centre: float) -> float:
     """What the far edge of a tube about the margin `centre` adds to the classifier's objective."""
-    band = classifier.band
-    assert band is not None
-    if band.hard:
+    terms = classifier.terms
+    assert terms is not None
+    if terms.hard:
         return math.inf
     beyond = classifier.solution.data.signs * classifier.f - (2 * centre - classifier.unit)
-    return float(band.cost @ np.maximum(beyond, 0) ** band.power) * (1 + 1e-9)
+    slack = np.maximum(terms.by_term(beyond), 0)
+    if terms.ridge.any():
+        costs = slack**terms.power / (terms.power * terms.ridge)
+    else:
+        costs = slack * (terms.upper - terms.lower)
+    return float(costs.sum()) * (1 + 1e-9)
 
 
 def no_far_slack(solution: Solution, _: Solution, rtol: float) -> Finding:
     """η* = 0: no point lies beyond the far edge of the tube."""
-    doubt, side = distrust(rtol, solution), Side(solution)
-    if side.band is None or not has_model(solution):
+    doubt, side = why_unreliable(rtol, solution), MappedSolution(solution)
+    if side.terms is None or not has_model(solution):
         return Finding("inconclusive", math.nan, doubt or "there is no point to check")
-    largest = float(np.max(solution.variables.get("eta_star", 0.0))) / side.band.unit
-    verdict = decide(largest, side.f_error.max() / side.band.unit, rtol, trusted=not doubt)
+    largest = float(np.max(solution.variables.get("eta_star", 0.0))) / side.unit
+    verdict = decide(largest, side.f_error.max() / side.unit, rtol, trusted=not doubt)
     return _finding(verdict, largest, "the largest η*", doubt)
 
 
 def vanishes(solution: Solution, _: Solution, rtol: float) -> Finding:
     """w = 0, measured by how far it moves f. The optimum is 0, so ½‖w‖² is at most the gap."""
-    doubt = distrust(rtol, solution)
+    doubt = why_unreliable(rtol, solution)
     if not has_model(solution):
         return Finding("inconclusive", math.nan, doubt or "there is no point to check")
     radius = math.sqrt(solution.data.space.diagonal.max())

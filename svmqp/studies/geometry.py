@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.comparator.comparison import Verdict, decide, distrust
+from svmqp.comparator.comparison import Verdict, decide, why_unreliable
 from svmqp.comparator.threshold import Threshold
 from svmqp.core.feature_space import Space
 from svmqp.core.solution import Solution, model_of
@@ -51,7 +51,9 @@ def bounds(classifier: Solution, found: Threshold, rtol: float, time_limit: floa
     corrected = 1 + norm * delta
     allowed = found.m_error + classifier.w_error * delta
     excess = (found.m - corrected) / corrected
-    verdict = decide(excess, allowed / corrected, rtol, trusted=not distrust(rtol, classifier))
+    verdict = decide(
+        excess, allowed / corrected, rtol, trusted=not why_unreliable(rtol, classifier)
+    )
     return Bounds(norm, D, delta, norm * D, found.m <= norm * D * (1 + rtol), corrected, verdict)
 
 

@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from svmqp import formulations as fm
-from svmqp.comparator.comparison import decide, distrust
-from svmqp.comparator.mapped_solution import Side
+from svmqp.comparator.comparison import decide, why_unreliable
+from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core.solution import Solution, has_model
 from svmqp.multiclass import Split, assemble, voting
 from svmqp.studies.claim_tests import Finding
@@ -20,12 +20,15 @@ def same_votes(parts: Split, *solutions: Solution, rtol: float) -> Finding:
     A row whose votes differ is a tie if its decision values agree within `rtol`: at f = 0,
     rounding casts the vote. The error is the share of rows that differ and are not ties.
     """
-    doubt = distrust(rtol, *solutions)
+    doubt = why_unreliable(rtol, *solutions)
     if not all(map(has_model, solutions)):
         return Finding("inconclusive", math.nan, doubt or "there is no point to check")
     data, svcs, svrs = parts.data, solutions[::2], solutions[1::2]
     route = fm.find_map(svrs[0].formulation, svcs[0].formulation, svrs[0].data)
-    pairs = [(Side(svc), Side(svr, route)) for svc, svr in zip(svcs, svrs, strict=True)]
+    pairs = [
+        (MappedSolution(svc), MappedSolution(svr, route))
+        for svc, svr in zip(svcs, svrs, strict=True)
+    ]
     kept, predictor = data.sample_weight > 0, assemble(parts, svcs)
     classifiers = predictor.decisions(data.X)[kept] + [_towards(*pair) for pair in pairs]
     regressors = assemble(parts, svrs).decisions(data.X)[kept]
@@ -51,7 +54,7 @@ def same_votes(parts: Split, *solutions: Solution, rtol: float) -> Finding:
     return Finding(verdict, wrong / rows, reason)
 
 
-def _towards(classifier: Side, regressor: Side) -> float:
+def _towards(classifier: MappedSolution, regressor: MappedSolution) -> float:
     """What takes the classifier to the optimal intercept that is nearest the regressor's."""
     low, high = map(classifier.leveled, classifier.solution.b_interval)
     return min(max(regressor.level, low), high) - classifier.level

@@ -29,6 +29,8 @@ from svmqp.linalg.arrays import EPS, Floats, dense
 _STRETCHES = EPS * 4.0 ** np.arange(17)
 #: A point that misses a constraint by more than this share supports no bound on w.
 _NEARLY_FEASIBLE = 1e-6
+#: Targets that are missed by this share of their range count as met.
+_EXACT = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +75,14 @@ def gap_bound(
 ) -> GapBound | None:
     """Check u, with the solver's own w and z if it has them. None if u cannot be repaired."""
     feasible = repaired(terms, u)
-    if feasible is None:
-        return None
-    pair = Pair(terms, space, feasible)
+    bound = None if feasible is None else _from_feasible(Pair(terms, space, feasible), w, z, tol)
+    if bound is None or bound.gap > 0.1:
+        return _exact_fit(terms, space, z, bound) or bound
+    return bound
+
+
+def _from_feasible(pair: Pair, w: Floats | None, z: Floats | None, tol: float) -> GapBound:
+    terms, space = pair.terms, pair.space
     if (bound := _without_margin(pair)) is not None:
         return bound
     own = products.vector(space, w) if w is not None and isinstance(space, Coordinates) else pair.v
@@ -226,6 +233,28 @@ def _without_margin(pair: Pair) -> GapBound | None:
     zero = products.vector(space, np.zeros(len(pair.v.entries)))
     bound = next(_with_best_z(pair, zero))
     return replace(bound, size=max(1.0, longest * longest), no_margin=True)
+
+
+def _exact_fit(
+    terms: Terms, space: Space, z: Floats | None, found: GapBound | None
+) -> GapBound | None:
+    """If z alone meets every target but for rounding, the optimum is 0, and u = 0 shows it.
+
+    No gap can be small beside 0, so this one is relative to the targets.
+    """
+    if terms.q.any() or (terms.lower > 0).any() or (terms.upper < 0).any() or not terms.unit > 0:
+        return None
+    pair = Pair(terms, space, np.zeros(len(terms)))
+    candidates = [] if z is None else [_centred(pair, pair.v, z)]
+    if found is not None:
+        candidates.append(found.point.centred_z)
+    for candidate in candidates:
+        point = pair.at(pair.v, candidate)
+        has_loss = np.where(point.s > 0, terms.upper, terms.lower) != 0
+        if np.max(np.abs(point.s), where=has_loss, initial=0) <= _EXACT * terms.unit:
+            without_z = pair.at(pair.v, np.zeros(len(candidate)))
+            return GapBound(pair, point, without_z.value - terms.constant or 1.0, (0.0, 0.0))
+    return None
 
 
 def _without_inactive(bound: GapBound) -> Floats | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import cho_solve, lapack
 
 from svmqp.backends.native.active_set import PAUSED, RAY, ActiveSet, advance
 from svmqp.backends.native.optimality import is_free
@@ -62,10 +62,19 @@ def optimise(state: ActiveSet, constrained: bool, limits: SolveLimits, steps: in
             )
             limits.iterations += taken
         if ending == RAY:
-            ray, moving = np.zeros(len(state.u)), state.size[0] + 1
-            ray[state.members[:moving]] = state.du[:moving]
-            return ray
+            return _ray(state)
     return None
+
+
+def _ray(state: ActiveSet) -> Floats:
+    """The last direction. On inner products it takes a step of iterative refinement to cancel."""
+    size = state.size[0]
+    members, ray = state.members[:size], np.zeros(len(state.u))
+    ray[state.members[: size + 1]] = state.du[: size + 1]
+    if size and not len(state.w):
+        left = state.A[members] @ ray + state.root_sigma**2 * state.E[members] @ (ray @ state.E)
+        ray[members] -= cho_solve((state.R[:size, :size], False), left, check_finite=False)
+    return ray
 
 
 def _state(

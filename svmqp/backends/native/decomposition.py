@@ -31,6 +31,8 @@ _SMALL = 1024
 #: A block is solved until its violation is this share of the whole problem's.
 _BLOCK_TOLERANCE = 0.1
 _STEPS_PER_TERM = 20
+#: The sides of a tube are chosen again once the violation has fallen by this factor.
+_SIDE_PROGRESS = 3.0
 #: The shares of each group's total that a cold start fills, one after another.
 _FILLING = np.linspace(0, 1, 17)[1:] ** 2
 #: To reach this tolerance, single precision is enough for the starting g too.
@@ -64,7 +66,8 @@ def decompose(
         last, margin = margin, problem.margin(u, g)
         if not margin < last / 2:
             break
-        converged = run.descend(every, g[: len(every)], max(tolerance * margin, rounding))
+        descend = run.descend_by_side if kernel.shares_points else run.descend
+        converged = descend(every, g[: len(every)], max(tolerance * margin, rounding))
     return Iterate(u, converged=converged, rough=g if kernel.single_precision else None)
 
 
@@ -96,6 +99,33 @@ class _Decomposition:
                 break
         u[:] = self.problem.balanced(u)
 
+    def descend_by_side(self, every: Indices, g: Floats, tolerance: float) -> bool:
+        """Of a point's terms that are at 0, leave out those that pull least.
+
+        That halves a tube. The others have the same w·φ, so testing them again costs nothing.
+        """
+        terms, points = self.problem.terms.take(every), len(self.problem.points)
+        groups, by_point = self._groups_among(every), np.empty(points)
+        counts = np.bincount(terms.row)
+        left_out, progress = np.zeros(len(every), dtype=bool), _SIDE_PROGRESS
+        while True:
+            u = self.u[every]
+            rising, falling, _ = _levelled_pulls(terms, groups, u, g)
+            pull = np.maximum(rising, -falling)
+            if 2 * pull.max() <= tolerance:
+                return True
+            mean_pull = np.bincount(terms.row, pull) / counts
+            if left_out.any() and not (pull[left_out] > 0).any():  # the sides were right
+                progress *= 10
+            left_out = (u == 0) & (pull < mean_pull[terms.row]) & (pull <= 0)
+            chosen = np.flatnonzero(~left_out)
+            part = g[chosen]
+            converged = self.descend(chosen, part, max(0.9 * tolerance, pull.max() / progress))
+            by_point[terms.row[chosen]] = part - (terms.ridge * self.u[every])[chosen]
+            g[:] = by_point[terms.row] + terms.ridge * self.u[every]
+            if not converged or np.array_equal(u, self.u[every]):
+                return False
+
     def descend(self, active: Indices, g: Floats, tolerance: float) -> bool:
         """Optimise the active terms, and keep their `g` up to date in place."""
         terms, u = self.problem.terms.take(active), self.u[active]
@@ -103,11 +133,7 @@ class _Decomposition:
         product = functools.cache(lambda: self.kernel.product_with(active))
         block = np.empty(0, dtype=np.intp)
         while True:
-            # Take each group's intercept off its terms, so that all can be ranked as one.
-            rising, falling = pulls(terms, u, g)
-            level = terms.E.dot(group_intercepts(groups, rising, falling))
-            rising -= level
-            falling -= level
+            rising, falling, level = _levelled_pulls(terms, groups, u, g)
             violation = 2 * max(rising.max(), -falling.min())
             if violation <= tolerance:
                 return True
@@ -155,6 +181,19 @@ class _Decomposition:
         limits.iterations += smo(block, s, u, lower, upper, ends, tolerance, most)
         self.u[chosen] = u
         return block
+
+
+def _levelled_pulls(
+    terms: Terms, groups: list[slice], u: Floats, g: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The pulls less each group's intercept, so that all can be ranked as one; and that level."""
+    rising, falling = pulls(terms, u, g)
+    level = np.zeros(len(u))
+    for group, intercept in zip(groups, group_intercepts(groups, rising, falling), strict=True):
+        level[group] = intercept
+    rising -= level
+    falling -= level
+    return rising, falling, level
 
 
 def _select(rising: Floats, falling: Floats, free: Indices, new: int) -> Indices:

@@ -52,7 +52,8 @@ class TermKernel:
 
     def __init__(self, problem: Problem, cache_bytes: float) -> None:
         self._terms, self._source = problem.terms, _source(problem.points, cache_bytes)
-        self._shares_points = np.count_nonzero(problem.terms.has_row) > len(problem.points)
+        #: Whether most points have several terms, as in a tube.
+        self.shares_points = len(problem.terms) > 1.5 * len(problem.points)
         self.single_precision = self._source.dtype == np.float32
         self.largest_block = self._source.largest_block
 
@@ -62,8 +63,9 @@ class TermKernel:
     def product_with(self, columns: Indices) -> Product:
         row = self._terms.row
         points, place = row[columns], slice(None)
-        if self._shares_points:
-            points, place = np.unique(points, return_inverse=True)
+        if self.shares_points:
+            present = np.bincount(points) > 0
+            points, place = np.flatnonzero(present), np.cumsum(present)[points] - 1
         product = self._source.product_with(points)
         return lambda chosen, u: product(row[chosen], u)[place]
 

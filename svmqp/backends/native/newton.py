@@ -58,11 +58,11 @@ def _sampled(theta: Floats, every: int) -> Floats:
     """One in `every` of the curvatures, scaled up. Any that far outweigh the rest are all kept."""
     if every == 1:
         return theta
-    curved = np.flatnonzero(theta)
-    values, result = theta[curved], np.zeros(len(theta))
-    result[curved[::every]] = every * values[::every]
-    heavy = curved[values > 10 * every * np.median(values[::every])]
-    result[heavy] = theta[heavy]
+    sample, result = np.flatnonzero(theta != 0)[::every], np.zeros(len(theta))
+    values = theta[sample]
+    result[sample] = every * values
+    typical = np.partition(values, len(values) // 2)[len(values) // 2]
+    np.copyto(result, theta, where=theta > 100 * every * typical)
     return result
 
 

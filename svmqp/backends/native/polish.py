@@ -57,7 +57,7 @@ def polish(
     """
     terms, w, z, last = problem.terms, start.w, start.z, limits.iterations + max_steps
     near_g = None if problem.groups is not None else _exact(problem, start.u, w).g
-    u = problem.balanced(start.u, near_g, z)
+    u = problem.balanced(problem.netted(start.u), near_g, z)
     state = _exact(problem, u, w) if start.rough is None else _rough(problem, start.rough, u)
     if inset:
         terms = _with_inset(problem, w, inset * state.noise)

@@ -82,17 +82,20 @@ class Problem:
 
     def balanced(self, u: Floats, g: Floats | None = None, z: Floats | None = None) -> Floats:
         """A feasible point near u, if there is one. g and z show which terms are cheap to move."""
-        terms, given = self.terms, self.scaling.given
+        terms = self.terms
         if self.groups is None:
             s = np.zeros(len(u)) if g is None or z is None else terms.target - g - terms.E.dot(z)
             return feasibility.balanced_by_linear_program(terms, u, s)
-        if not self.separable and not given.has_row.all() and given.rows_determine_u:
-            # Two terms of one row may cancel, as at ε = 0. The bound on z takes that part over.
-            u = self.scaling.given_u(np.clip(u, terms.lower, terms.upper))
-            netted = given.split(given.by_row(u, given.row.max() + 1))
-            cancelled = np.abs(netted - u)[given.has_row].max() > 0
-            u = self.scaling.scaled_u(netted if cancelled else u)
         return feasibility.balanced_in_groups(terms, self.groups, u)
+
+    def netted(self, u: Floats) -> Floats:
+        """Where two terms of one row cancel, as at ε = 0, let the bound on z take that part."""
+        given = self.scaling.given
+        if self.separable or self.groups is None or not given.rows_determine_u:
+            return u
+        before = self.scaling.given_u(np.clip(u, self.terms.lower, self.terms.upper))
+        after = given.split(given.by_row(before, given.row.max() + 1))
+        return self.scaling.scaled_u(after) if (after != before)[given.has_row].any() else u
 
     def margin(self, u: Floats, g: Floats) -> float:
         """The size of f that tolerances are shares of: 1, unless z sets the margin, as ρ does."""

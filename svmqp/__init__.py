@@ -1,70 +1,25 @@
 """Support vector machines as convex programs, with every answer checked."""
 
+# The names are listed in _public.py, and loaded on first use. Python runs this file before
+# __main__.py, which could not otherwise catch a Ctrl-C during the import of NumPy and SciPy.
+
+import importlib.util as _util
+import typing as _typing
 from importlib import import_module as _import_module
-from importlib.metadata import version as _version
-from types import ModuleType as _ModuleType
 
-from svmqp import backends, formulations
-from svmqp.comparator.comparison import Comparison, compare
-from svmqp.comparator.threshold import NuThreshold, Threshold, threshold
-from svmqp.core.dataset import Dataset
-from svmqp.core.errors import InputError, Notice
-from svmqp.core.formulation import Formulation
-from svmqp.core.kernels import RBF, Linear, Polynomial, Precomputed
-from svmqp.core.loss import Loss
-from svmqp.core.program import Program
-from svmqp.core.solution import Solution
-from svmqp.core.terms import Terms
-from svmqp.files.load import load
-from svmqp.paths import CostPath, EpsilonPath, cost_path, epsilon_path
-from svmqp.proofs import Audit, Certificate, ExactSolution, audit, certify, solve_exact
-from svmqp.runner.solve import solve
-from svmqp.studies.result import Study
-from svmqp.studies.run import study
-from svmqp.sweeps.run import sweep
-
-__version__ = _version("svmqp")
-
-__all__ = [
-    "RBF",
-    "Audit",
-    "Certificate",
-    "Comparison",
-    "CostPath",
-    "Dataset",
-    "EpsilonPath",
-    "ExactSolution",
-    "Formulation",
-    "InputError",
-    "Linear",
-    "Loss",
-    "Notice",
-    "NuThreshold",
-    "Polynomial",
-    "Precomputed",
-    "Program",
-    "Solution",
-    "Study",
-    "Terms",
-    "Threshold",
-    "audit",
-    "backends",
-    "certify",
-    "compare",
-    "cost_path",
-    "epsilon_path",
-    "formulations",
-    "load",
-    "solve",
-    "solve_exact",
-    "study",
-    "sweep",
-    "threshold",
-]
+if _typing.TYPE_CHECKING:
+    from svmqp._public import *  # noqa: F403
+    from svmqp._public import __version__ as __version__
 
 
-def __getattr__(name: str) -> _ModuleType:
-    """Import the heavy subpackages only when they are used."""
-    if name in {"estimators", "models", "plots", "scorecard", "testing"}:
+def __getattr__(name: str) -> _typing.Any:
+    if name.isidentifier() and not name.startswith("_") and _util.find_spec(f"svmqp.{name}"):
         return _import_module(f"svmqp.{name}")
+    public = _import_module("svmqp._public")
+    if name in {*public.__all__, "__all__", "__version__"}:
+        return getattr(public, name)
     raise AttributeError(f"module 'svmqp' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_import_module("svmqp._public").__all__})

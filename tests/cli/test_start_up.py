@@ -31,7 +31,7 @@ def start(module, handler):
     return done.returncode, done.stderr
 
 
-@pytest.mark.parametrize("module", ["typer"])
+@pytest.mark.parametrize("module", ["numpy", "scipy", "typer"])
 def test_ctrl_c_while_the_command_loads(module):
     assert start(module, "default_int_handler") == (130, "svmqp: interrupted.\n")
 

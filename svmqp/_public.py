@@ -1,0 +1,61 @@
+"""The names that `import svmqp` offers."""
+
+from importlib.metadata import version
+
+from svmqp import backends, formulations
+from svmqp.comparator.comparison import Comparison, compare
+from svmqp.comparator.threshold import NuThreshold, Threshold, threshold
+from svmqp.core.dataset import Dataset
+from svmqp.core.errors import InputError, Notice
+from svmqp.core.formulation import Formulation
+from svmqp.core.kernels import RBF, Linear, Polynomial, Precomputed
+from svmqp.core.loss import Loss
+from svmqp.core.program import Program
+from svmqp.core.solution import Solution
+from svmqp.core.terms import Terms
+from svmqp.files.load import load
+from svmqp.paths import CostPath, EpsilonPath, cost_path, epsilon_path
+from svmqp.proofs import Audit, Certificate, ExactSolution, audit, certify, solve_exact
+from svmqp.runner.solve import solve
+from svmqp.studies.result import Study
+from svmqp.studies.run import study
+from svmqp.sweeps.run import sweep
+
+__version__ = version("svmqp")
+
+__all__ = [
+    "RBF",
+    "Audit",
+    "Certificate",
+    "Comparison",
+    "CostPath",
+    "Dataset",
+    "EpsilonPath",
+    "ExactSolution",
+    "Formulation",
+    "InputError",
+    "Linear",
+    "Loss",
+    "Notice",
+    "NuThreshold",
+    "Polynomial",
+    "Precomputed",
+    "Program",
+    "Solution",
+    "Study",
+    "Terms",
+    "Threshold",
+    "audit",
+    "backends",
+    "certify",
+    "compare",
+    "cost_path",
+    "epsilon_path",
+    "formulations",
+    "load",
+    "solve",
+    "solve_exact",
+    "study",
+    "sweep",
+    "threshold",
+]

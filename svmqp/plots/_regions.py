@@ -10,10 +10,11 @@ from matplotlib.patches import Patch
 
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Precomputed
+from svmqp.display.words import plural
 from svmqp.linalg.arrays import Floats, Indices, Mask, dense
 from svmqp.multiclass import Predictor, Split, voting
 from svmqp.plots import _points, _style
-from svmqp.plots._reading import span
+from svmqp.plots._labels import axis_names
 
 if TYPE_CHECKING:
     from svmqp.estimators import SVC, NuSVC
@@ -44,25 +45,27 @@ def regions(classifier: SVC | NuSVC, *, ax: Axes | None = None) -> Axes:
     data = parts.data
     kept = data.sample_weight > 0
     points, codes = dense(data.X[kept]), parts.codes[kept]
-    ax = _style.axes(ax, (_style.SIZE[0], 4.6))
-    across, up = np.meshgrid(*(np.linspace(*span(x, 0.12), _STEPS) for x in points.T))
+    ax = _style.axes(ax, _style.TALL)
+    across, up = np.meshgrid(*(np.linspace(*_style.limits(x, 0.12), _STEPS) for x in points.T))
     winners, tied = _outcomes(predictor, np.stack([across, up], axis=-1))
 
     handles: list[Any] = []
     for code, label in enumerate(classifier.classes_):
-        look = _style.series(code) | _points._style(len(points))
-        look["marker"] = _style.series(code + code // 8)["marker"]  # when the colours come round
-        ax.contourf(across, up, winners == code, [0.5, 1.5], colors=[look["color"]], alpha=0.2)
+        style = _style.series(code) | _points.marker_style(len(points))
+        # There are eight colours. A class that repeats one takes another marker.
+        style["marker"] = _style.series(code + code // 8)["marker"]
+        ax.contourf(across, up, winners == code, [0.5, 1.5], colors=[style["color"]], alpha=0.2)
         name = _style.literal(str(label))
-        handles.append(ax.scatter(*points[codes == code].T, linewidths=0, label=name, **look))
+        handles.append(ax.scatter(*points[codes == code].T, label=name, **style))
     if tied.any():
         area = ax.contourf(across, up, tied, [0.5, 1.5], colors="none", hatches=[_HATCH])
         area.set(edgecolor=_style.ink(), linewidth=0.5, antialiased=True)
         handles.append(Patch(fill=False, hatch=_HATCH, ec=_style.ink(), lw=0.5, label="tied vote"))
     _style.legend(ax, handles, columns=6)
-    scheme = {"ovo": "one against one", "ovr": "one against the rest"}[str(predictor.scheme)]
-    title = type(classifier).__name__ + f", {scheme}" * (len(classifier.classes_) > 2)
-    xlabel, ylabel = map(_style.literal, data.feature_names or ("x₁", "x₂"))
+    title = type(classifier).__name__
+    if len(classifier.classes_) > 2:
+        title += ", one against one" if predictor.scheme == "ovo" else ", one against the rest"
+    xlabel, ylabel = axis_names(data)
     return _style.finish(ax, xlabel, ylabel, title)
 
 
@@ -79,9 +82,10 @@ def _fitted(classifier: Any) -> tuple[Predictor, Split]:
         raise InputError(f"the {type(classifier).__name__} is not fitted; call its fit first.")
     if isinstance(classifier._predictor.kernel, Precomputed):
         raise InputError("regions needs coordinates and a precomputed kernel has none; fit on X.")
-    if (features := classifier.n_features_in_) != 2:
+    features = classifier.n_features_in_
+    if features != 2:
         raise InputError(
-            f"the data has {features:,} feature{'s' * (features > 1)} and regions draws 2; "
+            f"the data has {plural(features, 'feature')} and regions draws 2; "
             "fit on two columns, or on two principal components."
         )
     return classifier._predictor, classifier._parts

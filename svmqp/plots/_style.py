@@ -18,6 +18,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from svmqp.core import validation
 from svmqp.display.summary import printable
+from svmqp.linalg.arrays import Floats
 
 BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 ORANGE, SKY, GREY, BROWN = "#e69f00", "#56b4e9", "#808080", "#8c6d31"
@@ -27,6 +28,11 @@ HEIGHTS, ERRORS = "viridis", "Blues"
 
 #: Inches. A figure of this size is still legible at the width of a phone.
 SIZE = (5.4, 3.9)
+#: For a plot of two features, which needs more height.
+TALL = (5.4, 4.6)
+
+#: A logarithmic axis has no 0, so smaller errors are drawn at the rounding error of a float.
+ROUNDING = 1e-16
 
 _COLOURS = BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, GREY, BROWN
 _MARKERS = "osD^vPX*"
@@ -66,6 +72,20 @@ def axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
     return ax
 
 
+def limits(values: Floats, padding: float = 0.08) -> tuple[float, float]:
+    """Limits with some room around the values, even if these are all the same."""
+    low, high = float(values.min()), float(values.max())
+    room = padding * (high - low) or 0.1 * abs(low) or 1.0
+    return low - room, high + room
+
+
+def mark_along_top(ax: Axes, x: Floats, label: str, colour: str, marker: str = "x") -> None:
+    """Mark solves that have no value to draw."""
+    if len(x):
+        top = np.full(len(x), 0.96)
+        ax.plot(x, top, marker, transform=ax.get_xaxis_transform(), color=colour, ms=5, label=label)
+
+
 def finish(ax: Axes, xlabel: str, ylabel: str, title: str = "") -> Axes:
     """Label the axes, and drop the half of the frame that carries no ticks."""
     ax.set_xlabel(xlabel)
@@ -94,19 +114,20 @@ def _legend(ax: Axes, handles: list[Any], columns: int) -> None:
     inches = 3.4 * mpl.rcParams["font.size"] / 72
     below = ax.transAxes + ScaledTranslation(0, -inches, ax.figure.dpi_scale_trans)
     place: dict[str, Any] = {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}
-    columns = _fitting([handle.get_label() for handle in handles], columns)
+    columns = _columns_that_fit([handle.get_label() for handle in handles], columns)
     box = ax.legend(handles=handles, loc="upper center", ncols=columns, **place, **_LEGEND)
     for handle in box.legend_handles:
-        if isinstance(handle, PathCollection):  # the points of a crowd are too small to be a key
-            handle.set_sizes(np.maximum(handle.get_sizes(), 22))
+        if isinstance(handle, PathCollection):  # many points are drawn too faintly for a legend
+            handle.set(sizes=np.maximum(handle.get_sizes(), 22), alpha=1)
 
 
-def _fitting(labels: list[str], columns: int) -> int:
+def _columns_that_fit(labels: list[str], columns: int) -> int:
     """The most columns, up to `columns`, that keep a legend within the usual width."""
     lengths = np.array([len(label) + 6 for label in labels])
     for count in range(min(columns, len(labels)), 1, -1):
         if sum(part.max(initial=0) for part in np.array_split(lengths, count)) <= _LEGEND_LETTERS:
-            return math.ceil(len(labels) / math.ceil(len(labels) / count))  # with even rows
+            rows = math.ceil(len(labels) / count)
+            return math.ceil(len(labels) / rows)  # so that the rows are about equally full
     return 1
 
 
@@ -120,8 +141,6 @@ def literal(name: str) -> str:
 
 def primed(label: str) -> str:
     """A formulation's label as the paper prints it."""
-    return (
-        literal(label.replace("''", "″").replace("'", "′"))
-        .replace("nuC", "νC")
-        .replace("nuR", "νR")
-    )
+    for plain, typeset in (("''", "″"), ("'", "′"), ("nuC", "νC"), ("nuR", "νR")):
+        label = label.replace(plain, typeset)
+    return literal(label)

@@ -19,18 +19,16 @@ _NAMES = {
     "w": "relative error in w",
     "a": "error in a",
 }
-#: Smaller errors are only rounding, and are drawn here.
-_LEAST = 1e-16
 #: How much of the way from one tolerance to the next the backends are spread over.
 _SPREAD = 0.7
 #: With more markers than this, the counts of failures are turned on their side to fit.
-_ROOMY = 24
+_MOST_UPRIGHT = 24
 
 
 def accuracy(
     scorecard: Scorecard, quantity: Literal["objective", "w", "a"] = "w", ax: Axes | None = None
 ) -> Axes:
-    """Each backend's true errors at each tolerance, among the answers that it stood by.
+    """Each backend's true errors at each tolerance, among the answers that it called solved.
 
     A marker is the median and its line runs up to the worst. Solves that failed are only counted.
 
@@ -49,13 +47,13 @@ def accuracy(
     step = min(np.diff(np.log10(tols)), default=1.0)
     # A built-in backend keeps its colour and marker, whichever others are shown.
     order = list(dict.fromkeys([*backends.NAMES, *names]))
-    earlier = len(ax.texts)
+    texts_before = len(ax.texts)
     for place, name in enumerate(names):
         shift = 10 ** (step * _SPREAD * (0.5 - (place + 0.5) / len(names)))
         own = [row for row in rows if row["backend"] == name]
         _draw(ax, own, quantity, shift, _style.series(order.index(name)))
-    if len(rows) > _ROOMY:
-        for count in ax.texts[earlier:]:
+    if len(rows) > _MOST_UPRIGHT:
+        for count in ax.texts[texts_before:]:
             count.set_rotation(90)
 
     ends = np.array([tols[-1] * 10 ** (step / 2), tols[0] / 10 ** (step / 2)])
@@ -63,13 +61,15 @@ def accuracy(
     ax.plot(ends, ends, ":", label="as requested", **guide)
     ax.axhline(scorecard.accuracy, linestyle="--", label="accuracy", **guide)
     ax.set(xscale="log", yscale="log", xlim=ends)
-    ax.set_ylim(bottom=_LEAST / 10)
+    ax.set_ylim(bottom=_style.ROUNDING / 10)
     ax.set_xticks(tols, [tol_text(tol) for tol in tols])
     ax.minorticks_off()
     _style.legend(ax, columns=5)
     _style.finish(ax, "requested tolerance", _NAMES[quantity])
-    failures = "; on top, how many solves failed" * any(row["failed"] for row in rows)
-    ax.set_title(f"Median to worst error{failures}", fontsize="medium", pad=16)
+    title = "Median to worst error"
+    if any(row["failed"] for row in rows):
+        title += "; on top, how many solves failed"
+    ax.set_title(title, fontsize="medium", pad=16)
     return ax
 
 
@@ -79,7 +79,7 @@ def _draw(
     """One backend, moved sideways by the factor `shift` to stand clear of the others."""
     x, colour = [shift * row["tol"] for row in rows], style["color"]
     median, worst = (
-        np.clip([row[f"{quantity}_{which}"] for row in rows], _LEAST, None)
+        np.clip([row[f"{quantity}_{which}"] for row in rows], _style.ROUNDING, None)
         for which in ("median", "worst")
     )
     ax.vlines(x, median, worst, color=colour, linewidth=1.2)

@@ -15,12 +15,14 @@ from svmqp.core.errors import InputError
 from svmqp.display.summary import figure
 from svmqp.formulations import LABELS, NU_LABELS
 from svmqp.plots import _style
+from svmqp.plots._labels import solution_title
 from svmqp.studies.result import Check, Study
 from svmqp.studies.wording import grouped
 
 #: The claims that two solutions agree. The rest are about one, or predict a difference.
 _AGREEMENTS = {"theorem", "squared slack", "substitution", "duality", "link"}
-_LEAST, _MOST = 1e-16, 1.0
+#: A cell with a larger error than this is dark enough to need white text.
+_DARK = 1e-5
 
 
 def errors(study: Study, *, ax: Axes | None = None) -> Axes:
@@ -49,14 +51,14 @@ def errors(study: Study, *, ax: Axes | None = None) -> Axes:
     if not labels:
         raise InputError("the study compares no two solutions; give it an epsilon below 1.")
     backends = study.backends
-    values = np.array([[_largest(cells.get((f, b), [])) for b in backends] for f in labels])
+    values = np.array([[_largest_error(cells.get((f, b), [])) for b in backends] for f in labels])
 
     ax = _style.axes(ax)
-    shown = np.ma.masked_invalid(np.clip(values, _LEAST, _MOST))
-    norm = LogNorm(_LEAST, _MOST)
+    shown = np.ma.masked_invalid(np.clip(values, _style.ROUNDING, 1))
+    norm = LogNorm(_style.ROUNDING, 1)
     mesh = ax.pcolormesh(shown, norm=norm, cmap=_style.ERRORS, edgecolors=ax.get_facecolor(), lw=1)
     for (row, column), value in np.ndenumerate(values):
-        _write(ax, column, row, cells.get((labels[row], backends[column]), []), value)
+        _label_cell(ax, column, row, cells.get((labels[row], backends[column]), []), value)
     ax.set_xticks(np.arange(len(backends)) + 0.5, map(_style.literal, backends))
     ax.set_yticks(np.arange(len(labels)) + 0.5, map(_style.primed, labels))
     ax.set_ylim(len(labels), 0)
@@ -65,18 +67,22 @@ def errors(study: Study, *, ax: Axes | None = None) -> Axes:
     bar = ax.figure.colorbar(mesh, ax=ax, label="relative error", ticks=np.logspace(-16, 0, 5))
     bar.minorticks_off()
     bar.ax.spines[:].set_visible(False)
-    return _style.finish(ax, "backend", "formulation", "Largest error in the checks")
+    title = f"Largest error in the checks\n{solution_title(study.classifier)}"
+    return _style.finish(ax, "backend", "formulation", title)
 
 
-def _largest(checks: list[Check]) -> float:
+def _largest_error(checks: list[Check]) -> float:
     return max((c.error for c in checks if not math.isnan(c.error)), default=math.nan)
 
 
-def _write(ax: Axes, column: int, row: int, checks: list[Check], value: float) -> None:
+def _label_cell(ax: Axes, column: int, row: int, checks: list[Check], value: float) -> None:
     verdict = worst(check.verdict for check in checks)
     mark = {"holds": "", "inconclusive": "?", "fails": "fails"}[verdict]
-    text = mark if mark and math.isnan(value) else f"{figure(value)} {mark}".strip()
-    colour = _style.ink() if math.isnan(value) else "white" if value > 1e-5 else "black"
+    if math.isnan(value):
+        text, colour = mark or "-", _style.ink()
+    else:
+        text = f"{figure(value)} {mark}".strip()
+        colour = "white" if value > _DARK else "black"
     ax.text(column + 0.5, row + 0.5, text, color=colour, ha="center", va="center", size="small")
     if verdict == "fails":
         ax.add_patch(Rectangle((column, row), 1, 1, fill=False, ec=_style.VERMILION, lw=2.5))

@@ -16,8 +16,8 @@ from svmqp.display.summary import figure
 from svmqp.formulations import LABELS, NU_LABELS
 from svmqp.plots import _style
 from svmqp.plots._labels import solution_title
-from svmqp.studies.result import Check, Study
-from svmqp.studies.wording import grouped
+from svmqp.studies.findings import Check, grouped
+from svmqp.studies.result import Study
 
 #: The claims that two solutions agree. The rest are about one, or predict a difference.
 _AGREEMENTS = {"theorem", "squared slack", "substitution", "duality", "link"}

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from svmqp.comparator.comparison import compare
-from svmqp.comparator.mapped_solution import Side
+from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core import validation
 from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution, has_model
@@ -49,7 +49,7 @@ def relative_distance(classifier: Solution, regressor: Solution) -> float:
     route = compare(regressor, classifier).map
     if not has_model(regressor):
         return math.nan
-    first, second = Side(classifier), Side(regressor, route)
+    first, second = MappedSolution(classifier), MappedSolution(regressor, route)
     kept = classifier.data.sample_weight > 0
     f = first.f[kept]
     difference = second.f[kept] - f

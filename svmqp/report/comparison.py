@@ -21,6 +21,7 @@ from svmqp.report.page import Block, Section, TextTable
 from svmqp.report.pictures import pictures
 from svmqp.studies import wording
 from svmqp.studies.claims import just_above
+from svmqp.studies.facts import threshold_value
 from svmqp.studies.proof import Proof
 from svmqp.studies.result import Study
 
@@ -126,7 +127,7 @@ def _subproblems(study: Study) -> TextTable:
     name = "C*" if isinstance(study.threshold, NuThreshold) else "a"
     rows = [("subproblem", "status", "rows", "support vectors", "objective", name)]
     for part in study.subproblems:
-        svc, value = part.classifier, wording.threshold_value(part.threshold)
+        svc, value = part.classifier, threshold_value(part.threshold)
         numbers = f"{len(svc.data):,}", f"{len(svc.support):,}", f"{svc.objective:.8g}", value
         rows.append((printable(part.name), svc.status, *numbers))
     return _folded_if_long(rows, 2, "subproblems")

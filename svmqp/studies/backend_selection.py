@@ -1,72 +1,105 @@
-"""Which backends take part in a study, and which checks each of them gets."""
+"""Which backends take part in a study, and which checks each of them gets.
+
+The reference backend is the one that "auto" stands for. Its classifier fixes the threshold.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import TypeAlias
 
-from svmqp import backends as registry
+from scipy import sparse
+
+from svmqp import backends
 from svmqp.core.backend import Backend
+from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
-from svmqp.studies.backend_run import Bench, size_of
-from svmqp.studies.plan import Item
+from svmqp.studies.backend_run import BackendRun
+from svmqp.studies.plan import PlannedCheck
 
-Names: TypeAlias = str | Backend | Iterable[str | Backend] | None
+BackendNames: TypeAlias = str | Backend | Iterable[str | Backend] | None
+Assignment: TypeAlias = tuple[BackendRun, PlannedCheck]
 
-#: The backends tried besides the reference, and the seconds that each of them may spend.
-_DEFAULTS: dict[str, tuple[str, ...]] = {
-    "native": ("osqp", "ecos", "clarabel"),
-    "clarabel": ("ecos",),
-}
-_ALLOWANCE = 8.0
-#: The largest `size_of` that they get through in that time.
-_LARGEST = 1.2e7
+#: The seconds that a backend may spend on a study, unless it is the reference or was asked for.
+_SECONDS = 8.0
+#: The largest `_work` that a general solver gets through in that time.
+_MOST_WORK = 1.2e7
 
 
-def named(reference: Bench, names: Names) -> list[Bench] | None:
-    """The backends that were asked for, which have no limit. "auto" is the reference."""
+@dataclass(frozen=True)
+class StudyDefaults:
+    tol: float
+    rtol: float
+    #: The backends that take part besides the reference.
+    backends: tuple[str, ...]
+    #: Slower backends, which get only the checks that none of those could settle.
+    fallbacks: tuple[str, ...] = ()
+
+
+QUADRATIC = StudyDefaults(1e-8, 1e-5, ("osqp", "ecos", "clarabel"))
+CONIC = StudyDefaults(1e-6, 1e-3, ("ecos",), fallbacks=("scs",))
+
+
+def requested_runs(reference: BackendRun, names: BackendNames) -> list[BackendRun] | None:
+    """The backends that were asked for, if any were."""
     if names is None:
         return None
-    names = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    backends = (reference.backend if name == "auto" else registry.get(name) for name in names)
-    chosen = {id(backend): backend for backend in backends}
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        names = [names]
+    chosen = [reference.backend if name == "auto" else backends.get(name) for name in names]
     if not chosen:
         raise InputError("backends is empty; name at least one, or leave it out.")
-    return [_bench(reference, backend, math.inf) for backend in chosen.values()]
+    distinct = {id(backend): backend for backend in chosen}.values()
+    return [_run_of(backend, reference, math.inf) for backend in distinct]
 
 
-def assigned(
-    reference: Bench, benches: Sequence[Bench] | None, agenda: Sequence[Item]
-) -> tuple[list[tuple[Bench, Item]], dict[str, str]]:
-    """Each backend with each item that it can take, and why any was left out."""
-    work: list[tuple[Bench, Item]] = []
+def default_runs(
+    reference: BackendRun, names: Sequence[str], planned: Sequence[PlannedCheck]
+) -> tuple[list[BackendRun], dict[str, str]]:
+    """These backends with a limit on their time, or else why each is left out."""
+    # One subproblem is studied in full. Each of the others needs a fraction of its solves.
+    *others, largest = sorted(map(_work, {check.datasets[0] for check in planned}))
+    if largest + sum(others) / 8 > _MOST_WORK:
+        reason = "the data is too big to finish in time; a backend that you name runs regardless"
+        return [], dict.fromkeys(names, reason)
+    return [_run_of(backends.get(name), reference, _SECONDS) for name in names], {}
+
+
+def assign(
+    runs: Sequence[BackendRun], planned: Sequence[PlannedCheck]
+) -> tuple[list[Assignment], dict[str, str]]:
+    """Each backend with each check that it can take, and why any was left out of some."""
+    assignments: list[Assignment] = []
     left_out: dict[str, str] = {}
-    if benches is None:
-        others = _DEFAULTS[reference.backend.name]
-        if _size(agenda) > _LARGEST:
-            too_big = "the data is too big to finish in time; --backend runs one regardless"
-            others, left_out = (), dict.fromkeys(others, too_big)
-        benches = [*(_bench(reference, registry.get(n), _ALLOWANCE) for n in others), reference]
-    for bench in benches:
-        objections = [bench.objection(item.claim, item.sets[0]) for item in agenda]
-        work += [(bench, item) for item, no in zip(agenda, objections, strict=True) if not no]
-        if objection := next(filter(None, objections), None):
-            name = bench.backend.name
-            if all(objections) and math.isinf(bench.allowance):
-                raise InputError(f"{name} cannot take part: {objection}.")
-            left_out[name] = objection if all(objections) else f"in part, since {objection}"
-    return work, left_out
+    for run in runs:
+        name, objections = run.backend.name, []
+        for check in planned:
+            if objection := run.objection(check):
+                objections.append(objection)
+            else:
+                assignments.append((run, check))
+        if len(objections) == len(planned):
+            if math.isinf(run.total_time_limit):  # the study cannot do without it
+                raise InputError(f"{name} cannot take part: {objections[0]}.")
+            left_out[name] = objections[0]
+        elif objections:
+            left_out[name] = f"in part, since {objections[0]}"
+    return assignments, left_out
 
 
-def _bench(reference: Bench, backend: Backend, allowance: float) -> Bench:
+def _run_of(backend: Backend, reference: BackendRun, seconds: float) -> BackendRun:
     if backend is reference.backend:
         return reference
-    native = reference if reference.backend.name == "native" else None
-    return Bench(backend, reference.tol, reference.time_limit, allowance, native)
+    return BackendRun(backend, reference.tol, reference.time_limit, seconds)
 
 
-def _size(agenda: Sequence[Item]) -> float:
-    """One subproblem is studied in full. Each of the others needs a fraction of its solves."""
-    *others, largest = sorted(map(size_of, {item.sets[0] for item in agenda}))
-    return largest + sum(others) / 8
+def _work(data: Dataset) -> float:
+    """Roughly the work of one factorisation by a general solver, in multiplications."""
+    rows = len(data)
+    if not data.has_coordinates:
+        return rows**3 / 3
+    points = data.space.points
+    entries = points.nnz if sparse.issparse(points) else points.size
+    return float(entries * min(rows, points.shape[1]) + 2_000 * sum(points.shape))

@@ -1,4 +1,4 @@
-"""Whether some solutions bear a claim out. Each judge takes the solutions, and then `rtol`."""
+"""Test a claim on its solutions. Each test takes the solutions, and then `rtol`."""
 
 from __future__ import annotations
 
@@ -14,77 +14,90 @@ from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core.errors import InputError
 from svmqp.core.solution import Solution, has_model, model_of
 from svmqp.display.summary import figure
+from svmqp.studies.scope import Scope
 
 
-class Finding(NamedTuple):
+class Outcome(NamedTuple):
     verdict: Verdict
     error: float
     reason: str
 
 
-Judge = Callable[..., Finding]
+ClaimTest = Callable[..., Outcome]
 
 
-def excused(judge: Judge, reason: str) -> Judge:
-    """The judge of a claim that may have been made on the wrong side of a threshold."""
-
-    def lenient(*solutions: Solution, rtol: float) -> Finding:
-        finding = judge(*solutions, rtol=rtol)
-        if finding.verdict == "fails":
-            return Finding("inconclusive", finding.error, reason)
-        return finding
-
-    return lenient
+def not_tested(reason: str | None) -> Outcome:
+    return Outcome("inconclusive", math.nan, reason or "there is no point to check")
 
 
-def agree(left: Solution, right: Solution, rtol: float) -> Finding:
+def inconclusive_near_threshold(test: ClaimTest, scope: Scope, value: float) -> ClaimTest:
+    """A claim cannot fail at an ε or C that the threshold's error could put on its other side."""
+    if not scope.is_near_threshold(value):
+        return test
+    reason = (
+        f"{scope.parameter} may be on the other side of {scope.threshold_name}, which is known "
+        f"only to {figure(scope.error)}; move it further away, or allow more time"
+    )
+
+    def test_that_cannot_fail(*solutions: Solution, rtol: float) -> Outcome:
+        outcome = test(*solutions, rtol=rtol)
+        if outcome.verdict == "fails":
+            return Outcome("inconclusive", outcome.error, reason)
+        return outcome
+
+    return test_that_cannot_fail
+
+
+def agree(left: Solution, right: Solution, rtol: float) -> Outcome:
+    """The two are the same solution, under the map between their formulations."""
     if all(side.status in {"infeasible", "unbounded"} for side in (left, right)):
-        return Finding("holds", 0.0, "no f fits in this hard tube, and both have a witness of it")
+        return Outcome("holds", 0.0, "no f fits in this hard tube, and both have a witness of it")
     result = compare(left, right, rtol)
-    return Finding(result.verdict, result.error, result.reason)
+    return Outcome(result.verdict, result.error, result.reason)
 
 
-def linked(nu_form: Solution, plain: Solution, rtol: float) -> Finding:
-    """The plain form's cost comes from the study's own ρ, which this ν form may not have found."""
+def agree_at_rho(nu_form: Solution, plain: Solution, rtol: float) -> Outcome:
+    """(νC) is (C) with the cost 1/ρ. That ρ is the study's, which this backend may have missed."""
     try:
         return agree(nu_form, plain, rtol)
     except InputError:
         reason = f"{nu_form.backend} found another ρ than the study's; use a smaller tol"
-        return Finding("inconclusive", math.nan, why_unreliable(rtol, nu_form) or reason)
+        return not_tested(why_unreliable(rtol, nu_form) or reason)
 
 
-def differ(svc: Solution, svr: Solution, rtol: float) -> Finding:
-    """Past the threshold, the regressor's value in the classifier's units is above its value.
+def differ(svc: Solution, svr: Solution, rtol: float) -> Outcome:
+    """Outside the theorem's scope, the regressor's value in the classifier's units is the larger.
 
-    It is at most the classifier's plus the cost of the points beyond the far edge.
+    The excess is at most what the tube's far edge would cost the classifier's own solution.
     """
-    doubt = why_unreliable(rtol, svc)
-    if svr.witness is not None and not doubt:
-        return Finding("holds", math.inf, "no f fits in this hard tube, as predicted")
-    if doubt := doubt or why_unreliable(rtol, svr):
-        return Finding("inconclusive", math.nan, doubt)
+    if svr.witness is not None and not why_unreliable(rtol, svc):
+        return Outcome("holds", math.inf, "no f fits in this hard tube, as predicted")
+    if doubt := why_unreliable(rtol, svc, svr):
+        return not_tested(doubt)
     route = fm.find_map(svr.formulation, svc.formulation, svr.data)
     classifier, regressor = MappedSolution(svc), MappedSolution(svr, route)
     excess = regressor.objective - classifier.objective
-    bound = classifier.value_error + regressor.value_error
+    error = classifier.value_error + regressor.value_error
     share = excess / (abs(classifier.objective) or 1.0)
-    values = f"{svr.formulation.label}'s value is {{}} {svc.formulation.label}'s by {figure(share)}"
-    if excess < -bound or excess > _far_cost(classifier, route.scale) + bound:
-        return Finding("fails", share, f"{values.format('off')}, against the theory")
-    if excess > bound:
-        return Finding("holds", share, f"{values.format('above')}, as predicted")
-    remedy = "raise C" if hasattr(svc.formulation, "nu") else "lower epsilon"
-    return Finding("inconclusive", share, f"the values are too close to tell apart; {remedy}")
+    subject = f"{svr.formulation.label}'s value"
+    amount = f"{svc.formulation.label}'s by {figure(share)}"
+    if excess < -error or excess > _cost_of_far_edge(classifier, route.scale) + error:
+        return Outcome("fails", share, f"{subject} is off {amount}, against the theory")
+    if excess > error:
+        return Outcome("holds", share, f"{subject} is above {amount}, as predicted")
+    reason = "the values are too close to tell apart; move further from the threshold"
+    return Outcome("inconclusive", share, reason)
 
 
-def _far_cost(classifier: MappedSolution, centre: float) -> float:
-    """What the far edge of a tube about the margin `centre` adds to the classifier's objective."""
+def _cost_of_far_edge(classifier: MappedSolution, centre: float) -> float:
+    """The classifier's loss on the points beyond a tube that is centred on the margin `centre`."""
     terms = classifier.terms
     assert terms is not None
     if terms.hard:
         return math.inf
-    beyond = classifier.solution.data.signs * classifier.f - (2 * centre - classifier.unit)
-    slack = np.maximum(terms.by_term(beyond), 0)
+    far_edge = 2 * centre - classifier.unit
+    margins = classifier.solution.data.signs * classifier.f
+    slack = np.maximum(terms.by_term(margins) - far_edge, 0)
     if terms.ridge.any():
         costs = slack**terms.power / (terms.power * terms.ridge)
     else:
@@ -92,29 +105,30 @@ def _far_cost(classifier: MappedSolution, centre: float) -> float:
     return float(costs.sum()) * (1 + 1e-9)
 
 
-def no_far_slack(solution: Solution, _: Solution, rtol: float) -> Finding:
+def no_far_slack(solution: Solution, _: Solution, rtol: float) -> Outcome:
     """η* = 0: no point lies beyond the far edge of the tube."""
-    doubt, side = why_unreliable(rtol, solution), MappedSolution(solution)
-    if side.terms is None or not has_model(solution):
-        return Finding("inconclusive", math.nan, doubt or "there is no point to check")
-    largest = float(np.max(solution.variables.get("eta_star", 0.0))) / side.unit
-    verdict = decide(largest, side.f_error.max() / side.unit, rtol, trusted=not doubt)
-    return _finding(verdict, largest, "the largest η*", doubt)
+    doubt = why_unreliable(rtol, solution)
+    if not has_model(solution):
+        return not_tested(doubt)
+    own = MappedSolution(solution)
+    largest = float(np.max(solution.variables.get("eta_star", 0.0))) / own.unit
+    return _is_zero("the largest η*", largest, own.f_error.max() / own.unit, rtol, doubt)
 
 
-def vanishes(solution: Solution, _: Solution, rtol: float) -> Finding:
+def w_is_zero(solution: Solution, _: Solution, rtol: float) -> Outcome:
     """w = 0, measured by how far it moves f. The optimum is 0, so ½‖w‖² is at most the gap."""
     doubt = why_unreliable(rtol, solution)
     if not has_model(solution):
-        return Finding("inconclusive", math.nan, doubt or "there is no point to check")
+        return not_tested(doubt)
     radius = math.sqrt(solution.data.space.diagonal.max())
-    size = model_of(solution).norm * radius
-    verdict = decide(size, 1.01 * math.sqrt(2 * solution.gap) * radius, rtol, trusted=not doubt)
-    return _finding(verdict, size, "the effect of w on f", doubt)
+    effect = model_of(solution).norm * radius
+    error = 1.01 * math.sqrt(2 * solution.gap) * radius
+    return _is_zero("the effect of w on f", effect, error, rtol, doubt)
 
 
-def _finding(verdict: Verdict, error: float, what: str, doubt: str | None) -> Finding:
-    reason = f"{what} is {figure(error)}"
+def _is_zero(what: str, value: float, error: float, rtol: float, doubt: str | None) -> Outcome:
+    verdict = decide(value, error, rtol, trusted=not doubt)
+    reason = f"{what} is {figure(value)}"
     if verdict == "inconclusive":
         reason = doubt or f"{reason}, which could be solver error; use the native backend"
-    return Finding(verdict, error, reason)
+    return Outcome(verdict, value, reason)

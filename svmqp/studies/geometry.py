@@ -1,4 +1,4 @@
-"""The bounds on m that need only ‖w‖ and the size of the data in feature space."""
+"""Bounds on the largest margin m that need only ‖w‖ and the size of the data."""
 
 from __future__ import annotations
 
@@ -45,16 +45,18 @@ class Bounds:
 
 def bounds(classifier: Solution, found: Threshold, rtol: float, time_limit: float | None) -> Bounds:
     data, norm = classifier.data, model_of(classifier).norm
-    D = 2 * math.sqrt(2 * solve(EnclosingBall(), data, time_limit=time_limit).objective)
-    classes = (np.flatnonzero(data.sample_weight * data.signs * sign > 0) for sign in (1, -1))
+    half_squared_radius = solve(EnclosingBall(), data, time_limit=time_limit).objective
+    D = 2 * math.sqrt(2 * half_squared_radius)
+    paper = norm * D
+
+    kept = data.sample_weight > 0
+    classes = [np.flatnonzero(kept & (data.signs == sign)) for sign in (1, -1)]
     delta = max(_diameter(data.space, rows) for rows in classes)
     corrected = 1 + norm * delta
-    allowed = found.m_error + classifier.w_error * delta
     excess = (found.m - corrected) / corrected
-    verdict = decide(
-        excess, allowed / corrected, rtol, trusted=not why_unreliable(rtol, classifier)
-    )
-    return Bounds(norm, D, delta, norm * D, found.m <= norm * D * (1 + rtol), corrected, verdict)
+    error = (found.m_error + classifier.w_error * delta) / corrected
+    verdict = decide(excess, error, rtol, trusted=not why_unreliable(rtol, classifier))
+    return Bounds(norm, D, delta, paper, found.m <= paper * (1 + rtol), corrected, verdict)
 
 
 def _diameter(space: Space, rows: Indices) -> float:

@@ -47,16 +47,18 @@ class Proof:
 def require_provable(svc: Formulation) -> None:
     """Refuse before the work starts."""
     if isinstance(svc, fm.NuClassification):
-        raise InputError("no proof covers the ν forms; leave out --prove, or --nu.")
+        raise InputError("no proof covers the ν forms; leave out `prove=True`, or `nu=...`.")
     if is_conic(svc):
-        raise InputError("proofs cover only linear and squared slack; leave out --prove.")
+        raise InputError("proofs cover only linear and squared slack; leave out `prove=True`.")
 
 
 def proof_of(certificates: Sequence[Certificate], names: Sequence[str]) -> Proof:
-    """The weakest certificate speaks for all, with the largest change that any made to K."""
+    """The conclusion of the weakest certificate, with the largest change that any made to K."""
     starts = [math.inf if c.proven_from is None else c.proven_from for c in certificates]
     weakest = starts.index(max(starts))
     shift = max(each.kernel_shift for each in certificates)
     joint = replace(certificates[weakest], kernel_shift=shift)
-    culprit = f"for {names[weakest]}, " * (joint.proven_from is None and len(names) > 1)
-    return Proof(joint.proven_from, culprit + joint.conclusion, tuple(certificates))
+    conclusion = joint.conclusion
+    if joint.proven_from is None and len(names) > 1:
+        conclusion = f"for {names[weakest]}, {conclusion}"
+    return Proof(joint.proven_from, conclusion, tuple(certificates))

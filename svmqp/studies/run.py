@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
-from svmqp import backends as registry
 from svmqp import formulations as fm
+from svmqp.backends import default_for
 from svmqp.comparator.comparison import Comparison, compare
 from svmqp.core import validation
-from svmqp.core.backend import Backend
+from svmqp.core.backend import Backend, Task
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
@@ -19,19 +20,22 @@ from svmqp.core.frozen import FrozenMapping
 from svmqp.formulations.parameters import Slack, checked_cost, checked_epsilon
 from svmqp.multiclass import Split
 from svmqp.proofs import certify
-from svmqp.studies import backend_selection, classifiers, geometry
-from svmqp.studies.backend_run import Bench
+from svmqp.studies import geometry
+from svmqp.studies.backend_run import BackendRun
+from svmqp.studies.backend_selection import CONIC, QUADRATIC, requested_runs
+from svmqp.studies.checklist import Checklist, Progress, with_progress
 from svmqp.studies.claims import is_conic
-from svmqp.studies.classifiers import Part
-from svmqp.studies.plan import Item, agenda
+from svmqp.studies.classifiers import (
+    SolvedSubproblem,
+    split_classes,
+    strictest_first,
+    with_thresholds,
+)
+from svmqp.studies.nu_range import nu_classifier
+from svmqp.studies.plan import PlannedCheck, plan_checks
 from svmqp.studies.proof import Proof, proof_of, require_provable
-from svmqp.studies.result import Check, Study
-
-Progress = Callable[[int, int, str], object]
-_Step = TypeVar("_Step")
-
-#: The backend whose classifier fixes the threshold, and the default `tol` and `rtol`.
-_QUADRATIC, _CONIC = ("native", 1e-8, 1e-5), ("clarabel", 1e-6, 1e-3)
+from svmqp.studies.result import Study
+from svmqp.studies.scope import common_threshold
 
 
 def study(
@@ -71,8 +75,9 @@ def study(
         Also `certify` each classifier. The study then holds only if a proof is found.
     backends : sequence of str or Backend, optional
         By default osqp, ecos, clarabel and native, or for a power other than 1 and 2, ecos and
-        clarabel. All but the last get eight seconds each, and are left out if the data is too big
-        for them. Backends that you name have neither limit.
+        clarabel, with scs for any claim that those leave open. All but the one that "auto" stands
+        for get eight seconds each, and are left out if the data is too big for them. Backends that
+        you name have neither limit.
     tol, time_limit : float, optional
         For each solve, as in `solve`. `tol` is 1e-8, or 1e-6 for a power other than 1 and 2.
     rtol : float, optional
@@ -87,102 +92,109 @@ def study(
         For bad input, a hard margin on classes that overlap, and a ν outside its valid range.
     """
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
-    split = classifiers.divided(data, multiclass)
-    svc, settings = _plain(C, slack, epsilon) if nu is None else _nu(split, nu, C, slack, epsilon)
+    split = split_classes(data, multiclass)
+    if nu is None:
+        svc, settings = _classifier_and_epsilons(C, slack, epsilon)
+    else:
+        svc, settings = _nu_classifier_and_costs(split, nu, C, slack, epsilon)
     if prove:
         require_provable(svc)
-    name, usual_tol, usual_rtol = _CONIC if is_conic(svc) else _QUADRATIC
-    tol = validation.positive("tol", usual_tol if tol is None else tol)
-    rtol = validation.positive("rtol", usual_rtol if rtol is None else rtol)
-    reference = Bench(registry.get(name), tol, validation.time_limit(time_limit))
-    benches, several = backend_selection.named(reference, backends), len(split.subproblems) > 1
+    defaults = CONIC if is_conic(svc) else QUADRATIC
+    tol = validation.positive("tol", defaults.tol if tol is None else tol)
+    rtol = validation.positive("rtol", defaults.rtol if rtol is None else rtol)
+    backend = default_for(Task.of(svc, split.subproblems[0].data, tol))
+    reference = BackendRun(backend, tol, validation.time_limit(time_limit))
+    requested = requested_runs(reference, backends)
 
-    steps = _told(split.subproblems, progress if several else None, lambda s: f"solving {s.name}")
-    parts = classifiers.measured(split, [reference.solution(svc, s.data) for s in steps])
-    deciding = max(parts, key=classifiers.strictness)
-    items = agenda(split, parts, settings, reference)
-    work, left_out = backend_selection.assigned(reference, benches, items)
-    checks = tuple(_check(*job, rtol) for job in _told(work, progress, _describe))
+    subproblems = _solve_classifiers(svc, split, reference, progress)
+    planned = plan_checks(split, subproblems, settings, reference.solution)
+    checklist = Checklist(planned, reference, rtol, progress)
+    if requested:
+        checklist.run(requested, planned)
+    else:
+        checklist.run_defaults(defaults)
+
+    strictest, several = strictest_first(subproblems)[0], len(subproblems) > 1
     bounds = None
     if nu is None:
-        bounds = geometry.bounds(deciding.classifier, deciding.threshold, rtol, time_limit)
+        bounds = geometry.bounds(strictest.classifier, strictest.threshold, rtol, time_limit)
     return Study(
         data=data,
-        classifier=deciding.classifier,
-        threshold=classifiers.common(parts),
+        classifier=strictest.classifier,
+        threshold=common_threshold([each.threshold for each in subproblems]),
         bounds=bounds,
-        checks=checks,
-        correspondence=_correspondence(reference, items, rtol),
-        left_out=FrozenMapping(left_out),
+        checks=tuple(checklist.checks),
+        builders=tuple(checklist.builders.values()),
+        correspondence=_correspondence(reference, planned, rtol),
+        left_out=FrozenMapping(checklist.left_out),
         multiclass=split.scheme if several else None,
-        subproblems=tuple(parts) if several else (),
-        proof=_proof(parts, progress) if prove else None,
+        subproblems=tuple(subproblems) if several else (),
+        proof=_proof(subproblems, progress) if prove else None,
     )
 
 
-def _plain(C: Any, slack: Slack, epsilon: Any) -> tuple[Formulation, tuple[float, ...] | None]:
-    """The classifier, and the values of ε if any were chosen."""
-    costs = _values("C", C, lambda value: checked_cost(value, hard=True)) or (1.0,)
+def _classifier_and_epsilons(
+    C: Any, slack: Slack, epsilon: Any
+) -> tuple[Formulation, list[float] | None]:
+    costs = _values("C", C, partial(checked_cost, hard=True)) or [1.0]
     if len(costs) > 1:
         raise InputError(
-            f"C has {len(costs)} values, and a classifier one cost; give one, or --nu."
+            f"C has {len(costs)} values, and a classifier one cost; give one, or `nu=...`."
         )
     return fm.Classification(costs[0], slack), _values("epsilon", epsilon, checked_epsilon)
 
 
-def _nu(
+def _nu_classifier_and_costs(
     split: Split, nu: float, C: Any, slack: Slack, epsilon: Any
-) -> tuple[Formulation, tuple[float, ...] | None]:
-    """The ν classifier, and the regressor's costs if any were chosen."""
+) -> tuple[Formulation, list[float] | None]:
     if epsilon is not None:
-        raise InputError("the ν regressor finds its own ε; leave out --epsilon, and vary --C.")
+        raise InputError(
+            "the ν regressor finds its own ε; leave out `epsilon=...`, and vary `C=...`."
+        )
     if fm.Classification(slack=slack).slack != "linear":
         raise InputError(f"slack is {slack!r}, but the ν forms have only linear; leave it out.")
-    costs = _values("C", C, lambda value: checked_cost(value, hard=False))
-    return classifiers.nu_classifier(split, validation.number("nu", nu)), costs
+    costs = _values("C", C, partial(checked_cost, hard=False))
+    return nu_classifier(split, validation.number("nu", nu)), costs
 
 
-def _values(name: str, given: Any, checked: Callable[[Any], float]) -> tuple[float, ...] | None:
+def _values(name: str, given: Any, checked: Callable[[Any], float]) -> list[float] | None:
+    """One number or several, checked and sorted. None if the argument was left out."""
     if given is None:
         return None
-    given = given.tolist() if isinstance(given, np.ndarray) else given
-    values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not (result := tuple(sorted(set(map(checked, values))))):
+    if isinstance(given, np.ndarray):
+        given = given.tolist()
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [given]
+    values = sorted(set(map(checked, given)))
+    if not values:
         raise InputError(f"{name} is empty; give at least one value, or leave it out.")
-    return result
+    return values
 
 
-def _told(
-    steps: Sequence[_Step], progress: Progress | None, describe: Callable[[_Step], str]
-) -> Iterator[_Step]:
-    for done, step in enumerate(steps):
-        if progress:
-            progress(done, len(steps), describe(step))
-        yield step
+def _solve_classifiers(
+    svc: Formulation, split: Split, reference: BackendRun, progress: Progress | None
+) -> list[SolvedSubproblem]:
+    if len(split.subproblems) == 1:
+        progress = None
+    steps = with_progress(split.subproblems, progress, lambda each: f"solving {each.name}")
+    return with_thresholds(split, [reference.solution(svc, each.data) for each in steps])
 
 
-def _describe(job: tuple[Bench, Item]) -> str:
-    bench, item = job
-    return f"{bench.backend.name}: {item.claim.name}, {item.subproblem or item.claim.right.label}"
-
-
-def _check(bench: Bench, item: Item, rtol: float) -> Check:
-    claim, (verdict, error, reason) = item.claim, bench.check(item.claim, item.sets, rtol)
-    what = claim.name, claim.left.label, claim.right.label, bench.backend.name, claim.epsilon
-    return Check(*what, verdict, error, reason, claim.C, item.subproblem)
-
-
-def _correspondence(reference: Bench, items: Sequence[Item], rtol: float) -> Comparison | None:
-    for item in items:
-        if item.claim.name == "theorem":
-            sides = (reference.solution(f, *item.sets) for f in (item.claim.left, item.claim.right))
-            return compare(next(sides), next(sides), rtol)
+def _correspondence(
+    reference: BackendRun, planned: Sequence[PlannedCheck], rtol: float
+) -> Comparison | None:
+    """The first check of the theorem, in full."""
+    for check in planned:
+        if check.claim.name == "theorem":
+            classifier, regressor = (reference.solution(*problem) for problem in check.problems)
+            return compare(classifier, regressor, rtol)
     return None
 
 
-def _proof(parts: Sequence[Part], progress: Progress | None) -> Proof:
-    steps = _told(parts, progress, lambda part: f"proving the threshold of {part.name}")
+def _proof(subproblems: Sequence[SolvedSubproblem], progress: Progress | None) -> Proof:
+    steps = with_progress(subproblems, progress, lambda s: f"proving the threshold of {s.name}")
     try:
-        return proof_of([certify(part.classifier) for part in steps], [p.name for p in parts])
+        certificates = [certify(each.classifier) for each in steps]
     except InputError as error:  # such as a kernel that no proof covers
         return Proof(None, f"the correspondence is not proven: {str(error).rstrip('.')}")
+    return proof_of(certificates, [each.name for each in subproblems])

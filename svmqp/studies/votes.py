@@ -7,54 +7,72 @@ import math
 import numpy as np
 
 from svmqp import formulations as fm
-from svmqp.comparator.comparison import decide, why_unreliable
+from svmqp.comparator.comparison import Verdict, decide, why_unreliable
 from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core.solution import Solution, has_model
-from svmqp.multiclass import Split, assemble, voting
-from svmqp.studies.claim_tests import Finding
+from svmqp.linalg.arrays import Floats, Mask
+from svmqp.multiclass import Predictor, Split, assemble, voting
+from svmqp.studies.claim_tests import Outcome, not_tested
 
 
-def same_votes(parts: Split, *solutions: Solution, rtol: float) -> Finding:
-    """Each subproblem's classifier and then its regressor, polled on every row of the data.
+def same_votes(split: Split, *solutions: Solution, rtol: float) -> Outcome:
+    """Compare the votes on every row. Each subproblem gives its classifier, then its regressor.
 
     A row whose votes differ is a tie if its decision values agree within `rtol`: at f = 0,
     rounding casts the vote. The error is the share of rows that differ and are not ties.
     """
     doubt = why_unreliable(rtol, *solutions)
     if not all(map(has_model, solutions)):
-        return Finding("inconclusive", math.nan, doubt or "there is no point to check")
-    data, svcs, svrs = parts.data, solutions[::2], solutions[1::2]
+        return not_tested(doubt)
+    data, svcs, svrs = split.data, solutions[::2], solutions[1::2]
     route = fm.find_map(svrs[0].formulation, svcs[0].formulation, svrs[0].data)
-    pairs = [
-        (MappedSolution(svc), MappedSolution(svr, route))
-        for svc, svr in zip(svcs, svrs, strict=True)
-    ]
-    kept, predictor = data.sample_weight > 0, assemble(parts, svcs)
-    classifiers = predictor.decisions(data.X)[kept] + [_towards(*pair) for pair in pairs]
-    regressors = assemble(parts, svrs).decisions(data.X)[kept]
+    classifiers = [MappedSolution(svc) for svc in svcs]
+    regressors = [MappedSolution(svr, route) for svr in svrs]
 
-    both, sides = (classifiers, regressors), predictor.sides
-    differ = np.not_equal(*(voting.winners(f, sides) for f in both))
-    differ |= np.not_equal(*(voting.votes(f, sides) for f in both)).any(axis=1)
-    spread = np.maximum(np.abs(classifiers).max(axis=0), [svc.unit for svc, _ in pairs])
-    apart = np.abs(regressors * route.scale - classifiers)[differ] / spread
+    # These have a row for each point, and a column for each subproblem.
+    kept, predictor = data.sample_weight > 0, assemble(split, svcs)
+    shifts = list(map(_shift_to_nearest_intercept, classifiers, regressors))
+    f_classifiers = predictor.decisions(data.X)[kept] + shifts
+    f_regressors = assemble(split, svrs).decisions(data.X)[kept] * route.scale
+
+    differ = _votes_differ(predictor, f_classifiers, f_regressors)
+    size = np.maximum(np.abs(f_classifiers).max(axis=0), [each.unit for each in classifiers])
+    differences = np.abs(f_regressors - f_classifiers)[differ] / size
     radius = math.sqrt(data.space.diagonal[kept].max())
-    bounds = [sum(s.w_error * radius + s.f_error[s.kept].max() for s in pair) for pair in pairs]
-    verdict = decide(apart.max(initial=0), (bounds / spread).max(), rtol, trusted=not doubt)
+    errors = _error_bounds(classifiers, radius) + _error_bounds(regressors, radius)
+    verdict = decide(differences.max(initial=0), (errors / size).max(), rtol, trusted=not doubt)
 
-    wrong = int((apart > rtol).any(axis=1).sum())
-    rows, ties = len(differ), int(differ.sum()) - wrong
-    if verdict == "holds":
-        reason = f"the votes and predictions agree on all {rows - ties:,} rows"
-        reason += f" that are not ties; rounding decides the other {ties:,}" * bool(ties)
-    else:
-        reason = f"the votes or predictions differ on {wrong:,} of {rows:,} rows"
-        if verdict == "inconclusive":
-            reason = doubt or f"{reason}, which could be solver error; use a smaller tol"
-    return Finding(verdict, wrong / rows, reason)
+    rows, wrong = len(differ), int((differences > rtol).any(axis=1).sum())
+    reason = _reason(verdict, rows, wrong, ties=int(differ.sum()) - wrong)
+    if verdict == "inconclusive" and doubt:
+        reason = doubt
+    return Outcome(verdict, wrong / rows, reason)
 
 
-def _towards(classifier: MappedSolution, regressor: MappedSolution) -> float:
+def _shift_to_nearest_intercept(classifier: MappedSolution, regressor: MappedSolution) -> float:
     """What takes the classifier to the optimal intercept that is nearest the regressor's."""
     low, high = map(classifier.leveled, classifier.solution.b_interval)
     return min(max(regressor.level, low), high) - classifier.level
+
+
+def _votes_differ(predictor: Predictor, first: Floats, second: Floats) -> Mask:
+    """The rows on which two sets of decision values give other votes, or another winner."""
+    sides = predictor.sides
+    other_winner = voting.winners(first, sides) != voting.winners(second, sides)
+    other_votes = (voting.votes(first, sides) != voting.votes(second, sides)).any(axis=1)
+    return np.asarray(other_winner | other_votes)
+
+
+def _error_bounds(solutions: list[MappedSolution], radius: float) -> Floats:
+    """For each solution, a bound on the error in f at any point within `radius` of the centre."""
+    return np.array([each.w_error * radius + each.f_error[each.kept].max() for each in solutions])
+
+
+def _reason(verdict: Verdict, rows: int, wrong: int, ties: int) -> str:
+    if verdict == "holds":
+        agree = f"the votes and predictions agree on all {rows - ties:,} rows"
+        return f"{agree} that are not ties; rounding decides the other {ties:,}" if ties else agree
+    differ = f"the votes or predictions differ on {wrong:,} of {rows:,} rows"
+    if verdict == "fails":
+        return differ
+    return f"{differ}, which could be solver error; use a smaller tol"

@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, TypeVar
-
-from svmqp.comparator.comparison import count_places, worst
-from svmqp.comparator.threshold import NuThreshold, Threshold
-from svmqp.core.dataset import describe_data, sorted_labels
-from svmqp.core.maps import MATCH
-from svmqp.core.solution import Solution
+from svmqp import backends
+from svmqp.comparator.comparison import worst
 from svmqp.display.summary import Summary, figure
-from svmqp.formulations import Classification, NuClassification
-from svmqp.proofs.wording import below
-from svmqp.studies.classifiers import strictness
+from svmqp.display.words import listed, plural
+from svmqp.studies.backend_run import uses_builders
+from svmqp.studies.claims import CLAIMS
+from svmqp.studies.facts import cost_text, facts_of, named_threshold
+from svmqp.studies.findings import Check, Findings, across_backends, combined_verdict, grouped
+from svmqp.studies.scope import scope_of
 
-if TYPE_CHECKING:
-    from svmqp.studies.result import Check, Study
-
-_CLAIMS = {
+#: Each kind of claim, as a row of the table.
+_ROWS = {
     "theorem": "{side}: {left} ↔ {right}",
     "votes": "{side}: same votes",
     "far slack": "from a on: η* = 0",
@@ -32,196 +25,114 @@ _CLAIMS = {
     "duality": "duality: {left} ↔ {right}",
     "wide tube": "ε ≥ 1: w = 0",
 }
-_TITLES = {
-    "holds": "nothing contradicts the theory, and some backend confirmed each claim",
-    "fails": "a result contradicts the theory by more than solver error can explain",
-    "inconclusive": "nothing contradicts the theory, but some claim could not be settled",
+#: The main kinds of claim, in plain words.
+_PLAIN_WORDS = {
+    "theorem": "{side}, the regressor is the classifier rescaled",
+    "below a": "below a, the two differ",
+    "above C*": "above C*, the two differ",
+    "duality": "each dual matches its primal",
 }
-_SCHEMES = {"ovo": "one against one", "ovr": "each against the rest"}
-#: The pairs of ten classes.
-_MOST_LISTED = 45
-
-_Item = TypeVar("_Item")
-_Key = TypeVar("_Key", bound=Hashable)
-
-
-def grouped(items: Sequence[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
+_TITLES = {
+    "holds": "nothing contradicts the theorem, and some backend confirmed each claim",
+    "fails": "a result contradicts the theory by more than solver error can explain",
+    "inconclusive": "nothing contradicts the theorem, but some claim could not be settled",
+}
 
 
-def summary(study: Study) -> Summary:
+def summary(study: Findings) -> Summary:
     table = [["claim", setting_name(study), *study.backends]]
-    for name, checks in study.by_claim().items():
-        ordered = sorted(checks, key=lambda check: check.C or check.epsilon or 0)
-        shown = [*filter(None, dict.fromkeys(map(setting, ordered)))]
-        values = " ".join(shown if len(shown) < 4 else [shown[0], "…", shown[-1]])
-        cells = [_cell([c for c in checks if c.backend == b]) for b in study.backends]
-        table.append([name, values, *cells])
+    for name, checks in by_claim(study).items():
+        by_backend = grouped(checks, lambda check: check.backend)
+        cells = [_cell(by_backend.get(backend, [])) for backend in study.backends]
+        table.append([name, _settings(checks), *cells])
     closing = [*notes(study), *conclusion(study)]
-    return Summary(study.verdict, _TITLES[study.verdict], _facts(study), table, closing, 2)
+    return Summary(study.verdict, _title(study), facts_of(study), table, closing, text_columns=2)
 
 
-def digest(study: Study, title: str) -> Summary:
-    facts = {name: _facts(study)[name] for name in ("Classifier", "Threshold")}
-    for backend, checks in grouped(study.checks, lambda check: check.backend).items():
-        held = [check for check in checks if check.verdict == "holds"]
-        facts[backend] = f"{len(held)} of {len(checks)} checks hold"
-        if errors := [check.error for check in held if check.claim == "theorem"]:
-            facts[backend] += f", the theorem to {figure(max(errors))}"
-    return Summary(study.verdict, title, facts, notes=[*_problems(study), *conclusion(study)])
+def digest(study: Findings, title: str) -> Summary:
+    """What was checked and who confirmed it. A backend's miss is detailed only if it matters."""
+    all_facts = facts_of(study)
+    facts = {name: all_facts[name] for name in ("Classifier", "Threshold")}
+    by_kind = {check.claim: check for check in study.checks}
+    facts["Checked"] = "; ".join(
+        words.format(side=_side(by_kind[claim]))
+        for claim, words in _PLAIN_WORDS.items()
+        if claim in by_kind
+    )
+    facts["Confirmed"] = _confirmed(study)
+    facts["Fell short"] = _fell_short(study)
+    if any(check.verdict != "agrees" for check in study.builders):
+        facts["Builders"] = all_facts["Builders"]
+
+    claims = across_backends(study.checks)
+    unconfirmed = [c for checks in claims if combined_verdict(checks) != "holds" for c in checks]
+    closing = [*_problems(study, unconfirmed), *conclusion(study)]
+    return Summary(study.verdict, title, {k: v for k, v in facts.items() if v}, notes=closing)
 
 
-def notes(study: Study) -> list[str]:
+def notes(study: Findings) -> list[str]:
     lines = ["Cells: the largest relative error. ? n/m: n of m checks were inconclusive."]
-    if any(check.verdict != "holds" for check in study.checks):
-        lines[0] += " The frame or JSON has each reason."
     if any(check.claim == "above C*" for check in study.checks):
         lines.append("Above C* the theory predicts a difference, so finding one confirms it.")
     if study.subproblems:
-        main = "νC ↔ νR" if isinstance(study.threshold, NuThreshold) else "C ↔ R"
         lines.append(
-            f"{main} and the votes cover all subproblems; the rest, the one named as Classifier."
+            "The regressor and the votes are checked on all subproblems; the rest, on the one "
+            "named as Classifier."
         )
-    if "native" in study.backends:
-        lines.append("On native, one solve serves a primal and its dual.")
-    return [*lines, *_problems(study)]
+    reference = study.classifier.backend
+    if reference in study.backends and not uses_builders(backends.get(reference)):
+        lines.append(f"On {reference}, one solve serves a primal and its dual.")
+    return [*lines, *_problems(study, list(study.checks))]
 
 
-def claim_name(check: Check) -> str:
-    left, right = (label.replace("nu", "ν") for label in (check.left, check.right))
-    side = "from a on" if check.C is None else "up to C*"
-    return _CLAIMS[check.claim].format(side=side, left=left, right=right)
+def conclusion(study: Findings) -> list[str]:
+    return [f"Proof: {study.proof.conclusion}"] if study.proof else []
 
 
-def setting_name(study: Study) -> str:
-    return "C" if isinstance(study.threshold, NuThreshold) else "ε"
+def by_claim(study: Findings) -> dict[str, list[Check]]:
+    return grouped(sorted(study.checks, key=lambda check: CLAIMS.index(check.claim)), _row_name)
+
+
+def setting_name(study: Findings) -> str:
+    """The regressor's parameter that the study varies."""
+    return scope_of(study.threshold).parameter
 
 
 def setting(check: Check) -> str:
     """The check's ε or C, or nothing if it has neither."""
     if check.C is not None:
-        return _cost(check.C)
+        return cost_text(check.C)
     return "" if check.epsilon is None else f"{check.epsilon:.10g}"
 
 
-def threshold_value(found: Threshold, digits: int = 6) -> str:
-    """C*, or else a, with more digits as it nears 1."""
-    if isinstance(found, NuThreshold):
-        return _cost(found.C_star, digits)
-    return _epsilon(found.a, found, digits)
-
-
-def _cost(C: float, digits: int = 6) -> str:
-    """Rounded down, so that C* as it is printed is a cost at which the theorem holds."""
-    return below(C * (1 + MATCH / 2), digits)
-
-
-def _epsilon(epsilon: float, found: Threshold, digits: int = 6) -> str:
-    return f"{epsilon:.{digits + max(0, -math.ceil(math.log10(max(1 - found.a, 1e-10))))}f}"
-
-
-def _facts(study: Study) -> dict[str, str]:
-    facts = {"Data": describe_data(study.data)}
-    if study.subproblems:
-        facts |= _of_classes(study)
-    facts |= {"Classifier": _classifier(study.classifier), "Threshold": _threshold(study.threshold)}
-    if study.subproblems:
-        name = max(study.subproblems, key=strictness).name
-        facts["Classifier"] = f"{name}, with {facts['Classifier']}"
-        facts["Threshold"] = f"for all subproblems, {facts['Threshold']}"
-        facts["Predictions"] = _predictions(study)
-    if bounds := study.bounds:
-        facts["Bounds on m"] = (
-            f"the paper's ‖w‖D = {bounds.paper:.4g} is {str(bounds.paper_is_true).lower()} "
-            f"here; the corrected 1 + ‖w‖Δ = {bounds.corrected:.4g} {bounds.verdict}"
+def _title(study: Findings) -> str:
+    kinds = {check.claim for check in study.checks}
+    if study.verdict != "holds" or "theorem" in kinds:
+        return _TITLES[study.verdict]
+    title = "the theorem itself was not tested"
+    if kinds & {"below a", "above C*"}:
+        side = "below" if "below a" in kinds else "above"
+        return (
+            f"{title}: {side} {named_threshold(study.threshold)}, the regressor differs from the "
+            "classifier, as predicted"
         )
-    if study.correspondence and study.correspondence.places:
-        margin, tube = map(count_places, study.correspondence.places)
-        facts |= {"Margin": margin, "Tube": tube}
-    return facts
+    return f"{title}: from ε = 1 on, w = 0, as predicted"
 
 
-def _classifier(svc: Solution) -> str:
-    problem = svc.formulation
-    if isinstance(problem, NuClassification):
-        kind = f"ν = {problem.nu:g}"
-    else:
-        assert isinstance(problem, Classification)
-        power = problem.slack
-        slack = f"{power} slack" if isinstance(power, str) else f"slack to the power {power:g}"
-        kind = "hard margin" if math.isinf(problem.C) else f"C = {problem.C:g}, {slack}"
-    rho = f"ρ = {svc.variables['rho']:.6g}, " if "rho" in svc.variables else ""
-    return (
-        f"{kind}: objective {svc.objective:.10g}, b = {svc.b:.6g}, {rho}"
-        f"{len(svc.support):,} support vectors"
-    )
+def _side(check: Check) -> str:
+    return "from a on" if check.C is None else "up to C*"
 
 
-def _threshold(found: Threshold) -> str:
-    value = threshold_value(found)
-    if isinstance(found, NuThreshold):
-        text = f"C* = {value} (± {figure(found.C_error)})"
-        if found.C_all == 0 or found.C_star - found.C_all <= 2 * found.C_error:
-            return text
-        return f"{text}; every optimal b and ρ maps up to {_cost(found.C_all)}"
-    text = f"a = {value} (± {figure(found.a_error)}), from the largest margin m = {found.m:.6g}"
-    if found.a - found.a_min > 2 * found.a_error:
-        text += f"; some b map from {_epsilon(found.a_min, found)}"
-    return text
+def _row_name(check: Check) -> str:
+    left, right = (label.replace("nu", "ν") for label in (check.left, check.right))
+    return _ROWS[check.claim].format(side=_side(check), left=left, right=right)
 
 
-def _of_classes(study: Study) -> dict[str, str]:
-    parts = sorted(study.subproblems, key=strictness, reverse=True)
-    count = len(sorted_labels(study.data.y[study.data.sample_weight > 0]))
-    each = [
-        f"{part.name.replace(' against ', '/').replace('/the rest', '')} "
-        f"{threshold_value(part.threshold, 3)}"
-        for part in parts[:_MOST_LISTED]
-    ]
-    if len(parts) > _MOST_LISTED:
-        each.append(f"and {len(parts) - _MOST_LISTED:,} more, which the JSON lists")
-    return {
-        "Classes": f"{count}, {_SCHEMES[str(study.multiclass)]}: {len(parts):,} subproblems",
-        "Each C*" if isinstance(study.threshold, NuThreshold) else "Each a": ", ".join(each),
-    }
-
-
-def _predictions(study: Study) -> str:
-    """A failure if there is one, else the check that held with the fewest ties."""
-    checks = [check for check in study.checks if check.claim == "votes"]
-    if not checks:
-        return f"not compared: the theorem applies to all at no {setting_name(study)} given"
-    order = ("fails", "holds", "inconclusive")
-    return min(checks, key=lambda check: (order.index(check.verdict), len(check.reason))).reason
-
-
-def _problems(study: Study) -> list[str]:
-    """What went wrong or was left out: each backend's first case, to keep to a screen."""
-    lines = []
-    named = [(f" for {part.name}", part.classifier) for part in study.subproblems]
-    unsolved = [pair for pair in named or [("", study.classifier)] if pair[1].status != "optimal"]
-    if unsolved:
-        lines.append(f"The classifier{unsolved[0][0]} is not solved: {unsolved[0][1].reason}.")
-    elif study.bounds and study.bounds.verdict == "inconclusive":
-        lines.append("? The bound on m is within the classifier's error; scale the features.")
-    for verdict, mark in (("fails", "FAILS"), ("inconclusive", "?")):
-        unsettled = [check for check in study.checks if check.verdict == verdict]
-        for backend, checks in grouped(unsettled, lambda check: check.backend).items():
-            first = checks[0]
-            where = f" at {setting_name(study)} = {setting(first)}" * bool(setting(first))
-            where += f" for {first.subproblem}" * bool(first.subproblem)
-            count = f", first of {len(checks)}" * (len(checks) > 1)
-            lines.append(f"{mark} {backend}{where}{count}: {first.reason}.")
-    for reason, names in grouped(list(study.left_out), study.left_out.__getitem__).items():
-        lines.append(f"Left out {', '.join(names)}: {reason}.")
-    return lines
-
-
-def conclusion(study: Study) -> list[str]:
-    return [f"Proof: {study.proof.conclusion}"] if study.proof else []
+def _settings(checks: list[Check]) -> str:
+    """The values of ε or C in rising order, or only the ends if there are many."""
+    ordered = sorted(checks, key=lambda check: check.C or check.epsilon or 0)
+    values = [value for value in dict.fromkeys(map(setting, ordered)) if value]
+    return " ".join(values) if len(values) < 4 else f"{values[0]} … {values[-1]}"
 
 
 def _cell(checks: list[Check]) -> str:
@@ -231,4 +142,58 @@ def _cell(checks: list[Check]) -> str:
     errors = [check.error for check in checks if check.verdict == verdict]
     if verdict == "inconclusive":
         return f"? {len(errors)}/{len(checks)}"
-    return "FAILS " * (verdict == "fails") + figure(max(errors))
+    return f"FAILS {figure(max(errors))}" if verdict == "fails" else figure(max(errors))
+
+
+def _confirmed(study: Findings) -> str:
+    claims = across_backends(study.checks)
+    confirmed = [checks for checks in claims if combined_verdict(checks) == "holds"]
+    text = f"{len(confirmed)} of {plural(len(claims), 'check')}"
+    held = [check for checks in confirmed for check in checks if check.verdict == "holds"]
+    by_backend = grouped(held, lambda check: check.backend)
+    complete = [name for name, checks in by_backend.items() if len(checks) == len(claims)]
+    if complete:
+        text += f", all of them on {listed(complete)}"
+    errors = [check.error for check in held if check.claim == "theorem"]
+    if errors:
+        text += f"; the theorem to {figure(max(errors))} or better"
+    return text
+
+
+def _fell_short(study: Findings) -> str:
+    inconclusive = [check for check in study.checks if check.verdict == "inconclusive"]
+    by_backend = grouped(inconclusive, lambda check: check.backend)
+    if not by_backend:
+        return ""
+    counts = [f"{name} on {len(checks)}" for name, checks in by_backend.items()]
+    return f"{listed(counts)}: too slow or too inexact to tell, which is no contradiction"
+
+
+def _problems(study: Findings, checks: list[Check]) -> list[str]:
+    """What went wrong among these checks, or was left out. Each backend gives its first case."""
+    lines = _problem_with_classifiers(study)
+    for verdict, mark in (("fails", "FAILS"), ("inconclusive", "?")):
+        with_verdict = [check for check in checks if check.verdict == verdict]
+        for backend, cases in grouped(with_verdict, lambda check: check.backend).items():
+            first, line = cases[0], f"{mark} {backend}"
+            if setting(first):
+                line += f" at {setting_name(study)} = {setting(first)}"
+            if first.subproblem:
+                line += f" for {first.subproblem}"
+            if len(cases) > 1:
+                line += f", first of {len(cases)}"
+            lines.append(f"{line}: {first.reason}.")
+    for reason, names in grouped(study.left_out, lambda name: study.left_out[name]).items():
+        lines.append(f"Left out {listed(names)}: {reason}.")
+    return lines
+
+
+def _problem_with_classifiers(study: Findings) -> list[str]:
+    for each in study.subproblems:
+        if each.classifier.status != "optimal":
+            return [f"The classifier for {each.name} is not solved: {each.classifier.reason}."]
+    if study.classifier.status != "optimal":
+        return [f"The classifier is not solved: {study.classifier.reason}."]
+    if study.bounds and study.bounds.verdict == "inconclusive":
+        return ["? The bound on m is within the classifier's error; scale the features."]
+    return []

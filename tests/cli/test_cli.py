@@ -102,7 +102,7 @@ def test_exit_codes_tell_inconclusive_from_a_contradiction(svmqp, file, monkeypa
 
 
 def test_a_bug_does_not_pass_for_a_contradiction(svmqp, file, monkeypatch):
-    monkeypatch.setattr(run, "agenda", None)
+    monkeypatch.setattr(run, "plan_checks", None)
     code, _, err = svmqp("compare", file)
     assert code == 70
     assert "Traceback" in err

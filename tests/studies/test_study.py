@@ -90,10 +90,12 @@ def test_below_a_a_hard_tube_may_hold_nothing():
 
 
 def test_a_wrong_map_is_a_contradiction(monkeypatch):
-    def halved(self, data):
-        return self._band(data, self.scaled_cost / 2, near=1, far=self.t)
+    terms = fm.ScaledRegression.terms
 
-    monkeypatch.setattr(fm.ScaledRegression, "band", halved)
+    def halved(self, data):
+        return terms(dataclasses.replace(self, C=self.C / 2), data)
+
+    monkeypatch.setattr(fm.ScaledRegression, "terms", halved)
     study = svmqp.study(blobs(), backends="native")
     assert study.verdict == "fails"
     assert {check.right for check in study.checks if check.verdict == "fails"} == {"R''"}
@@ -102,14 +104,14 @@ def test_a_wrong_map_is_a_contradiction(monkeypatch):
 
 @pytest.mark.parametrize("kernel", [None, svmqp.RBF(0.3)])
 @pytest.mark.parametrize("mistake", [{"epsilon": 0.45}, {"epsilon": 0.95}, {"C": 0.3}])
-def test_a_wrong_builder_under_a_right_band_is_a_contradiction(monkeypatch, mistake, kernel):
+def test_a_wrong_builder_under_right_terms_is_a_contradiction(monkeypatch, mistake, kernel):
     build = fm.Regression.build
     monkeypatch.setattr(
         fm.Regression, "build", lambda self, data: build(dataclasses.replace(self, **mistake), data)
     )
     study = svmqp.study(blobs(kernel=kernel), epsilon=0.9, backends=["clarabel", "native"])
     assert study.verdict == "fails"
-    assert "R as built is off its own band" in " ".join(str(study).split())
+    assert "R as built is off its own terms" in " ".join(str(study).split())
 
 
 @pytest.mark.parametrize("C", [1e-3, 1, 1e6, math.inf])
@@ -120,17 +122,19 @@ def test_a_right_builder_is_never_accused(C, kernel, offset):
     data = svmqp.Dataset(X, blobs().y, kernel, np.resize([1, 0, 2.5], 30))
     for label, slack in itertools.product(fm.LABELS, ("linear", "squared")):
         optimum = svmqp.solve(fm.get(label, C=C, epsilon=0.6, slack=slack), data)
-        assert builder_check.builder_error(optimum) < 1e-5
+        check = builder_check.check_builder(optimum)
+        if optimum.status == "inaccurate" and optimum.gap > 1e-5:
+            assert (check.verdict, math.isnan(check.error)) == ("not checked", True)
+        else:
+            assert (check.verdict, check.error < 1e-5) == ("agrees", True)
 
 
 def test_an_unsolved_classifier_cannot_make_the_theorem_fail():
     data, svc = svmqp.load("paper-separable"), fm.Classification(5)
     unsure = dataclasses.replace(svmqp.threshold(svmqp.solve(svc, data)), a_min=0, a_error=0.9)
     verdicts = {
-        claim.judge(
-            svmqp.solve(claim.left, data), svmqp.solve(claim.right, data), rtol=1e-5
-        ).verdict
-        for claim in claims.claims(svc, unsure, (0.01,))
+        claim.test(svmqp.solve(claim.left, data), svmqp.solve(claim.right, data), rtol=1e-5).verdict
+        for claim in claims.paper_claims(svc, unsure, (0.01,))
     }
     assert verdicts == {"holds", "inconclusive"}
 
@@ -146,7 +150,7 @@ def test_each_special_claim_can_fail():
     assert claim_tests.differ(classifier, above, 1e-5).verdict == "inconclusive"
     narrow = svmqp.solve(fm.SignedRegression(1, 0.1), data)
     assert claim_tests.no_far_slack(narrow, narrow, 1e-5).verdict == "fails"
-    assert claim_tests.vanishes(low, low, 1e-5).verdict == "fails"
+    assert claim_tests.w_is_zero(low, low, 1e-5).verdict == "fails"
     too_far = dataclasses.replace(svmqp.threshold(classifier), m_max=100)
     assert geometry.bounds(classifier, too_far, 1e-5, None).verdict == "fails"
 
@@ -163,7 +167,7 @@ def test_a_backend_is_tightened_before_a_check_is_given_up():
 
 
 def test_backends_are_left_out_by_name(monkeypatch):
-    monkeypatch.setattr(backend_selection, "_LARGEST", 0)
+    monkeypatch.setattr(backend_selection, "_MOST_WORK", 0)
     study = svmqp.study(blobs())
     assert study.backends == ("native",)
     assert "Left out osqp, ecos, clarabel: the data is too big" in str(study)
@@ -173,10 +177,10 @@ def test_backends_are_left_out_by_name(monkeypatch):
 
 
 def test_a_backend_out_of_time_costs_only_its_own_checks(monkeypatch):
-    monkeypatch.setattr(backend_selection, "_ALLOWANCE", 1e-9)
+    monkeypatch.setattr(backend_selection, "_SECONDS", 1e-9)
     study = svmqp.study(blobs())
     assert study.verdict == "holds"
-    assert "--backend osqp lifts the limit" in " ".join(str(study).split())
+    assert "the backend osqp lifts the limit" in " ".join(str(study).split())
 
 
 @pytest.mark.parametrize("kernel", [None, svmqp.RBF(0.3)])

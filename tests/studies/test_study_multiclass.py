@@ -116,5 +116,8 @@ def test_real_targets_are_classes_only_on_request():
     data = svmqp.Dataset(X, Y / 2)
     with pytest.raises(svmqp.InputError, match="look like a regression's targets"):
         svmqp.study(data)
-    assert len(classifiers.divided(data, "ovo").subproblems) == 3
-    assert len(classifiers.divided(svmqp.Dataset(range(52), [*range(26)] * 2), None).classes) == 26
+    assert len(classifiers.split_classes(data, "ovo").subproblems) == 3
+    assert (
+        len(classifiers.split_classes(svmqp.Dataset(range(52), [*range(26)] * 2), None).classes)
+        == 26
+    )

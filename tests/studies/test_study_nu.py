@@ -49,9 +49,9 @@ def test_it_holds_where_b_and_rho_are_not_unique(seed):
 
 
 def test_a_wrong_regressor_contradicts_both_sides_of_the_threshold(monkeypatch):
-    band = fm.NuRegression.band
+    terms = fm.NuRegression.terms
     monkeypatch.setattr(
-        fm.NuRegression, "band", lambda self, data: band(dataclasses.replace(self, nu=0.3), data)
+        fm.NuRegression, "terms", lambda self, data: terms(dataclasses.replace(self, nu=0.3), data)
     )
     study = svmqp.study(FIVE, nu=0.5, backends="native")
     assert study.verdict == "fails"
@@ -60,7 +60,10 @@ def test_a_wrong_regressor_contradicts_both_sides_of_the_threshold(monkeypatch):
 
 
 def test_a_wrong_plain_classifier_breaks_the_link(monkeypatch):
-    monkeypatch.setattr(fm.Classification, "band", lambda s, data: s._band(data, s.C / 3, near=1))
+    terms = fm.Classification.terms
+    monkeypatch.setattr(
+        fm.Classification, "terms", lambda self, data: terms(fm.Classification(self.C / 3), data)
+    )
     assert failing(svmqp.study(FIVE, nu=0.5, backends="native")) == {("link", "C")}
 
 
@@ -83,7 +86,9 @@ def test_a_right_builder_is_never_accused(label, kernel):
     X = blobs(apart=3).X * [1, 100, 0.01] + 50
     data = svmqp.Dataset(X, blobs().y, kernel, np.resize([1, 0, 2.5], 30))
     for C in (1e-3, 1, 100):
-        assert builder_check.builder_error(svmqp.solve(fm.get(label, C=C, nu=0.7), data)) < 1e-5
+        assert (
+            builder_check.check_builder(svmqp.solve(fm.get(label, C=C, nu=0.7), data)).error < 1e-5
+        )
 
 
 def test_the_difference_above_the_threshold_is_bounded_on_both_sides():
@@ -102,7 +107,7 @@ def test_an_unsure_threshold_cannot_make_a_claim_fail():
     for error, verdict in ((1, "inconclusive"), (0, "fails")):
         wrong = dataclasses.replace(found, C_star=0.2, C_error=error, rho=1)
         verdicts = {
-            c.name: c.judge(svmqp.solve(c.left, FIVE), svmqp.solve(c.right, FIVE), rtol=1e-5)[0]
+            c.name: c.test(svmqp.solve(c.left, FIVE), svmqp.solve(c.right, FIVE), rtol=1e-5)[0]
             for c in claims.nu_claims(svc, wrong, (0.15,))
         }
         assert verdicts == {"duality": "holds", "link": "inconclusive", "theorem": verdict}

@@ -17,7 +17,8 @@ def __getattr__(name: str) -> _typing.Any:
         return _import_module(f"svmqp.{name}")
     public = _import_module("svmqp._public")
     if name in {*public.__all__, "__all__", "__version__"}:
-        return getattr(public, name)
+        globals()[name] = getattr(public, name)  # so that the next use does not come here
+        return globals()[name]
     raise AttributeError(f"module 'svmqp' has no attribute {name!r}")
 
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class GapBound:
     def gap(self) -> float:
         return max(self.point.difference / self.size, self.point.violation)
 
-    @property
+    @cached_property
     def w_error(self) -> float:
         """A bound on ‖w − w*‖, since P grows by at least ½‖w − w*‖²."""
         if self.pair.terms.trivial:

@@ -31,10 +31,14 @@ class Optima:
 
     def leeway(self, column: int) -> tuple[float, float]:
         """How far below and above its chosen value this variable can be, and still be optimal."""
-        effect = np.linalg.inv(self.groups.basis)[column]
-        used = effect != 0
-        ends = effect[used] * (np.stack([self.low, self.high]) - self.chosen)[:, used]
-        return float(-ends.min(axis=0).sum()), float(ends.max(axis=0).sum())
+        below = above = 0.0
+        for effect, low, high, chosen in zip(
+            self.groups.inverse[column], self.low, self.high, self.chosen, strict=True
+        ):
+            if effect:
+                down, up = sorted([effect * (low - chosen), effect * (high - chosen)])
+                below, above = below - down, above + up
+        return float(below), float(above)
 
 
 def optimal_intercepts(terms: Terms, s: Floats) -> Optima:

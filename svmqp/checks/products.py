@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -23,11 +24,11 @@ class Vector:
     noise: Floats
     explicit: bool
 
-    @property
+    @cached_property
     def squared_norm(self) -> float:
         return max(float(self.entries @ (self.entries if self.explicit else self.g)), 0.0)
 
-    @property
+    @cached_property
     def squared_norm_noise(self) -> float:
         """uᵀKu cancels where u is large and w is not. Coordinates have no such error."""
         if self.explicit:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -30,16 +31,22 @@ class Groups:
     def __len__(self) -> int:
         return len(self.basis)
 
+    @cached_property
+    def inverse(self) -> Floats:
+        if len(self) == 1:  # the usual case, for which LAPACK's overhead counts
+            return 1 / self.basis
+        return np.asarray(np.linalg.inv(self.basis), dtype=np.float64)
+
     def members(self, group: int) -> Indices:
         return np.flatnonzero(self.label == group)
 
     def variables(self, intercepts: Floats | list[float]) -> Floats:
         """The z that gives the groups these intercepts."""
-        return np.asarray(np.linalg.solve(self.basis, intercepts), dtype=np.float64)
+        return self.inverse @ intercepts
 
     def totals(self, q: Floats) -> Floats:
         """The sum of u in each group, if the terms in no group add nothing to Eᵀu = q."""
-        return np.asarray(np.linalg.solve(self.basis.T, q), dtype=np.float64)
+        return q @ self.inverse
 
 
 def groups_of(E: Matrix, among: Mask) -> Groups | None:

@@ -173,17 +173,15 @@ class Terms:
     @cached_property
     def centre(self) -> float:
         """The intercept at which w = 0 misses the targets by least."""
-        if self.intercept is None:
-            return 0.0
-        ends = self._extreme_terms(self.target + self.offset, self.intercept.terms)
-        return float(np.mean(self.target[ends] + self.offset[ends])) if ends else 0.0
+        ends = self._extreme_terms
+        return sum(float(self.target[r] + self.offset[r]) for r in ends) / max(len(ends), 1)
 
     @cached_property
     def unit(self) -> float:
         """How far w = 0 must miss a target: 1 for (C), and 1 − ε for (R) on labels ±1."""
         with_b = self.intercept.terms if self.intercept else np.zeros(len(self), dtype=bool)
         misses = [-math.inf]
-        ends = self._extreme_terms(self.target - self.centre + self.offset, with_b)
+        ends = self._extreme_terms
         if len(ends) == 2:
             high, low = ends
             parts = self.target[high], -self.target[low], self.offset[high], -self.offset[low]
@@ -203,10 +201,14 @@ class Terms:
             return False
         return np.array_equal(self.E.T @ self.completed(np.zeros(len(self))), self.q)
 
-    def _extreme_terms(self, t: Floats, among: Mask) -> list[int]:
-        """The term that pushes f up to the highest t, and the one that pushes it down lowest."""
-        ends = []
-        for pushes, reach in ((among & (self.upper > 0), t), (among & (self.lower < 0), -t)):
+    @cached_property
+    def _extreme_terms(self) -> list[int]:
+        """Among the terms with b, the one that pushes f highest, and the one that pushes lowest."""
+        if self.intercept is None:
+            return []
+        t, ends = (self.target - self.target[0]) + self.offset, []
+        for pushes, reach in ((self.upper > 0, t), (self.lower < 0, -t)):
+            pushes &= self.intercept.terms
             if pushes.any():
                 ends.append(int(np.where(pushes, reach, -np.inf).argmax()))
         return ends

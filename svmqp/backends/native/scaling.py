@@ -136,7 +136,7 @@ def _distinct_points(terms: Terms, space: Space) -> tuple[Indices, Indices]:
 def _restated_variables(terms: Terms) -> tuple[Matrix, Matrix]:
     """The matrix that takes our z to the given one, and our E."""
     if terms.groups is not None:
-        to_z = np.linalg.inv(terms.groups.basis)
+        to_z = terms.groups.inverse
         E = terms.E.dot(to_z)
         if len(to_z) > 1:  # so that a group's column holds exactly 0 and 1
             grouped = terms.groups.label != NO_GROUP

@@ -71,6 +71,24 @@ def _sparse_e(data, C):
     return replace(terms, E=sparse.csr_array(terms.E))
 
 
+def _one_slack_a_row(data, C):
+    """Crammer and Singer's classifier, whose slacks are sparse columns of E."""
+    _, label = np.unique(data.y, return_inverse=True)
+    rows, classes = len(data), label.max() + 1
+    row, other = np.divmod(np.arange(rows * classes), classes)
+    Phi, indicator = sparse.csr_array(data.features)[row], np.eye(classes)
+    signs = indicator[label[row]] - indicator[other]
+    features = sparse.hstack([Phi.multiply(column[:, None]) for column in signs.T], format="csr")
+    features.eliminate_zeros()
+    zeros = np.zeros(len(row))
+    return Terms(
+        row=np.arange(len(row)), target=1.0 * (other != label[row]), offset=zeros, lower=zeros,
+        upper=zeros + math.inf, ridge=zeros, weight=zeros + 1, features=features,
+        E=sparse.eye_array(rows, format="csr")[row], q=C * data.sample_weight,
+        names=tuple(f"xi{i}" for i in range(rows)),
+    )  # fmt: skip
+
+
 #: Each takes the data and a cost.
 WITH_ANY_KERNEL = {
     "quantile": lambda d, C: Terms.of(d, Loss(d.targets, -0.7 * C, 0.3 * C)),
@@ -96,6 +114,7 @@ LINEAR_ONLY = {
     "no penalty": lambda d, C: _unpenalised(
         Terms.of(d, Loss(d.targets, -C, C, variables=_in_z(d)))
     ),
+    "one slack a row": _one_slack_a_row,
     "l1": _l1_svm,
     "l1, sparse E": _sparse_e,
     "elastic net": lambda d, C: _on_weights(d, C, -1.0, 1.0),

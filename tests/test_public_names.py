@@ -10,10 +10,9 @@ from svmqp.cli import app
 NAMES = {
     "svmqp": """
         RBF Audit Certificate Comparison CostPath Dataset EpsilonPath ExactSolution Formulation
-        InputError Linear Loss Notice NuThreshold Polynomial Precomputed Program Solution Study Terms
-        Threshold
-        audit backends certify compare cost_path epsilon_path formulations load solve solve_exact
-        study sweep threshold
+        InputError Linear Loss Notice NuThreshold Polynomial Precomputed Program Solution Study
+        Terms Threshold audit backends certify compare cost_path epsilon_path formulations load
+        solve solve_exact study sweep threshold
     """,
     "svmqp.formulations": """
         LABELS NU_LABELS Classification Map NuClassification NuRegression OneClass Point Regression

@@ -157,7 +157,8 @@ class Solution(Displayed):
             f"{self.backend} said {self.backend_status!r} after {self.iterations:,} iterations "
             f"and {sum(self.timings.values()):.2g} s"
         )
-        notes = () if self.status == "optimal" and self.witness is None else (self.reason,)
+        has_advice = self.status != "optimal" or self.witness is not None or ";" in self.reason
+        notes = (self.reason,) if has_advice else ()
         return Summary(self.status, repr(self.formulation), facts, notes=notes)
 
     @property

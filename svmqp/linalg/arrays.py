@@ -85,3 +85,14 @@ def extended(matrix: Floats, *columns: Floats | float, dtype: type = np.float64)
 def least(values: Floats | Indices, count: int) -> Indices:
     """The positions of the `count` least values, in no order."""
     return np.argpartition(values, count)[:count] if count < len(values) else np.arange(len(values))
+
+
+def disjoint_columns(matrix: Matrix) -> Mask:
+    """Columns of a sparse matrix of which no row has two: each is the sparsest in its rows."""
+    entries, count = sparse.coo_array(matrix), matrix.shape[1]
+    rank = np.bincount(entries.col, minlength=count).astype(np.int64) * count + np.arange(count)
+    sparsest = np.full(matrix.shape[0], np.iinfo(np.int64).max)
+    np.minimum.at(sparsest, entries.row, rank[entries.col])
+    chosen = np.ones(count, dtype=bool)
+    chosen[entries.col[rank[entries.col] != sparsest[entries.row]]] = False
+    return chosen

@@ -10,6 +10,10 @@ from svmqp.backends.native.solve_limits import SolveLimits
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.terms import Terms
+from svmqp.linalg.arrays import disjoint_columns
+
+#: The normal equations are dense in these, so more would take minutes and gigabytes.
+_MOST_UNPENALISED = 5_000
 
 
 class Native(Backend):
@@ -28,6 +32,11 @@ class Native(Backend):
             return "it has no terms; use a CVXPY backend such as clarabel"
         if task.terms.power != 2:
             return "it has only linear and squared slack; use a conic backend such as clarabel"
+        E = task.terms.E
+        if E.shape[1] > _MOST_UNPENALISED:
+            coupled = np.count_nonzero(~disjoint_columns(E))
+            if coupled > _MOST_UNPENALISED:
+                return f"it has {coupled:,} unpenalised variables that share terms; use clarabel"
         return None
 
     def answers(self, task: Task) -> Iterator[Answer]:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
+from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix, dense, disjoint_columns
 from svmqp.linalg.tall_matrix import TallMatrix, tall_matrix
+
+#: From this many unpenalised variables that share no term, it pays to eliminate them.
+_MANY = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,15 @@ class DesignMatrix:
     @property
     def width(self) -> int:
         return int(self.Phi.matrix.shape[1] + self.E.shape[1])
+
+    @cached_property
+    def disjoint(self) -> tuple[Mask, Matrix, Matrix] | None:
+        """Where many unpenalised variables share no term: which, and A without and with them."""
+        A = self.Phi.matrix
+        if A.shape[1] - self.weights < _MANY:
+            return None
+        own = np.concatenate([np.zeros(self.weights, bool), disjoint_columns(A[:, self.weights :])])
+        return (own, A[:, ~own], A[:, own]) if own.sum() >= _MANY else None
 
     def take(self, chosen: Indices) -> DesignMatrix:
         """A on some of the terms."""

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp.backends.native.design_matrix import DesignMatrix
-from svmqp.backends.native.normal_equations import NormalEquations
+from svmqp.backends.native.normal_equations import Equations, factored
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats
 
@@ -53,25 +53,26 @@ class Mehrotra:
         self._side = np.repeat([1.0, -1.0], [len(below), len(above)])
         self._bound = np.concatenate([terms.lower[below], terms.upper[above]])
 
-        box, curved = terms.upper - terms.lower, terms.ridge > 0
-        finite = np.isfinite(box)
-        typical = float(np.median(box[finite])) if finite.any() else 1.0
-        u = np.divide(self.s, terms.ridge, out=np.zeros(len(box)), where=curved)
-        u = np.clip(u, terms.lower, terms.upper)
-        miss = (self.s - terms.ridge * u)[self._term]
-        self.multiplier = np.maximum(-self._side * miss, 0) + spread
-        size = np.divide(spread, terms.ridge, out=np.full(len(box), typical), where=curved)
-        self.distance = np.where(
-            finite[self._term],
-            box[self._term]
-            * (np.abs(miss) + 2 * spread - self.multiplier)
-            / (np.abs(miss) + 2 * spread),
-            np.abs(u[self._term] - self._bound) + size[self._term] * spread / self.multiplier,
-        )
-        u[self._term] = self._bound + self._side * self.distance
-        self.u = u
+        curved, size = terms.ridge > 0, _typical_u(terms)
+        self.u, self.distance, self.multiplier = self._first_point(spread, size)
         equality = np.isinf(terms.lower) & np.isinf(terms.upper) & ~curved
-        self._curvature = terms.ridge + equality * (_PROXIMAL * spread / typical)
+        self._curvature = terms.ridge + equality * (_PROXIMAL * spread / size)
+
+    def _first_point(self, spread: float, size: float) -> tuple[Floats, Floats, Floats]:
+        terms, term, curved = self.terms, self._term, self.terms.ridge > 0
+        u = np.divide(self.s, terms.ridge, out=np.zeros(len(terms)), where=curved)
+        u = np.clip(u, terms.lower, terms.upper)
+        # How hard each term is pushed against each of its bounds, or with a minus sign, away.
+        push = -self._side * (self.s - terms.ridge * u)[term]
+        multiplier = np.maximum(push, 0) + spread
+        opposite = np.maximum(-push, 0) + spread
+        box = (terms.upper - terms.lower)[term]
+        in_box = box * opposite / (multiplier + opposite)
+        sizes = np.divide(spread, terms.ridge, out=np.full(len(terms), size), where=curved)
+        on_half_line = np.abs(u[term] - self._bound) + sizes[term] * spread / multiplier
+        distance = np.where(np.isfinite(box), in_box, on_half_line)
+        u[term] = self._bound + self._side * distance
+        return u, distance, multiplier
 
     @property
     def w(self) -> Floats:
@@ -117,13 +118,11 @@ class Mehrotra:
         u[self._term[vanishing]] = self._bound[vanishing]
         return np.clip(u, self.terms.lower, self.terms.upper)
 
-    def _linearise(self) -> tuple[Floats, NormalEquations]:
+    def _linearise(self) -> tuple[Floats, Equations]:
         theta = 1 / (self._curvature + self._by_term(self.multiplier / self.distance))
-        return theta, NormalEquations(self._design, theta)
+        return theta, factored(self._design, theta)
 
-    def _direction(
-        self, theta: Floats, equations: NormalEquations, aims: Floats | None
-    ) -> Direction:
+    def _direction(self, theta: Floats, equations: Equations, aims: Floats | None) -> Direction:
         """Newton's step, where `aims` holds each product's target as a share of its value."""
         pull = self.s - self.terms.ridge * self.u
         if aims is not None:
@@ -140,3 +139,11 @@ class Mehrotra:
 
     def _by_term(self, values: Floats) -> Floats:
         return np.bincount(self._term, values, len(self.u)).astype(np.float64, copy=False)
+
+
+def _typical_u(terms: Terms) -> float:
+    """The usual width of a box. If there is none, the size that q asks of each u."""
+    box = terms.upper - terms.lower
+    if np.isfinite(box).any():
+        return float(np.median(box[np.isfinite(box)])) or 1.0
+    return float(np.abs(terms.q).sum() / len(terms)) or 1.0

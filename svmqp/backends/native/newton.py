@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from svmqp.backends.native.design_matrix import DesignMatrix
-from svmqp.backends.native.normal_equations import NormalEquations
+from svmqp.backends.native.normal_equations import factored
 from svmqp.backends.native.problem import Iterate, Problem
 from svmqp.backends.native.solve_limits import SolveLimits
 from svmqp.linalg.arrays import Floats
@@ -42,7 +42,7 @@ class Newton:
         w = self.x[: self._design.weights]
         gradient = self._design.transposed(self.u) - self._prices
         gradient[: len(w)] -= w
-        dx = NormalEquations(self._design, _sampled(self.theta, every)).solve(gradient)
+        dx = factored(self._design, _sampled(self.theta, every)).solve(gradient)
         df, dw = self._design.times(dx), dx[: len(w)]
         length = _line_search(
             *self._loss, self.f, df, float(w @ dw + self._prices @ dx), float(dw @ dw), precision

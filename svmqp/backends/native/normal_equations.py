@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
 from svmqp.backends.native.design_matrix import DesignMatrix
-from svmqp.linalg.arrays import EPS, Floats
+from svmqp.linalg.arrays import EPS, Floats, Matrix, has_short_rows
+from svmqp.linalg.tall_matrix import tall_matrix
 
 
 class NormalEquations:
@@ -25,6 +29,60 @@ class NormalEquations:
 
     def solve(self, rhs: Floats) -> Floats:
         return np.asarray(lapack.dpotrs(self._L, rhs, lower=True)[0])
+
+
+class SchurEquations:
+    """The same system, with many unpenalised variables that share no term, such as slacks.
+
+    Their block is diagonal, so they are eliminated. Each is first shifted to absorb the row of its
+    term with the largest θ. That term then drops out, and its huge θ has nothing to cancel.
+    """
+
+    def __init__(self, design: DesignMatrix, theta: Floats) -> None:
+        assert design.disjoint is not None
+        self._own, rest, own = design.disjoint
+        entries = own.tocoo()
+        order = np.argsort(theta[entries.row] * entries.data**2, kind="stable")
+        heaviest, coefficient = np.zeros(own.shape[1], dtype=np.intp), np.full(own.shape[1], np.inf)
+        heaviest[entries.col[order]] = entries.row[order]
+        coefficient[entries.col[order]] = entries.data[order]
+        self._shift = sparse.diags_array(1 / coefficient) @ rest[heaviest]
+        shifted = rest - own @ self._shift
+
+        weighted = (sparse.diags_array(theta) @ own).T.tocsr()
+        diagonal = (weighted @ own).diagonal()
+        self._diagonal = np.where(diagonal > 0, diagonal, 1)
+        self._cross = weighted @ shifted
+        H = _square(shifted, theta) - _square(self._cross, 1 / self._diagonal)
+        H.flat[:: len(H) + 1] = np.maximum(H.diagonal(), 0) + (np.arange(len(H)) < design.weights)
+        H.flat[np.flatnonzero(H.diagonal() == 0) * (len(H) + 1)] = 1
+        self._L = _cholesky(H)
+
+    def solve(self, rhs: Floats) -> Floats:
+        of_own = rhs[self._own]
+        reduced = (
+            rhs[~self._own] - self._shift.T @ of_own - self._cross.T @ (of_own / self._diagonal)
+        )
+        x = np.empty(len(rhs))
+        x[~self._own] = rest = lapack.dpotrs(self._L, reduced, lower=True)[0]
+        x[self._own] = (of_own - self._cross @ rest) / self._diagonal - self._shift @ rest
+        return x
+
+
+Equations: TypeAlias = NormalEquations | SchurEquations
+
+
+def factored(design: DesignMatrix, theta: Floats) -> Equations:
+    kind = NormalEquations if design.disjoint is None else SchurEquations
+    return kind(design, theta)
+
+
+def _square(matrix: Matrix, weights: Floats) -> Floats:
+    """matrixᵀ diag(weights) matrix."""
+    rows = np.arange(matrix.shape[0])
+    if not has_short_rows(matrix):
+        matrix = matrix.toarray()
+    return tall_matrix(matrix).weighted_square(rows, np.zeros((len(rows), 0)), weights)
 
 
 def _cholesky(H: Floats) -> Floats:

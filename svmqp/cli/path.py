@@ -17,7 +17,7 @@ from svmqp.cli.flags import flag
 from svmqp.core import atomic
 from svmqp.core.kernels import Kernel
 from svmqp.files.load import to_dataset
-from svmqp.paths.held_out import checked, signs_like, split
+from svmqp.paths.held_out import checked_held_out, signs_like, split
 
 _PATH = "Path"
 _FORMATS = "png", "svg", "pdf"
@@ -89,7 +89,7 @@ def _read(
     if share is not None:
         return split(data, share, seed)
     other = reading.read_held_out(held_out, recipe)
-    held = checked((other.X, signs_like(other.y, table.y)), data)
+    held = checked_held_out((other.X, signs_like(other.y, table.y)), data)
     return data, held and replace(held, beyond=other.beyond)
 
 

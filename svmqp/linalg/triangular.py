@@ -1,17 +1,72 @@
-"""Solve with an upper triangular factor R, and update it, in compiled code that never allocates."""
+"""Solve with an upper triangular factor R, and update it. R may fill the corner of a larger array.
+
+The first few functions are for calls from Python. The rest are for compiled code, and never
+allocate.
+"""
 
 from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from svmqp.linalg.arrays import Floats
 from svmqp.linalg.jit import njit
 
-# These are called only from compiled code, so they need no wrappers for Python.
+# For functions that are called only from compiled code, and so need no wrappers for Python.
 _inner = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 _fast = njit(
     _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, fastmath=True
 )
+
+
+@njit(cache=True)
+def forward_substitute(R: Floats, right: Floats) -> Floats:
+    """R⁻ᵀ right."""
+    x = right.copy()
+    solve_transposed(R, x)
+    return x
+
+
+@njit(cache=True)
+def back_substitute(R: Floats, right: Floats) -> Floats:
+    """R⁻¹ right."""
+    x = right.copy()
+    solve(R, x)
+    return x
+
+
+@njit(cache=True)
+def delete_column(R: Floats, Qt: Floats, size: int, position: int) -> None:
+    """See `remove_column`."""
+    remove_column(R, Qt, size, position)
+
+
+@njit(cache=True)
+def add_outer_product(R: Floats, x: Floats) -> None:
+    """RᵀR += xxᵀ, by Givens rotations that fold x into R. It overwrites x."""
+    for i in range(len(x)):
+        length = math.hypot(R[i, i], x[i])
+        _rotate(R[i, i : len(x)], x[i:], R[i, i] / length, x[i] / length)
+
+
+@njit(cache=True)
+def subtract_outer_product(R: Floats, x: Floats) -> bool:
+    """RᵀR −= xxᵀ, unless that would cancel six digits. Returns whether it did so.
+
+    This is LINPACK's Cholesky downdate. Solve Rᵀp = x, and apply to R the rotations that fold p
+    into √(1 − ‖p‖²).
+    """
+    p = forward_substitute(R, x)
+    left = 1 - dot(p, p)
+    if left < 1e-6:
+        return False
+    length, removed = math.sqrt(left), np.zeros(len(x))
+    for i in range(len(x) - 1, -1, -1):
+        longer = math.hypot(length, p[i])
+        _rotate(removed[i:], R[i, i:], length / longer, p[i] / longer)
+        length = longer
+    return True
 
 
 @_inner
@@ -37,8 +92,9 @@ def remove_column(R: Floats, Qt: Floats, size: int, position: int) -> None:
     """
     last = size - 1
     for i in range(size):
-        for k in range(max(position, i - 1), last):
-            R[i, k] = R[i, k + 1]
+        row = R[i, max(position, i - 1) : size]
+        for k in range(len(row) - 1):
+            row[k] = row[k + 1]
     for i in range(position, last):
         length = math.hypot(R[i, i], R[i + 1, i])
         cos, sin = R[i, i] / length, R[i + 1, i] / length

@@ -2,8 +2,8 @@
 
 from svmqp.paths.cost import CostPath, cost_path
 from svmqp.paths.epsilon import EpsilonPath, epsilon_path
+from svmqp.paths.held_out_error import Validation
 from svmqp.paths.result import Event, SolutionPath
-from svmqp.paths.tally import Validation
 
 __all__ = [
     "CostPath",

@@ -1,9 +1,9 @@
-"""The classifier's path in C, which is walked with s = C."""
+"""The classifier's path in C. The parameter s is C, and only the terms' bounds move."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,19 @@ from svmqp.core import validation
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
+from svmqp.core.terms import Terms
 from svmqp.formulations import Classification
 from svmqp.formulations.parameters import Slack, checked_cost
 from svmqp.linalg.arrays import Floats
-from svmqp.paths import ball
-from svmqp.paths.budget import Budget
-from svmqp.paths.held_out import checked
-from svmqp.paths.line import ON_LO, Line, band_of, limits
+from svmqp.paths.enclosing_ball import BoundingSphere, diameter_of
+from svmqp.paths.held_out import checked_held_out
+from svmqp.paths.held_out_error import HeldOutErrors, Validation, validation_of
+from svmqp.paths.limits import PathLimits
+from svmqp.paths.parametric_problem import FREE, ParametricProblem, terms_of
 from svmqp.paths.result import SolutionPath
-from svmqp.paths.tally import Tally, Validation, summarised
 
-#: A hard margin can be far harder than the path. It gets these seconds, or thrice the path's.
-_PATIENCE = 10.0
+#: A hard margin can be far harder than the path. It gets these seconds, or three times the path's.
+_HARD_MARGIN_SECONDS = 10.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -50,35 +51,36 @@ class CostPath(SolutionPath):
     def _reaches(self, values: Any) -> Any:
         return values <= self._record.end
 
-    def _problem(self, value: float) -> Formulation:
+    def _formulation_at(self, value: float) -> Formulation:
         return Classification(value)
 
-    def _position(self, value: float) -> float:
+    def _s_of(self, value: float) -> float:
         C = checked_cost(value, hard=False)
         if self.C_max < C:
             raise InputError(f"C is {C} and the path ends at {self.C_max}; raise C_max.")
         return C
 
-    def _value(self, s: Floats) -> Floats:
+    def _value_of(self, s: Floats) -> Floats:
         return s
 
-    def _listed(self, values: Floats) -> Floats:
+    def _valid(self, values: Floats) -> Floats:
         return values[values > 0]
 
-    def _particulars(self) -> dict[str, Any]:
+    def _own_fields(self) -> dict[str, Any]:
         return {"C_max": self.C_max, "hard_from": self.hard_from, "separable": self.separable}
 
-    def _headline(self) -> tuple[str, dict[str, str]]:
+    def _title_and_facts(self) -> tuple[str, dict[str, str]]:
         if self.hard_from is not None:
-            beyond = ", beyond this path" * (self.hard_from > self.C_max)
-            hard = f"the soft margin equals it from C = {self.hard_from:.6g} on{beyond}"
+            hard = f"the soft margin equals it from C = {self.hard_from:.6g} on"
+            if self.hard_from > self.C_max:
+                hard += ", beyond this path"
         elif self.separable is False:
             hard = "no C reaches it, because the classes are not separable"
         else:
-            hard = "not settled; scale the features (--scale standard), or allow more time"
+            hard = "not settled; scale the features (`scale='standard'`), or allow more time"
         return f"the classifier's path in C up to {self.C_max:g}", {"Hard margin": hard}
 
-    def _held_out(self, found: Validation) -> str:
+    def _describe_held_out(self, found: Validation) -> str:
         last = f"{found.errors[-1]:.2%} at C = {found.edges[-1]:.6g}"
         return f"the least error is {found.best_error:.2%}, at C = {found.best:.6g}; {last}"
 
@@ -105,8 +107,8 @@ def cost_path(
     held_out, tol, time_limit, max_steps
         As for `epsilon_path`.
     """
+    from svmqp.paths.driver import PathDriver  # these two load Numba, which is slow to import
     from svmqp.paths.hard_margin import least_hard_cost
-    from svmqp.paths.trace import Tracer
 
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
     C_max = checked_cost(C_max, hard=True, name="C_max")
@@ -115,49 +117,60 @@ def cost_path(
             f"slack is {slack!r}, with which the classifier is not piecewise affine in C and has "
             "no exact path; use linear slack, or svmqp.sweep on a grid of C."
         )
-    signed, held = data.signed(), checked(held_out, data)
-    budget = Budget(len(data), tol, time_limit, max_steps)
-    diameter = ball.diameter(budget.solve(ball.EnclosingBall(), signed))
+    signed, held = data.signed(), checked_held_out(held_out, data)
+    limits = PathLimits(len(data), tol, time_limit, max_steps)
+    diameter = diameter_of(limits.solve(BoundingSphere(), signed))
 
-    band = band_of(Classification(1.0), signed)
-    caps = np.array([[False], [False], [True]])
-    line = Line(np.where(caps, 0, limits(band)), np.where(caps, limits(band), 0), C_max)
-    tally = Tally(held, line, band) if held else None
-    tracer = Tracer(signed, Classification, budget, held)
-    with tracer.guarded():
-        walker = tracer.settle(budget.solve(Classification(_first_piece(signed)), signed))
-        # On the first piece u is proportional to C, so the same states hold all the way to 0.
-        walker.u[:], walker.f[:] = 0, 1 if ON_LO in walker.states else -1
-        tracer.walk(walker, line, 0.0, tally)
-    hard = budget.solve(Classification(math.inf), signed, max(_PATIENCE, 3 * budget.seconds))
+    terms = terms_of(Classification(1.0), signed)
+    problem = _problem_in_C(terms, C_max)
+    errors = HeldOutErrors(held, problem, terms) if held else None
+    driver = PathDriver(problem, Classification, signed, limits, held)
+    with driver.recording_failure():
+        C = _cost_before_first_event(signed)
+        homotopy = driver.start_from(limits.solve(Classification(C), signed), problem.terms_at(C))
+        # These states hold all the way to C = 0. There w = 0, and b is the free terms' target.
+        homotopy.u[:] = 0
+        homotopy.f[:] = terms.target[homotopy.states == FREE][0]
+        driver.run(homotopy, 0.0, errors.add_piece if errors else None)
+
+    seconds = max(_HARD_MARGIN_SECONDS, 3 * limits.seconds)
+    hard = limits.solve(Classification(math.inf), signed, seconds)
     return CostPath(
         C_max=C_max,
         hard_from=least_hard_cost(hard) if hard.status == "optimal" else None,
         separable={"optimal": True, "infeasible": False}.get(hard.status),
         data=signed,
         diameter=diameter,
-        validation=_validation(tally) if tally else None,
-        tol=budget.tol,
+        validation=_validation(errors) if errors else None,
+        tol=limits.tol,
         time_limit=time_limit,
-        steps=budget.steps,
-        seconds=budget.seconds,
-        _record=tracer.record,
+        steps=limits.steps,
+        seconds=limits.seconds,
+        _record=driver.record,
     )
 
 
-def _validation(tally: Tally) -> Validation | None:
-    edges, errors = tally.steps()
-    if not len(errors):
-        return None
-    return summarised(edges, errors, np.diff(edges) / edges[1:], None, tally.rows)
+def _problem_in_C(terms: Terms, C_max: float) -> ParametricProblem:
+    """From the terms at C = 1. Their bounds are proportional to C."""
+    zeros = np.zeros(len(terms))
+    rates = np.array([zeros, terms.lower, terms.upper])
+    return ParametricProblem(replace(terms, lower=zeros, upper=zeros), rates, end=C_max)
 
 
-def _first_piece(data: Dataset) -> float:
-    """A C below the first event, which needs two values of w·φ to be 2 apart.
+def _cost_before_first_event(data: Dataset) -> float:
+    """The first event needs two values of w·φ to be 2 apart.
 
     With R the largest ‖φ‖ and S the lighter class's weight, they are at most 4CSR² apart.
     """
     weight = data.sample_weight
-    lighter = min(weight[data.signs > 0].sum(), weight[data.signs < 0].sum())
-    size = lighter * (data.space.diagonal[weight > 0].max() or 1.0)
-    return float(np.clip(0.4 / size, 1e-100, 1e100))
+    S = min(weight[data.signs > 0].sum(), weight[data.signs < 0].sum())
+    R_squared = data.space.diagonal[weight > 0].max() or 1.0
+    return float(np.clip(0.4 / (S * R_squared), 1e-100, 1e100))
+
+
+def _validation(held_out_errors: HeldOutErrors) -> Validation | None:
+    edges, errors = held_out_errors.steps()
+    if not len(errors):
+        return None
+    relative_widths = np.diff(edges) / edges[1:]
+    return validation_of(edges, errors, relative_widths, None, held_out_errors.rows)

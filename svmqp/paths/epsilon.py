@@ -1,31 +1,32 @@
 """The regressor's path in ε, which starts from the classifier.
 
-It is walked in (R″), where only the far edge t = (1 + ε)/(1 − ε) moves, with s = −t.
+It is followed in the units of (R″), where only the far edge t = (1 + ε)/(1 − ε) moves. The
+parameter s is −t, so that it rises as ε falls.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from svmqp.checks.old.intercept import intercepts
+from svmqp.checks.intercept import best_shifts
 from svmqp.core import validation
-from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
+from svmqp.core.terms import Terms
 from svmqp.formulations import Classification
 from svmqp.formulations.parameters import Slack, checked_epsilon
 from svmqp.linalg.arrays import Floats
-from svmqp.paths import ball
-from svmqp.paths.budget import Budget
-from svmqp.paths.held_out import checked
-from svmqp.paths.line import Line, band_of, limits
+from svmqp.paths.enclosing_ball import BoundingSphere, diameter_of
+from svmqp.paths.held_out import checked_held_out
+from svmqp.paths.held_out_error import HeldOutErrors, Validation, validation_of
+from svmqp.paths.limits import PathLimits
+from svmqp.paths.parametric_problem import TARGET, ParametricProblem, directions, terms_of
 from svmqp.paths.result import SolutionPath
-from svmqp.paths.tally import Tally, Validation, summarised
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -54,41 +55,39 @@ class EpsilonPath(SolutionPath):
         """For a hard margin, the ε below which no f keeps every point in the tube, if any."""
         return None if self._record.ray is None else float(_epsilon(self._record.end))
 
-    def _places(self) -> tuple[str, ...]:
-        # A squared slack's row has a free multiplier when it is outside the tube, not on its edge.
-        squared = self.classifier.power == 2
-        return ("", "short", "inside", "beyond", "") if squared else super()._places()
-
     def _reaches(self, values: Any) -> Any:
         return values >= _epsilon(self._record.end)
 
-    def _problem(self, value: float) -> Formulation:
+    def _formulation_at(self, value: float) -> Formulation:
         return self.classifier.as_regression(value)
 
-    def _position(self, value: float) -> float:
+    def _s_of(self, value: float) -> float:
         epsilon = checked_epsilon(value, below=1)
         return -(1 + epsilon) / (1 - epsilon)
 
-    def _value(self, s: Floats) -> Floats:
+    def _value_of(self, s: Floats) -> Floats:
         return np.asarray(_epsilon(s))
 
-    def _particulars(self) -> dict[str, Any]:
+    def _own_fields(self) -> dict[str, Any]:
         own = {"a": self.a, "infeasible_below": self.infeasible_below}
         return {"C": self.classifier.C, "slack": self.classifier.slack, **own}
 
-    def _headline(self) -> tuple[str, dict[str, str]]:
+    def _title_and_facts(self) -> tuple[str, dict[str, str]]:
         facts = {}
         if not math.isnan(self.a):
             facts["a"] = f"{self.a:.6g}; from there on the regressor is the classifier times 1 − ε"
-        if (least := self.infeasible_below) is not None:
+        least = self.infeasible_below
+        if least is not None:
             facts["Infeasible"] = f"below ε = {least:.6g}, no f keeps every point in the tube"
         return f"the path in ε from {self.classifier!r}", facts
 
-    def _held_out(self, found: Validation) -> str:
+    def _describe_held_out(self, found: Validation) -> str:
         own = f"the classifier's error of {found.classifier_error:.2%}"
         if found.beats_classifier:
             return f"ε = {found.best:.6g}, with an error of {found.best_error:.2%}, beats {own}"
-        return f"no ε below a beats {own}" + " so far" * (self.status in {"limit", "failed"})
+        if self.status in {"limit", "failed"}:
+            return f"no ε below a beats {own} so far"
+        return f"no ε below a beats {own}"
 
 
 def epsilon_path(
@@ -126,7 +125,7 @@ def epsilon_path(
     InputError
         For a hard margin on classes that overlap, since there is no classifier to start from.
     """
-    from svmqp.paths.trace import Tracer
+    from svmqp.paths.driver import PathDriver  # it loads Numba, which is slow to import
 
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
     classifier, signed = Classification(C, slack), data.signed()
@@ -135,54 +134,75 @@ def epsilon_path(
             f"slack is {slack!r}, with which the regressor is not piecewise affine in ε and has "
             "no exact path; use linear or squared slack."
         )
-    held, budget = checked(held_out, data), Budget(len(data), tol, time_limit, max_steps)
-    start = budget.solve(classifier, signed)
+    held = checked_held_out(held_out, data)
+    limits = PathLimits(len(data), tol, time_limit, max_steps)
+    start = limits.solve(classifier, signed)
     if start.status == "infeasible":
         raise InputError(f"there is no classifier, and so no path: {start.reason}.")
-    diameter = ball.diameter(budget.solve(ball.EnclosingBall(), signed))
+    diameter = diameter_of(limits.solve(BoundingSphere(), signed))
 
-    band = band_of(classifier, signed)
-    line, own_error = _line(band), None
-    tally = Tally(held, line, band) if held else None
-    tracer = Tracer(signed, lambda s: classifier.as_regression(_epsilon(s)), budget, held)
-    with tracer.guarded():
-        walker = tracer.settle(start)
-        f = walker.f[: len(data)] - walker.ridge * walker.u
-        low, high = intercepts(band, f)
-        own_error = held.error(walker.f[len(data) :] + (low + high) / 2) if held else None
-        m = (data.signs * (f + np.where(data.signs > 0, high, low)))[band.weight > 0].max()
-        tracer.walk(walker, line, -float(m) if m > 1 + 1e-11 else -1.0, tally)
+    problem = _problem_in_s(classifier, signed)
+    errors = HeldOutErrors(held, problem, problem.terms) if held else None
+    driver = PathDriver(
+        problem, lambda s: classifier.as_regression(_epsilon(s)), signed, limits, held
+    )
+    classifier_error = None
+    with driver.recording_failure():
+        homotopy = driver.start_from(start, _without_far_edges(problem))
+        terms, rows = terms_of(classifier, signed), len(data)
+        ridge_share = problem.terms.by_row(problem.terms.ridge * homotopy.u, rows)
+        m, shift = _largest_margin(terms, homotopy.f[:rows] - ridge_share)
+        classifier_error = held.error(homotopy.f[rows:] + shift) if held else None
+        driver.run(homotopy, -m, errors.add_piece if errors else None)
     return EpsilonPath(
         classifier=classifier,
         data=signed,
         diameter=diameter,
-        validation=_validation(tally, own_error) if tally else None,
-        tol=budget.tol,
+        validation=_validation(errors, classifier_error) if errors else None,
+        tol=limits.tol,
         time_limit=time_limit,
-        steps=budget.steps,
-        seconds=budget.seconds,
-        _record=tracer.record,
+        steps=limits.steps,
+        seconds=limits.seconds,
+        _record=driver.record,
     )
 
 
-def _validation(tally: Tally, own_error: float | None) -> Validation | None:
-    if math.isnan(tally.reach):
+def _problem_in_s(classifier: Classification, data: Dataset) -> ParametricProblem:
+    """The regressor's terms. Those that push against the label y have the target −s·y."""
+    terms = terms_of(classifier.as_regression(0.0), data)
+    y = terms.target
+    far = directions(terms) != y
+    rates = np.zeros((3, len(terms)))
+    rates[TARGET, far] = -y[far]
+    return ParametricProblem(replace(terms, target=np.where(far, 0.0, y)), rates, end=-1.0)
+
+
+def _without_far_edges(problem: ParametricProblem) -> Terms:
+    """The terms at s = −∞, which are the classifier's problem."""
+    rate, target = problem.rates[TARGET], problem.terms.target
+    return replace(problem.terms, target=np.select([rate < 0, rate > 0], [np.inf, -np.inf], target))
+
+
+def _largest_margin(terms: Terms, f: Floats) -> tuple[float, float]:
+    """The classifier's m_max, or 1 if that is more; and the shift to the middle of its best b."""
+    y, f = terms.target, f[terms.row]
+    low, high = best_shifts(terms, y - f)
+    m = float(np.max(y * (f + np.where(y > 0, high, low))))
+    return (m if m > 1 + 1e-11 else 1.0), (low + high) / 2
+
+
+def _validation(
+    held_out_errors: HeldOutErrors, classifier_error: float | None
+) -> Validation | None:
+    if math.isnan(held_out_errors.end):
         return None
-    s, errors = tally.steps()
+    s, errors = held_out_errors.steps()
     if not len(errors):  # the path is one point
-        s, errors = np.full(2, tally.reach), np.array([own_error])
+        s, errors = np.full(2, held_out_errors.end), np.array([classifier_error])
     edges = _epsilon(s)
-    return summarised(edges, errors, -np.diff(edges), own_error, tally.rows)
-
-
-def _line(band: Band) -> Line:
-    """The classifier's band, with far edges at y·f = −s."""
-    origin, rates = limits(band), np.zeros((3, len(band.lo)))
-    for edge, way in ((0, 1), (1, -1)):
-        far = np.isinf(origin[edge]) & (band.weight > 0)
-        origin[edge, far], rates[edge, far] = 0, way
-    return Line(origin, rates, end=-1.0)
+    return validation_of(edges, errors, -np.diff(edges), classifier_error, held_out_errors.rows)
 
 
 def _epsilon(s: Any) -> Any:
+    """The ε whose far edge is t = −s."""
     return (-1 - s) / (1 - s)

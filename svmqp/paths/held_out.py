@@ -1,4 +1,4 @@
-"""Rows that are held out, read against the training data."""
+"""Choose rows to hold out, or check those that the user gives against the training data."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ ZERO = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
+    """Rows that take no part in training, on which the error of sign(f) is measured."""
+
     X: Matrix
+    #: Whether each row's class is +1.
     positive: Mask
     #: Each row's share of the weight.
     share: Floats
@@ -29,27 +32,16 @@ class HeldOut:
         return np.asarray((f > ZERO) != self.positive)
 
     def error(self, f: Floats) -> float:
-        return float(rounded(self.share @ self.wrong(f)))
+        return float(rounded_error(self.share @ self.wrong(f)))
 
 
-def checked(held_out: Any, data: Dataset) -> HeldOut | None:
+def checked_held_out(held_out: Any, data: Dataset) -> HeldOut | None:
     """The held-out rows, with their labels read as the training data's."""
     if held_out is None or isinstance(held_out, HeldOut):
         return held_out
     if isinstance(held_out, Dataset):
+        _require_same_names(held_out, data)
         X, y, weight = held_out.X, held_out.y, held_out.sample_weight
-        names = {held_out.class_names, data.class_names} - {None, ("-1", "1")}
-        if len(names) > 1:
-            raise InputError(
-                f"held_out has the classes {held_out.class_names} and the training data "
-                f"{data.class_names}; give rows with the same labels."
-            )
-        own, wanted = held_out.feature_names or (), data.feature_names or ()
-        if own != wanted and sorted(own) == sorted(wanted):
-            raise InputError(
-                "held_out has the training data's columns in another order; "
-                "give the same features in the same order."
-            )
         if held_out.class_names == data.class_names:  # even if only one of the two is coded as ±1
             y, data = held_out.signs, data.signed()
     elif isinstance(held_out, tuple | list) and len(held_out) == 2:
@@ -67,6 +59,21 @@ def checked(held_out: Any, data: Dataset) -> HeldOut | None:
     return HeldOut(X[kept], signs > 0, weight[kept] / weight.sum())
 
 
+def _require_same_names(held_out: Dataset, data: Dataset) -> None:
+    class_names = {held_out.class_names, data.class_names} - {None, ("-1", "1")}
+    if len(class_names) > 1:
+        raise InputError(
+            f"held_out has the classes {held_out.class_names} and the training data "
+            f"{data.class_names}; give rows with the same labels."
+        )
+    given, wanted = held_out.feature_names or (), data.feature_names or ()
+    if given != wanted and sorted(given) == sorted(wanted):
+        raise InputError(
+            "held_out has the training data's columns in another order; "
+            "give the same features in the same order."
+        )
+
+
 def signs_like(y: Any, training: Any, names: tuple[str, str] | None = None) -> Floats:
     """Labels as ±1, given the training labels, and the `names` by which their classes also go."""
     own = tuple(map(label_name, sorted_labels(training)))
@@ -75,8 +82,8 @@ def signs_like(y: Any, training: Any, names: tuple[str, str] | None = None) -> F
     for known in (own, names or own):
         if set(given) <= set(known):
             return np.array([1.0 if name == known[1] else -1.0 for name in given])[index]
-    strange = next(name for name in given if name not in own)
-    raise InputError(f"a held-out label is {strange!r}; give only {own[0]!r} and {own[1]!r}.")
+    unknown = next(name for name in given if name not in own)
+    raise InputError(f"a held-out label is {unknown!r}; give only {own[0]!r} and {own[1]!r}.")
 
 
 def split(data: Dataset, share: float, seed: int) -> tuple[Dataset, tuple[Matrix, Any]]:
@@ -88,7 +95,8 @@ def split(data: Dataset, share: float, seed: int) -> tuple[Dataset, tuple[Matrix
     rng, held = np.random.default_rng(seed), np.zeros(len(data), bool)
     for sign in (-1, 1):
         rows = rng.permutation(np.flatnonzero((data.signs == sign) & (data.sample_weight > 0)))
-        held[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
+        count = min(round(share * len(rows)), len(rows) - 1)  # the class keeps at least one row
+        held[rows[:count]] = True
     if not held.any():
         raise InputError(f"a share of {share:g} holds out none of {len(data)} rows; give more.")
     weight = data.sample_weight * ~held
@@ -96,6 +104,6 @@ def split(data: Dataset, share: float, seed: int) -> tuple[Dataset, tuple[Matrix
     return rest, (data.X[np.flatnonzero(held)], data.y[held])
 
 
-def rounded(error: Any) -> Any:
+def rounded_error(error: Any) -> Any:
     """So that equal errors compare equal, in whatever order their rows were added."""
     return np.round(error, 12) + 0.0

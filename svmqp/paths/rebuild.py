@@ -1,4 +1,4 @@
-"""From the rows' states at one point of a path to a checked `Solution`."""
+"""From the terms' states at one point of a path to a checked `Solution`."""
 
 from __future__ import annotations
 
@@ -11,20 +11,30 @@ import numpy as np
 
 from svmqp.core.backend import Answer, Task
 from svmqp.core.solution import Solution
-from svmqp.linalg.arrays import Floats
-from svmqp.paths.line import ON_LO, States, limits, members_of, pinned, ridge
-from svmqp.paths.points import Points
-from svmqp.paths.systems import System, system_for
+from svmqp.core.terms import Terms
+from svmqp.linalg.arrays import Floats, Indices
+from svmqp.paths.parametric_problem import (
+    FREE,
+    NO_TERM,
+    States,
+    at_bounds,
+    directions,
+    partners,
+    ridge_by_row,
+)
+from svmqp.paths.systems import FreeSystem, system_for
+from svmqp.paths.tracked_rows import TrackedRows
 from svmqp.runner.verify import verify
 
-#: How many members may be pinned to a bound that rounding has pushed them past.
-_PINS = 8
-_SAID = "on the path"
+#: How many free terms may be clipped to a bound that rounding has pushed them past.
+_MAX_CLIPPED = 8
+_STATUS = "on the path"
 
 
-def rebuilt(task: Task, states: States) -> Solution:
-    """The point that has these states, by one linear solve, and the judge's word on it."""
-    started, solution = time.perf_counter(), verify(task, "path", Answer(outcome="failed"))
+def solution_from_states(task: Task, states: States) -> Solution:
+    """The point that has these states, found by one linear solve and checked like any answer."""
+    started = time.perf_counter()
+    solution = verify(task, "path", Answer(outcome="failed"))
     for answer in _answers(task, states):
         solved = time.perf_counter()
         solution = verify(task, "path", answer)
@@ -35,41 +45,53 @@ def rebuilt(task: Task, states: States) -> Solution:
 
 
 def _answers(task: Task, states: States) -> Iterator[Answer]:
-    """The point, and then the same point with its rounding errors pushed to the harmless side."""
-    band = task.band
-    assert band is not None
-    lo, hi, cap = limits(band)
+    """The point, and then variants of it whose rounding errors cost less in the objective."""
+    terms, rows = task.terms, TrackedRows(task.data)
+    assert terms is not None
+    free = np.flatnonzero(states == FREE)
     try:
-        system = system_for(Points(task.data), ridge(band), members_of(states), moving=False)
+        system = system_for(rows, ridge_by_row(terms, rows.training), terms.row[free], once=True)
     except np.linalg.LinAlgError:
         return
-    on_lo, load = states == ON_LO, pinned(states, cap)
-    least, most = np.where(on_lo, 0, -cap), np.where(on_lo, cap, 0)
-    # A large C multiplies the rounding in f on an edge, but not a hair's breadth inside it.
-    hair = np.where(on_lo, 1, -1) * np.minimum(task.tol / 100 * band.unit, (hi - lo) / 2)
-    for _ in range(_PINS):
-        members = system.members
-        edges = np.where(on_lo, lo, hi)[members]
-        u, w = _solved(system, load, edges)
-        yield Answer(dual_coef=u, w=w, status=_SAID)
-        inner, w = _solved(system, load, edges + hair[members])
-        yield Answer(dual_coef=inner if w is None else u, w=w, status=_SAID)
-        # At a breakpoint a member is at the end of its range, and nearly dependent members blur it.
-        allowed = np.clip(u, least, most)[members]
-        worst = int(np.abs(u[members] - allowed).argmax())
-        if u[members[worst]] == allowed[worst] or len(members) == 1:
+    target, inset = terms.target + terms.offset, _insets(terms, task.tol)
+    fixed = at_bounds(states, terms.lower, terms.upper)
+    for _ in range(_MAX_CLIPPED):
+        u, w = _solve(system, terms, fixed, free, target)
+        yield Answer(u=u, w=w, status=_STATUS)
+        inner_u, w = _solve(system, terms, fixed, free, target + inset)
+        yield Answer(u=inner_u if w is None else u, w=w, status=_STATUS)
+
+        # At a breakpoint some free u is on a bound, and an ill-conditioned system can overshoot it.
+        clipped = np.clip(u, terms.lower, terms.upper)
+        overshoot = np.abs(u - clipped)[free]
+        if not overshoot.any() or len(free) == 1:
             return
-        load[members[worst]] = allowed[worst]
+        worst = int(overshoot.argmax())
+        fixed[free[worst]] = clipped[free[worst]]
         system.remove(worst)
+        free = np.delete(free, worst)
 
 
-def _solved(system: System, load: Floats, target: Floats) -> tuple[Floats, Floats | None]:
+def _insets(terms: Terms, tol: float) -> Floats:
+    """A small move of each target to the side with no loss, where C cannot multiply f's error."""
+    partner = partners(terms)
+    half_width = np.abs(terms.offset - terms.offset[partner]) / 2
+    room = np.where(partner == NO_TERM, np.inf, half_width)
+    return np.asarray(directions(terms) * np.minimum(tol / 100 * terms.unit, room))
+
+
+def _solve(
+    system: FreeSystem, terms: Terms, fixed: Floats, free: Indices, target: Floats
+) -> tuple[Floats, Floats | None]:
     """u, and w if the system has coordinates, with one round of iterative refinement."""
-    u, members = load.copy(), system.members
-    system.set_load(load)
-    first = system.solve(target)
-    u[members] = first.u
-    system.set_load(np.zeros(len(u)))
-    second = system.solve(target - first.f[members], math.fsum(u.tolist()))
-    u[members] += second.u
-    return u, None if first.w is None or second.w is None else first.w + second.w
+    u, training = fixed.copy(), system.rows.training
+    system.set_fixed(terms.by_row(fixed, training))
+    first = system.solve(target[free])
+    u[free] = first.u
+
+    system.set_fixed(np.zeros(training))
+    correction = system.solve(target[free] - first.f[system.free], math.fsum(u.tolist()))
+    u[free] += correction.u
+    if first.w is None or correction.w is None:
+        return u, None
+    return u, first.w + correction.w

@@ -16,11 +16,12 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary, figure
+from svmqp.display.words import plural
 from svmqp.linalg.arrays import Floats, frozen
-from svmqp.paths.budget import LimitError
-from svmqp.paths.line import Cause, band_of
-from svmqp.paths.record import Record
-from svmqp.paths.tally import Validation
+from svmqp.paths.held_out_error import Validation
+from svmqp.paths.limits import PathLimitError
+from svmqp.paths.parametric_problem import FREE, directions, terms_of
+from svmqp.paths.record import Cause, PathRecord
 from svmqp.runner.solve import solve
 from svmqp.runner.verify import verify
 
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 #: A display lists this many events from each end of a long path.
-_SHOWN = 6
+_EVENTS_SHOWN = 6
 
 
 class Event(NamedTuple):
@@ -69,24 +70,26 @@ class SolutionPath(Displayed):
     time_limit: float | None
     steps: int
     seconds: float
-    _record: Record
+    _record: PathRecord
 
     #: The parameter's name in frames and JSON, and its symbol.
     parameter: ClassVar[str]
     symbol: ClassVar[str]
 
     def __post_init__(self) -> None:
+        """A path is complete only if its last point passes the check."""
         record = self._record
-        if record.status == "complete" and len(self.breakpoints):
-            end = self._own(float(self.breakpoints[-1]))
-            if end is not None and end.status == "optimal":
-                record.reason = f"the gap at its end, {figure(end.gap)}, is within {self.tol:g}"
-            else:
-                record.status = "inaccurate"
-                record.reason = (
-                    f"the gap at its end is {figure(end.gap if end else math.inf)}, above "
-                    f"{self.tol:g}; scale the features (--scale standard), lower C or raise tol"
-                )
+        if record.status != "complete" or not len(self.breakpoints):
+            return
+        end = self._point_on_path(float(self.breakpoints[-1]))
+        if end is not None and end.status == "optimal":
+            record.reason = f"the gap at its end, {figure(end.gap)}, is within {self.tol:g}"
+        else:
+            record.status = "inaccurate"
+            record.reason = (
+                f"the gap at its end is {figure(end.gap if end else math.inf)}, above "
+                f"{self.tol:g}; scale the features (`scale='standard'`), lower C or raise tol"
+            )
 
     @property
     def status(self) -> str:
@@ -107,19 +110,26 @@ class SolutionPath(Displayed):
     def breakpoints(self) -> Floats:
         """Where the events happen, in the order travelled, and where the path ends."""
         record = self._record
-        s = np.unique([record.start, *(move[0] for move in record.moves), record.end])
-        return frozen(self._listed(self._value(s[np.isfinite(s)])))
+        s = np.unique([record.start, *(change.s for change in record.changes), record.end])
+        return frozen(self._valid(self._value_of(s[np.isfinite(s)])))
 
     @cached_property
     def events(self) -> tuple[Event, ...]:
         """Every move of a row from one place to another, in order."""
-        moves, signs, places = self._record.moves, self.data.signs.astype(int), self._places()
-        values = self._value(np.array([move[0] for move in moves])).tolist()
-        events = (
-            Event(value, int(row), places[2 + signs[row] * old], places[2 + signs[row] * new], why)
-            for value, (_, row, old, new, why) in zip(values, moves, strict=True)
-        )
-        return tuple(event for event in events if event.before != event.after)
+        # The terms have the same rows and directions at every value, so any will do.
+        terms = terms_of(self._formulation_at(0.5), self.data)
+        rows, direction = terms.row.tolist(), directions(terms).tolist()
+        is_near = (directions(terms) == self.data.signs[terms.row]).tolist()
+        squared = bool(terms.ridge.any())
+
+        changes = self._record.changes
+        values = self._value_of(np.array([change.s for change in changes])).tolist()
+        events = []
+        for value, (_, term, old, new, cause) in zip(values, changes, strict=True):
+            before = _place(old, direction[term], is_near[term], squared)
+            after = _place(new, direction[term], is_near[term], squared)
+            events.append(Event(value, rows[term], before, after, cause))
+        return tuple(events)
 
     def at(self, value: float) -> Solution:
         """The checked solution at one value of the parameter.
@@ -127,10 +137,11 @@ class SolutionPath(Displayed):
         It is the path's own point, with the `backend` "path". Only if that fails its check, or the
         path stopped short of `value`, is it a fresh solve, and `backend` then says so.
         """
-        own = self._own(value)
+        own = self._point_on_path(value)
         if own is not None and own.status in {"optimal", "infeasible"}:
             return own
-        fresh = solve(self._problem(value), self.data, tol=self.tol, time_limit=self.time_limit)
+        formulation = self._formulation_at(value)
+        fresh = solve(formulation, self.data, tol=self.tol, time_limit=self.time_limit)
         why = "the path has no point here" if own is None else "the path's point failed its check"
         return replace(fresh, backend=f"{fresh.backend} ({why})")
 
@@ -143,10 +154,9 @@ class SolutionPath(Displayed):
             Values of the parameter; the breakpoints by default.
         """
         values = self.breakpoints if values is None else np.asarray(values, dtype=object)
-        s = np.array([self._position(value) for value in values.ravel().tolist()])
-        norms = np.where(
-            self._reaches(values.ravel().astype(float)), self._record.squared_norms(s), np.nan
-        )
+        s = np.array([self._s_of(value) for value in values.ravel().tolist()])
+        reached = self._reaches(values.ravel().astype(float))
+        norms = np.where(reached, self._record.squared_norms(s), np.nan)
         return np.asarray(self.diameter**2 * norms).reshape(values.shape)
 
     def to_frame(self) -> pd.DataFrame:
@@ -157,14 +167,14 @@ class SolutionPath(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         """The path as numbers, words and arrays."""
-        names = "parameter status reason steps recoveries seconds diameter"
+        names = "parameter", "status", "reason", "steps", "recoveries", "seconds", "diameter"
         keys = self.parameter, *Event._fields[1:]
         values = {
             "rows": self.data.X.shape[0],
             "features": self.data.X.shape[1],
             "classes": self.data.class_names,
-            **{name: getattr(self, name) for name in names.split()},
-            **self._particulars(),
+            **{name: getattr(self, name) for name in names},
+            **self._own_fields(),
             "breakpoints": self.breakpoints,
             "radius_margin": self.radius_margin(),
             "events": [dict(zip(keys, event, strict=True)) for event in self.events],
@@ -176,32 +186,37 @@ class SolutionPath(Displayed):
         return f"{type(self).__name__}({self.status}: {self._extent()})"
 
     def summary(self) -> Summary:
-        title, facts = self._headline()
+        title, facts = self._title_and_facts()
         facts = {"Data": describe_data(self.data), "Path": self._extent(), **facts}
-        if len(ends := self.radius_margin()) and np.isfinite(ends).all():
-            places = dict.fromkeys((0, len(ends) - 1))
-            said = [f"{ends[i]:.5g} at {self.symbol} = {self.breakpoints[i]:.6g}" for i in places]
-            facts["Radius-margin"] = f"{', '.join(said)} (D = {self.diameter:.5g})"
+        capacity = self.radius_margin()
+        if len(capacity) and np.isfinite(capacity).all():
+            ends = [
+                f"{capacity[i]:.5g} at {self.symbol} = {self.breakpoints[i]:.6g}"
+                for i in sorted({0, len(capacity) - 1})
+            ]
+            facts["Radius-margin"] = f"{', '.join(ends)} (D = {self.diameter:.5g})"
         notes = [] if self.status == "complete" else [self.reason]
-        if found := self.validation:
-            facts["Held out"] = f"on {found.rows:,} rows, {self._held_out(found)}"
+        found = self.validation
+        if found:
+            facts["Held out"] = f"on {plural(found.rows, 'row')}, {self._describe_held_out(found)}"
             notes.append(
                 f"The least error was picked on the same rows that measure it, so "
                 f"it is optimistic. Its standard error is {100 * found.standard_error:.1f} points."
             )
-        recoveries = f"{self.recoveries} recover{'y' if self.recoveries == 1 else 'ies'}"
-        facts["Work"] = f"{self.steps:,} steps, {recoveries} by fresh solve, {self.seconds:.2g} s"
+        steps = plural(self.steps, "step")
+        recoveries = plural(self.recoveries, "recovery", "recoveries")
+        facts["Work"] = f"{steps}, {recoveries} by fresh solve, {self.seconds:.2g} s"
         return Summary(self.status, title, facts, self._table(), notes, text_columns=2)
 
     def _table(self) -> list[list[str]]:
         events = self.events
-        long = len(events) > 2 * _SHOWN + 1
+        long = len(events) > 2 * _EVENTS_SHOWN + 1
         rows = [
             [f"{e.before} → {e.after}", e.cause, str(e.row), f"{e.value:.6g}"]
-            for e in (events[:_SHOWN] + events[-_SHOWN:] if long else events)
+            for e in (events[:_EVENTS_SHOWN] + events[-_EVENTS_SHOWN:] if long else events)
         ]
         if long:
-            rows.insert(_SHOWN, [f"… {len(events) - 2 * _SHOWN:,} more", "", "", ""])
+            rows.insert(_EVENTS_SHOWN, [f"… {len(events) - 2 * _EVENTS_SHOWN:,} more", "", "", ""])
         return [["Event", "Cause", "Row (from 0)", self.symbol], *rows] if rows else []
 
     def _extent(self) -> str:
@@ -214,46 +229,57 @@ class SolutionPath(Displayed):
             f"{len(points):,} breakpoints, from {self.symbol} = {points[0]:.6g} to {points[-1]:.6g}"
         )
 
-    def _own(self, value: float) -> Solution | None:
-        """The judge's word on the path's own point, if it has one."""
-        from svmqp.paths.rebuild import rebuilt
+    def _point_on_path(self, value: float) -> Solution | None:
+        """The path's own point or witness, once checked. None if it has neither."""
+        from svmqp.paths.rebuild import solution_from_states
 
-        s, problem, record = self._position(value), self._problem(value), self._record
-        task = Task(problem, self.data, band_of(problem, self.data), self.tol)
-        if not self._reaches(value):
-            ray = Answer(ray=record.ray, status="met no bound", outcome="infeasible")
-            return None if record.ray is None else verify(task, "path", ray)
-        try:
-            return rebuilt(task, record.states_at(min(s, record.end)))
-        except LimitError:
+        s, record = self._s_of(value), self._record
+        task = Task.of(self._formulation_at(value), self.data, self.tol)
+        if self._reaches(value):
+            try:
+                return solution_from_states(task, record.states_at(min(s, record.end)))
+            except PathLimitError:
+                return None
+        if record.ray is None:
             return None
+        answer = Answer(ray=record.ray, status="met no bound", outcome="infeasible")
+        return verify(task, "path", answer)
 
-    def _places(self) -> tuple[str, ...]:
-        """A name for each state, by rising margin."""
-        return "short", "near edge", "inside", "far edge", "beyond"
+    # What each kind of path supplies. A "value" is one of ε or C, and s is what the record holds.
 
-    def _listed(self, values: Floats) -> Floats:
+    @abstractmethod
+    def _s_of(self, value: float) -> float:
+        """Raises `InputError` for a value that the path does not cover."""
+
+    @abstractmethod
+    def _value_of(self, s: Floats) -> Floats: ...
+
+    def _valid(self, values: Floats) -> Floats:
+        """Those values at which there is a formulation."""
         return values
 
     @abstractmethod
     def _reaches(self, values: Any) -> Any:
-        """Whether the walk got as far as each value."""
+        """Whether the path got as far as each value."""
 
     @abstractmethod
-    def _problem(self, value: float) -> Formulation: ...
+    def _formulation_at(self, value: float) -> Formulation: ...
 
     @abstractmethod
-    def _position(self, value: float) -> float:
-        """The s of a value. It raises `InputError` for one that the path does not cover."""
+    def _own_fields(self) -> dict[str, Any]:
+        """Further entries for `to_dict`."""
 
     @abstractmethod
-    def _value(self, s: Floats) -> Floats: ...
+    def _title_and_facts(self) -> tuple[str, dict[str, str]]: ...
 
     @abstractmethod
-    def _particulars(self) -> dict[str, Any]: ...
+    def _describe_held_out(self, found: Validation) -> str: ...
 
-    @abstractmethod
-    def _headline(self) -> tuple[str, dict[str, str]]: ...
 
-    @abstractmethod
-    def _held_out(self, found: Validation) -> str: ...
+def _place(state: int, direction: int, is_near: bool, squared: bool) -> str:
+    """Where a row is, given the state of the term for its near edge or for its far edge."""
+    if state == -direction:  # u is 0
+        return "inside"
+    if state == FREE and not squared:  # a squared hinge is free wherever it has slack
+        return "near edge" if is_near else "far edge"
+    return "short" if is_near else "beyond"

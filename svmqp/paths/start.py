@@ -1,69 +1,87 @@
-"""Turn a solver's answer into a point from which a walk can start.
+"""Turn a solver's answer into an exact optimum whose free terms are linearly independent.
 
-A walk needs an exact optimum whose members are independent. A solver's answer is the exact optimum
-of a band with slightly shifted edges. Singular steps make its members independent, and then a short
-walk takes the shifts back to 0.
+1. Guess each term's state. The answer is then the exact optimum for slightly shifted targets.
+2. Add the free terms to the system one by one. Singular steps remove those that are dependent.
+3. Follow a short path that takes the shifts back to 0.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
+from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats
-from svmqp.paths.line import ABOVE, BELOW, INSIDE, ON_HI, ON_LO, Line, States, members_of, pinned
-from svmqp.paths.points import Points
+from svmqp.paths.homotopy import Homotopy
+from svmqp.paths.limits import PathLimits
+from svmqp.paths.parametric_problem import (
+    AT_UPPER,
+    FREE,
+    TARGET,
+    ParametricProblem,
+    States,
+    at_bounds,
+    directions,
+    ridge_by_row,
+)
 from svmqp.paths.systems import system_for
-from svmqp.paths.walker import Walker
+from svmqp.paths.tracked_rows import TrackedRows
 
-#: A row this far from an edge is off it, whatever dust the solver left in its multiplier.
-_CLEAR = 1e-5
-
-
-def settled(
-    points: Points, limits: Floats, ridge: Floats, u: Floats, f: Floats, tick: Callable[[], None]
-) -> Walker:
-    """A walker at the optimum of the band `limits`, from the nearby (u, f). Each step ticks."""
-    n, states = len(u), _guess(limits, u, f + ridge * u)
-    free = members_of(states)
-    u = np.where(np.abs(states) == ON_HI, u, pinned(states, limits[2]))
-    g = points.values(u)
-    g += np.median((f - g[:n])[np.isfinite(limits[:2]).any(axis=0)])
-    g[:n] += ridge * u
-
-    independent = len(free) if ridge.any() else 0
-    walker = Walker(system_for(points, ridge, free[:independent]), ridge, states, u, g)
-    walker.follow(Line(limits, np.zeros_like(limits), 0.0), 0.0)
-    for row in free[independent:]:
-        tick()
-        walker.enter(row, int(states[row]), "recovery", either_way=True)
-
-    shift = _miss(limits, states, walker.f[:n])
-    shifts = np.array([shift, shift, np.zeros(n)])
-    walker.follow(Line(limits, -shifts, 0.0), -1.0, math.fsum(walker.u.tolist()))
-    if not len(walker.system.members):
-        walker.slide(1 if BELOW in states else -1)
-    while walker.step():
-        tick()
-    walker.moves.clear()
-    walker.norms.clear()
-    return walker
+#: A term with a residual this large is not free, whatever noise the solver left in its u.
+_CLEAR_RESIDUAL = 1e-5
 
 
-def _guess(limits: Floats, u: Floats, f: Floats) -> States:
-    lo, hi, cap = limits
-    side, size = -np.sign(u), np.abs(u)
-    beyond = side * (f - np.where(u > 0, lo, np.where(u < 0, hi, 0)))
-    capped = (size >= (1 - 1e-12) * cap) | ((beyond > _CLEAR) & (size > cap / 2))
-    idle = (size <= 1e-14 * size.max()) | ((beyond < -_CLEAR) & (size < 1e-6 * size.max()))
-    return np.asarray(side * np.where(capped, 2, np.where(idle, 0, 1)), dtype=np.int8)
+def exact_optimum(
+    terms: Terms, rows: TrackedRows, u: Floats, f: Floats, limits: PathLimits
+) -> Homotopy:
+    """The optimum of `terms`, from a nearby u for each term and f for each training row."""
+    target, direction = terms.target + terms.offset, directions(terms)
+    states = _guess_states(terms, u, target - f[terms.row] - terms.ridge * u)
+    u = np.where(states == FREE, u, at_bounds(states, terms.lower, terms.upper))
+    ridge = ridge_by_row(terms, rows.training)
+
+    coefficients = terms.by_row(u, rows.training)
+    new_f = rows.kernel_times(coefficients)
+    new_f += np.median(f[terms.row] - new_f[terms.row])  # the intercept
+    new_f[: rows.training] += ridge * coefficients
+
+    free = np.flatnonzero(states == FREE)
+    free = free[np.argsort(terms.row[free])]
+    independent = len(free) if ridge.any() else 0  # a ridge makes any terms independent
+    homotopy = Homotopy(system_for(rows, ridge, terms.row[free[:independent]]), states, u, new_f)
+    homotopy.follow(ParametricProblem(terms, np.zeros((3, len(terms))), end=0.0), 0.0)
+    for term in free[independent:]:
+        limits.count_step()
+        homotopy.make_free(term, "recovery", int(direction[term]), either_way=True)
+
+    _remove_residuals(homotopy, terms, limits)
+    homotopy.changes.clear()
+    homotopy.norms.clear()
+    return homotopy
 
 
-def _miss(limits: Floats, states: States, f: Floats) -> Floats:
-    """How far each f is from the range that its state allows."""
-    lo, hi, _ = limits
-    least = np.select([states == BELOW, states <= INSIDE], [-np.inf, lo], hi)
-    most = np.select([states == ABOVE, states <= ON_LO], [np.inf, lo], hi)
-    return np.asarray(f - np.clip(f, least, most))
+def _guess_states(terms: Terms, u: Floats, residual: Floats) -> States:
+    direction, size, cost = directions(terms), np.abs(u), terms.upper - terms.lower
+    slack = direction * residual
+    at_cost = (size >= (1 - 1e-12) * cost) | ((slack > _CLEAR_RESIDUAL) & (size > cost / 2))
+    at_zero = size <= 1e-14 * size.max()
+    at_zero |= (slack < -_CLEAR_RESIDUAL) & (size < 1e-6 * size.max())
+    return np.select([at_cost, at_zero], [direction, -direction], FREE).astype(np.int8)
+
+
+def _remove_residuals(homotopy: Homotopy, terms: Terms, limits: PathLimits) -> None:
+    """At s = −1 the targets are shifted to suit the point. At s = 0 they are the true ones."""
+    states = homotopy.states
+    residual = terms.target + terms.offset - homotopy.f[terms.row]
+    allowed = np.sign(residual) == states
+    rates = np.zeros((3, len(terms)))
+    rates[TARGET] = np.where(allowed, 0.0, residual)
+
+    excess = math.fsum(homotopy.u.tolist())
+    homotopy.follow(ParametricProblem(terms, rates, end=0.0), -1.0, excess)
+    if not len(homotopy.system.free):
+        some_f_is_low = ((states == AT_UPPER) & (terms.upper > 0)).any()
+        homotopy.move_intercept(1 if some_f_is_low else -1)
+    while homotopy.step():
+        limits.count_step()

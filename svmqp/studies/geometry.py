@@ -12,7 +12,7 @@ from svmqp.comparator.threshold import Threshold
 from svmqp.core.feature_space import Space
 from svmqp.core.solution import Solution, model_of
 from svmqp.linalg.arrays import Indices
-from svmqp.paths.ball import EnclosingBall, squared_distances
+from svmqp.paths.enclosing_ball import BoundingSphere, squared_distances
 from svmqp.runner.solve import solve
 
 _BLOCK = 512
@@ -45,7 +45,7 @@ class Bounds:
 
 def bounds(classifier: Solution, found: Threshold, rtol: float, time_limit: float | None) -> Bounds:
     data, norm = classifier.data, model_of(classifier).norm
-    half_squared_radius = solve(EnclosingBall(), data, time_limit=time_limit).objective
+    half_squared_radius = solve(BoundingSphere(), data, time_limit=time_limit).objective
     D = 2 * math.sqrt(2 * half_squared_radius)
     paper = norm * D
 

@@ -1,4 +1,4 @@
-"""Both paths against fresh solves, exact answers and the judge."""
+"""Both paths against fresh solves, exact answers and the checks."""
 
 import math
 import warnings
@@ -11,6 +11,7 @@ from support import EXACT, blobs, exact_problem, floats, line
 import svmqp
 from svmqp import formulations as fm
 from svmqp.paths import cost_path, epsilon_path, systems
+from svmqp.paths.systems import kernel_cholesky
 
 COSTS = 0.01, 0.125, 0.25, 0.5, 1.0, 2.0, 10.0, math.inf
 
@@ -165,11 +166,12 @@ def test_balanced_classes_start_with_every_multiplier_at_its_bound():
 
 @pytest.mark.parametrize("slack", ["linear", "squared"])
 @pytest.mark.parametrize("kernel", [svmqp.Linear(), svmqp.RBF(0.5)], ids=["linear", "rbf"])
-def test_keeping_only_the_members_rows_of_k_gives_the_same_path(monkeypatch, kernel, slack):
+def test_keeping_only_the_free_rows_of_k_gives_the_same_path(monkeypatch, kernel, slack):
     weight = np.random.default_rng(0).uniform(1, 2, 60)  # so that b, and each event, is unique
     data = blobs(60, apart=3, kernel=kernel, sample_weight=weight)
     whole = epsilon_path(data, slack=slack), cost_path(data, 10)
-    for name in ("_WHOLE_KERNEL", "_NARROW", "_FEW_CELLS"):
+    monkeypatch.setattr(kernel_cholesky, "_WHOLE_KERNEL", 0)
+    for name in ("_MAX_WIDTH", "_MAX_CELLS"):
         monkeypatch.setattr(systems, name, 0)
     for first, second in zip(
         whole, (epsilon_path(data, slack=slack), cost_path(data, 10)), strict=True

@@ -1,4 +1,4 @@
-"""What a path does when its input is bad, its budget runs out or its walk goes wrong."""
+"""What a path does when its input is bad, it reaches a limit or it breaks down."""
 
 import itertools
 import pickle
@@ -10,27 +10,29 @@ from support import blobs
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.paths import compiled, cost_path, epsilon_path, result, systems
-from svmqp.paths.walker import Walker
+from svmqp.paths import cost_path, epsilon_path, loops, result
+from svmqp.paths.homotopy import Homotopy
+from svmqp.paths.parametric_problem import FREE, LOWER, UPPER
+from svmqp.paths.systems import kernel_cholesky
 
 DATA = blobs(40, apart=2.5)
 BOTH = pytest.mark.parametrize("follow", [epsilon_path, cost_path], ids=["epsilon", "cost"])
 
 
 def sabotage(monkeypatch, harm, when):
-    """Harm the walker at these steps of the path itself, whose line does not end at 0."""
-    step, count = Walker.step, itertools.count()
+    """Harm the homotopy at these steps of the path itself, whose problem does not end at 0."""
+    step, count = Homotopy.step, itertools.count()
 
-    def harmful(walker):
-        if walker.line.end != 0 and when(next(count)):
-            harm(walker)
-        return step(walker)
+    def harmful(homotopy):
+        if homotopy.problem.end != 0 and when(next(count)):
+            harm(homotopy)
+        return step(homotopy)
 
-    monkeypatch.setattr(Walker, "step", harmful)
+    monkeypatch.setattr(Homotopy, "step", harmful)
 
 
-def drift(walker):
-    walker.f += 1e-3
+def drift(homotopy):
+    homotopy.f += 1e-3
 
 
 @BOTH
@@ -46,23 +48,24 @@ def test_drift_is_mended_by_a_fresh_solve(monkeypatch, follow):
 
 def test_a_cycle_is_left_by_a_fresh_solve(monkeypatch):
     """A row on an edge is told to leave it and to return, with no progress."""
-    honest, stuck = compiled.next_event, {}
+    honest, stuck = loops.next_event, {}
 
-    def cycling(states, now, rates, *rest):
-        event = honest(states, now, rates, *rest)
-        if not stuck and rates[2].any() and event[0] > 0 and abs(event[2]) == 1 and now[2, 0] > 0.1:
-            stuck.update(states=states, row=event[1], pair=(states[event[1]], event[2]))
-        elif stuck.get("states") is states and rates[2].any():
-            return 0.0, stuck["row"], int(sum(stuck["pair"]) - states[stuck["row"]]), 0.0
+    def cycling(states, values, rates, *rest):
+        length, term, state, _ = event = honest(states, values, rates, *rest)
+        C, on_path = values[UPPER, 0] - values[LOWER, 0], rates[UPPER].any()
+        if not stuck and on_path and length > 0 and state == FREE and C > 0.1:
+            stuck.update(states=states, term=term, pair=(states[term], state))
+        elif stuck.get("states") is states and on_path:
+            return 0.0, stuck["term"], int(sum(stuck["pair"]) - states[stuck["term"]]), 0.0
         return event
 
-    monkeypatch.setattr(compiled, "next_event", cycling)
+    monkeypatch.setattr(loops, "next_event", cycling)
     path = cost_path(DATA, 1)
     assert (path.status, path.recoveries) == ("complete", 1)
 
 
 @BOTH
-def test_a_walk_that_is_always_lost_fails_and_says_so(monkeypatch, follow):
+def test_a_path_that_always_drifts_fails_and_says_so(monkeypatch, follow):
     sabotage(monkeypatch, drift, lambda step: step >= 5)
     path = follow(DATA, 1)
     assert (path.status, path.recoveries) == ("failed", 5)
@@ -70,7 +73,9 @@ def test_a_walk_that_is_always_lost_fails_and_says_so(monkeypatch, follow):
 
 
 def test_a_wrong_end_is_not_called_complete(monkeypatch):
-    sabotage(monkeypatch, lambda walker: setattr(walker, "s", walker.line.end), lambda n: n == 5)
+    sabotage(
+        monkeypatch, lambda homotopy: setattr(homotopy, "s", homotopy.problem.end), lambda n: n == 5
+    )
     path = epsilon_path(DATA, 1)
     assert path.status == "inaccurate"
     solution = path.at(0)
@@ -121,7 +126,7 @@ def test_a_time_limit_that_has_passed(follow):
 
 
 def test_the_memory_limit(monkeypatch):
-    monkeypatch.setattr(systems, "_MOST_ENTRIES", 100)
+    monkeypatch.setattr(kernel_cholesky, "_MAX_ENTRIES", 100)
     path = epsilon_path(blobs(kernel=svmqp.RBF()))
     assert path.status == "limit"
     assert "use fewer rows" in path.reason
@@ -129,7 +134,7 @@ def test_the_memory_limit(monkeypatch):
 
 @BOTH
 def test_ctrl_c_gets_through(monkeypatch, follow):
-    def interrupt(walker):
+    def interrupt(homotopy):
         raise KeyboardInterrupt
 
     sabotage(monkeypatch, interrupt, lambda step: step == 3)

@@ -187,7 +187,7 @@ def test_a_backend_out_of_time_costs_only_its_own_checks(monkeypatch):
 def test_the_enclosing_ball(kernel):
     data = blobs(kernel=kernel, sample_weight=np.resize([0, 1, 3], 30))
     bounds = svmqp.study(data, epsilon=1, backends="native").bounds
-    half_square = program_of(geometry.EnclosingBall(), data).problem.solve("CLARABEL")
+    half_square = program_of(geometry.BoundingSphere(), data).problem.solve("CLARABEL")
     classes = [data.features[(data.y == y) & (data.sample_weight > 0)] for y in (-1, 1)]
     assert bounds.delta == pytest.approx(max(pdist(points).max() for points in classes))
     assert pytest.approx(2 * math.sqrt(2 * half_square), rel=1e-6) == bounds.D

@@ -1,4 +1,4 @@
-"""What a path may spend."""
+"""The time and the steps that a path may take."""
 
 from __future__ import annotations
 
@@ -10,38 +10,43 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
+from svmqp.display.words import plural
 from svmqp.runner.solve import solve
 
 
-class LimitError(Exception):
+class PathLimitError(Exception):
     """The path has used up its time, its steps or its memory. The message gives the remedy."""
 
 
-class Budget:
+class PathLimits:
+    """Counts a path's steps and seconds, and raises `PathLimitError` when either runs out."""
+
     def __init__(self, rows: int, tol: float, time_limit: float | None, max_steps: int | None):
         self.tol = validation.positive("tol", tol)
-        self.steps, self._started = 0, time.perf_counter()
+        self.steps = 0
+        self._started = time.perf_counter()
         self._deadline = self._started + validation.time_limit(time_limit)
-        self._most = 1_000 + 200 * rows if max_steps is None else max_steps
-        if not validation.positive("max_steps", self._most).is_integer():
+        self._max_steps = 1_000 + 200 * rows if max_steps is None else max_steps
+        if not validation.positive("max_steps", self._max_steps).is_integer():
             raise InputError(f"max_steps is {max_steps:g}; give a whole number.")
 
     @property
     def seconds(self) -> float:
+        """The time spent so far."""
         return time.perf_counter() - self._started
 
-    def tick(self) -> None:
-        """Pay for one step."""
-        if self.steps >= self._most:
-            raise LimitError(f"it took all of its {self.steps:,} steps; raise max_steps")
-        self.check_clock()
+    def count_step(self) -> None:
+        if self.steps >= self._max_steps:
+            steps = plural(self.steps, "step")
+            raise PathLimitError(f"it took all of its {steps}; raise max_steps")
+        self.check_time()
         self.steps += 1
 
-    def check_clock(self) -> None:
+    def check_time(self) -> None:
         if time.perf_counter() >= self._deadline:
-            raise LimitError("the time limit passed; allow more time")
+            raise PathLimitError("the time limit passed; allow more time")
 
-    def solve(self, problem: Formulation, data: Dataset, seconds: float = math.inf) -> Solution:
+    def solve(self, formulation: Formulation, data: Dataset, seconds: float = math.inf) -> Solution:
         """A fresh solve, in the time that is left or in `seconds`, whichever is less."""
         left = max(min(self._deadline - time.perf_counter(), seconds), 1e-9)
-        return solve(problem, data, tol=min(self.tol, 1e-10), time_limit=left)
+        return solve(formulation, data, tol=min(self.tol, 1e-10), time_limit=left)

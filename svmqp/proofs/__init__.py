@@ -1,4 +1,7 @@
-"""Proofs in exact and ball arithmetic. FLINT is loaded on first use."""
+"""Proofs in exact and ball arithmetic.
+
+FLINT is slow to load, so the modules that define the public names import the others on first use.
+"""
 
 from svmqp.proofs.auditing import Audit, Shortfall, audit
 from svmqp.proofs.certificate import Certificate, certify

@@ -14,12 +14,13 @@ from svmqp.core.frozen import FrozenMapping
 from svmqp.core.kernels import describe
 from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary
+from svmqp.display.words import plural
 from svmqp.linalg.arrays import Floats, Indices
-from svmqp.proofs.wording import Bounds, above, caveat, interval
+from svmqp.proofs.wording import Bounds, above, interval, kernel_note
 
 if TYPE_CHECKING:
-    from svmqp.proofs.inspection import Inspection
-    from svmqp.proofs.predictions import Predictions
+    from svmqp.proofs.fit_bounds import FitBounds
+    from svmqp.proofs.predictions import PredictionBounds
 
 _MOST_PAIRS_SHOWN = 10
 
@@ -59,7 +60,7 @@ class Audit(Shortfall, Displayed):
     tol: float
     pairs: Mapping[Any, Shortfall]
     kernel_shift: float
-    _predictions: Predictions
+    _predictions: PredictionBounds
 
     def __repr__(self) -> str:
         return f"Audit({self.verdict}, excess in {interval(self.excess, 3)})"
@@ -113,15 +114,18 @@ class Audit(Shortfall, Displayed):
     def summary(self) -> Summary:
         estimator, data = self._predictions.estimator, self._predictions.data
         could, will = len(self.could_change()), len(self.will_change())
-        by = "" if self.pairs else f" by more than {estimator.tol:g}"
+        changes = f"the optimum changes {will:,} of the {len(data):,}"
+        if not self.pairs:
+            changes += f" by more than {estimator.tol:g}"
+        if could > will:
+            changes += f", and may change {could - will:,} more"
         facts = {
-            "Data": f"{len(data):,} rows, {describe(data.kernel)}",
+            "Data": f"{plural(len(data), 'row')}, {describe(data.kernel)}",
             "Objective": interval(self.objective),
             "Optimum": interval(self.optimum),
             "Excess": f"{interval(self.excess, 3)} of the objective (tol {self.tol:g})",
             "‖w − w*‖": interval(self.distance, 3),
-            "Predictions": f"the optimum changes {will:,} of the {len(data):,}{by}"
-            + f", and may change {could - will:,} more" * (could > will),
+            "Predictions": changes,
         }
         table = []
         if len(self.pairs) > 1:
@@ -130,7 +134,7 @@ class Audit(Shortfall, Displayed):
                 ["{} and {}".format(*pair), above(part.excess[1]), above(part.distance[1])]
                 for pair, part in worst[:_MOST_PAIRS_SHOWN]
             ]
-        notes = caveat(data, self.kernel_shift)
+        notes = kernel_note(data, self.kernel_shift)
         if estimator.fit_status_:
             notes += ("The estimator stopped at its max_iter.",)
         return Summary(self.verdict, " ".join(repr(estimator).split()), facts, table, notes)
@@ -169,17 +173,16 @@ def audit(
     InputError
         For any other estimator, or data that it cannot have been fitted on.
     """
-    from svmqp.proofs.fitted import read
-    from svmqp.proofs.inspection import inspect
+    from svmqp.proofs.fit_bounds import bound_fit
+    from svmqp.proofs.fitted import read_estimator
     from svmqp.proofs.kernels import gram_of
-    from svmqp.proofs.predictions import Predictions, predicted
+    from svmqp.proofs.predictions import PredictionBounds, predicted
 
     tol, seconds = validation.positive("tol", tol), validation.time_limit(time_limit)
-    data, fits = read(estimator, X, y, sample_weight)
+    data, fits = read_estimator(estimator, X, y, sample_weight)
     gram = gram_of(data)
-    parts = [inspect(estimator, fit, data, gram, seconds / len(fits)) for fit in fits]
+    parts = [bound_fit(estimator, fit, data, gram, seconds / len(fits)) for fit in fits]
     whole = _shortfall(parts)
-    least, most = whole.excess
     pairs = {
         tuple(estimator.classes_[sorted(part.fit.classes)].tolist()): _shortfall([part])
         for part in parts
@@ -187,26 +190,37 @@ def audit(
     }
     return Audit(
         **vars(whole),
-        verdict="optimal" if most <= tol else "suboptimal" if least > tol else "inconclusive",
+        verdict=_verdict(whole.excess, tol),
         tol=tol,
         pairs=FrozenMapping(pairs),  # type: ignore[arg-type]
         kernel_shift=gram.shift,
-        _predictions=Predictions(copy.copy(estimator), data, parts, predicted(estimator, X)),
+        _predictions=PredictionBounds(copy.copy(estimator), data, parts, predicted(estimator, X)),
     )
 
 
-def _shortfall(parts: Sequence[Inspection]) -> Shortfall:
+def _verdict(excess: Bounds, tol: float) -> Literal["optimal", "suboptimal", "inconclusive"]:
+    least, most = excess
+    if most <= tol:
+        return "optimal"
+    return "suboptimal" if least > tol else "inconclusive"
+
+
+def _shortfall(parts: Sequence[FitBounds]) -> Shortfall:
+    """The bounds for the sum of these problems."""
     from svmqp.proofs.rationals import ONE, ZERO, outward, root_above, root_below
 
-    least, most = (sum((part.objective[end] for part in parts), ZERO) for end in (0, 1))
-    lower = sum((max(part.optimum.lower, ZERO) for part in parts), ZERO)
-    upper = min(sum((part.optimum.upper for part in parts), ZERO), most)
-    near, far = (sum((part.distance[end] ** 2 for part in parts), ZERO) for end in (0, 1))
+    least_objective = sum((part.objective[0] for part in parts), ZERO)
+    most_objective = sum((part.objective[1] for part in parts), ZERO)
+    least_optimum = sum((max(part.optimum.lower, ZERO) for part in parts), ZERO)
+    most_optimum = min(sum((part.optimum.upper for part in parts), ZERO), most_objective)
+    least_square = sum((part.distance[0] ** 2 for part in parts), ZERO)
+    most_square = sum((part.distance[1] ** 2 for part in parts), ZERO)
+
+    least_excess = ONE - most_optimum / least_objective if least_objective > most_optimum else ZERO
+    most_excess = ONE - least_optimum / most_objective if most_objective else ZERO
     return Shortfall(
-        objective=outward(least, most),
-        optimum=outward(lower, upper),
-        excess=outward(
-            ONE - upper / least if least > upper else ZERO, ONE - lower / most if most else ZERO
-        ),
-        distance=outward(root_below(near), root_above(far)),
+        objective=outward(least_objective, most_objective),
+        optimum=outward(least_optimum, most_optimum),
+        excess=outward(least_excess, most_excess),
+        distance=outward(root_below(least_square), root_above(most_square)),
     )

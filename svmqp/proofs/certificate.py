@@ -15,7 +15,7 @@ from svmqp.core.solution import Solution
 from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary
 from svmqp.linalg.arrays import Floats, Indices, frozen
-from svmqp.proofs.wording import Bounds, above, caveat, interval
+from svmqp.proofs.wording import Bounds, above, interval, kernel_note
 
 if TYPE_CHECKING:
     from flint import fmpq
@@ -78,8 +78,9 @@ class Certificate(Displayed):
     def conclusion(self) -> str:
         """For which ε the regressor is proven to be this classifier, or why for none."""
         if self._least_epsilon is not None:
-            shifted = f", with about {self.kernel_shift:.1e} added to the kernel's diagonal,"
-            where = "on this data" + shifted * bool(self.kernel_shift)
+            where = "on this data"
+            if self.kernel_shift:
+                where += f", with about {self.kernel_shift:.1e} added to the kernel's diagonal,"
             return f"the correspondence is proven {where} for every ε ≥ {self._least_epsilon:f}"
         if self.a is None:
             why = (
@@ -113,10 +114,10 @@ class Certificate(Displayed):
                 facts |= {"m": interval(self.m), "a": interval(self.a)}
                 if self.a_min[1] < self.a[0]:
                     facts["a_min"] = interval(self.a_min)
-            rest = np.count_nonzero(data.sample_weight) - len(self.inside) - len(self.outside)
+            undecided = np.count_nonzero(data.sample_weight) - len(self.inside) - len(self.outside)
             facts["Rows"] = (
                 f"{len(self.inside):,} inside the {'margin' if self.a else 'tube'}, "
-                f"{len(self.outside):,} outside, {rest:,} on its edge or undecided"
+                f"{len(self.outside):,} outside, {undecided:,} on its edge or undecided"
             )
         closing = [f"T{self.conclusion[1:]}."] if self.a else []
         verdict = "proven" if math.isfinite(self.radius) else "partly proven"
@@ -152,35 +153,35 @@ def certify(solution: Solution) -> Certificate:
     Raises
     ------
     InputError
-        For any other formulation, including a subclass of those.
+        For any other formulation, including the ν forms and any subclass.
     """
-    from svmqp.proofs.edges import edges_of
     from svmqp.proofs.enclosure import Enclosure, enclose, ray_bound
+    from svmqp.proofs.exact_terms import exact_terms
     from svmqp.proofs.kernels import gram_of
     from svmqp.proofs.rationals import down
 
     validation.instance("solution", solution, Solution, "the result of svmqp.solve")
     data = solution.data
-    edges, gram = edges_of(solution.formulation, data), gram_of(data)
+    terms, gram = exact_terms(solution.formulation, data), gram_of(data)
     u = np.zeros(len(data)) if solution.dual_coef is None else solution.dual_coef
-    blank = Certificate(
+    blank = Certificate(  # with the bounds that hold for any problem
         solution=solution,
         objective=(0.0, math.inf),
         kernel_shift=gram.shift,
-        notes=caveat(data, gram.shift),
+        notes=kernel_note(data, gram.shift),
     )
-    if edges.one_sided:
+    if terms.is_classifier:
         blank = replace(
             blank, m=(0.0, math.inf), m_min=(0.0, math.inf), a=(0.0, 1.0), a_min=(0.0, 1.0)
         )
 
     found: Enclosure | fmpq | None
-    if solution.witness is not None and edges.hard:
-        found = ray_bound(edges, gram, solution.witness)
+    if solution.witness is not None and terms.hard:
+        found = ray_bound(terms, gram, solution.witness)
     else:
-        found = enclose(edges, gram, data.space, u, solution.w)
+        found = enclose(terms, gram, data.space, u, solution.w)
     if isinstance(found, Enclosure):
-        return _filled(blank, found, u)
+        return _with_bounds(blank, found, u)
     if found is None:
         return replace(blank, objective=(math.inf, math.inf))
     note = (
@@ -190,28 +191,29 @@ def certify(solution: Solution) -> Certificate:
     return replace(blank, objective=(max(down(found), 0.0), math.inf), notes=(*blank.notes, note))
 
 
-def _filled(blank: Certificate, found: Enclosure, u: Floats) -> Certificate:
-    from svmqp.proofs.edges import threshold_of
+def _with_bounds(blank: Certificate, found: Enclosure, u: Floats) -> Certificate:
+    """Round the enclosure's bounds outward to floats, and put them in the certificate."""
+    from svmqp.proofs.intercepts import threshold_of
     from svmqp.proofs.rationals import ZERO, outward, up
 
-    slack, clear = map(frozen, found.places())
+    with_slack, clear = map(frozen, found.decided_rows())
     result = replace(
         blank,
         objective=outward(max(found.lower, ZERO), found.upper),
         radius=up(found.distance(u, blank.solution.w)),
         b=outward(*found.b),
         inside=clear,
-        outside=slack,
+        outside=with_slack,
     )
-    if not found.edges.one_sided:
+    if not found.terms.is_classifier:
         return result
-    m_min, m = ((max(lower, ZERO), upper) for lower, upper in found.largest_margins())
+    m_min, m = ((max(lower, ZERO), upper) for lower, upper in found.margin_bounds())
     return replace(
         result,
         m=outward(*m),
         m_min=outward(*m_min),
         a=outward(*map(threshold_of, m)),
         a_min=outward(*map(threshold_of, m_min)),
-        inside=slack,
+        inside=with_slack,
         outside=clear,
     )

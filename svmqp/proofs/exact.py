@@ -19,15 +19,17 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.frozen import freeze
 from svmqp.core.kernels import Linear, Polynomial, Precomputed, describe
 from svmqp.display.summary import Displayed, Summary
+from svmqp.display.words import plural
 from svmqp.linalg.arrays import Indices, frozen
 from svmqp.runner.solve import solve
 
 if TYPE_CHECKING:
     from flint import fmpq
 
-    from svmqp.proofs.edges import Edges
+    from svmqp.core.terms import Block
+    from svmqp.proofs.exact_terms import ExactTerms
     from svmqp.proofs.kernels import RationalGram
-    from svmqp.proofs.pivoting import Outcome
+    from svmqp.proofs.pivoting import PivotResult
     from svmqp.proofs.rationals import Rationals
 
 Fractions: TypeAlias = NDArray[Any]
@@ -58,7 +60,8 @@ class ExactSolution(Displayed):
     m, a, m_min, a_min : Fraction
         For a classifier, as in `Threshold`.
     witness : ndarray of Fraction
-        Coefficients v with Σ v_i = 0 and Σ v_i φ(x_i) = 0 that show a hard band cannot be met.
+        Coefficients v with Σ v_i = 0 and Σ v_i φ(x_i) = 0 that show that no f meets the
+        constraints.
     iterations : int
         The exact steps taken. It is at most 1 where floating point found the right active set.
     """
@@ -111,7 +114,7 @@ class ExactSolution(Displayed):
         return {
             "formulation": self.formulation.label,
             **{name: getattr(self, name) for name in ("status", "reason", "iterations")},
-            **{name: _spelled(getattr(self, name)) for name in names.split()},
+            **{name: _as_text(getattr(self, name)) for name in names.split()},
         }
 
     def summary(self) -> Summary:
@@ -121,8 +124,10 @@ class ExactSolution(Displayed):
             facts["Objective"] = _shown(self.objective)
             facts["b"] = low if len(set(self.b_interval)) == 1 else f"any in [{low}, {high}]"
             if self.w is not None:
-                facts["w"] = "  ".join(map(_shown, self.w[:4])) + "  …" * (len(self.w) > 4)
-            facts["Support"] = f"{len(self.support):,} of {len(self.data):,} rows"
+                facts["w"] = "  ".join(map(_shown, self.w[:4]))
+                if len(self.w) > 4:
+                    facts["w"] += "  …"
+            facts["Support"] = f"{len(self.support):,} of {plural(len(self.data), 'row')}"
         if self.m is not None and self.a is not None and self.a_min is not None:
             facts |= {"m": _shown(self.m), "a": _shown(self.a)}
             if self.a_min != self.a:
@@ -156,25 +161,29 @@ def solve_exact(
     InputError
         For any other formulation or kernel, or a matrix not proven positive semidefinite.
     """
-    from svmqp.proofs.edges import edges_of
+    from svmqp.proofs.exact_terms import exact_terms
     from svmqp.proofs.pivoting import pivot
 
     seconds = validation.time_limit(time_limit)
     deadline = time.perf_counter() + seconds
     validation.instance("formulation", formulation, Formulation, "fm.Classification(C=1)")
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
-    edges, gram = edges_of(formulation, data), _rational_gram(data)
+    terms, gram = exact_terms(formulation, data), _rational_gram(data)
     rough = solve(formulation, data, tol=1e-13, time_limit=seconds / 2)
     guess = rough.witness if rough.dual_coef is None else rough.dual_coef
-    start = edges.repaired(np.zeros(len(data)) if guess is None else guess, tidy=True)
-    return accepted(formulation, data, edges, gram, pivot(edges, gram, start, deadline))
+    start = terms.repaired(np.zeros(len(data)) if guess is None else guess, snap=True)
+    return accepted(formulation, data, terms, gram, pivot(terms, gram, start, deadline))
 
 
 def accepted(
-    formulation: Formulation, data: Dataset, edges: Edges, gram: RationalGram, outcome: Outcome
+    formulation: Formulation,
+    data: Dataset,
+    terms: ExactTerms,
+    gram: RationalGram,
+    outcome: PivotResult,
 ) -> ExactSolution:
     """Check the outcome of pivoting from scratch. One that is wrong is a bug, and raises."""
-    from svmqp.proofs.feasible import primal_value
+    from svmqp.proofs.primal_bound import primal_value
     from svmqp.proofs.rationals import fractions, total
 
     result = ExactSolution(
@@ -187,13 +196,14 @@ def accepted(
     if outcome.kind == "limit":
         return result
     alpha = outcome.alpha
-    u = edges.by_row(alpha)
-    w, gain = gram.vector(u), edges.gain(alpha)
-    if edges.admits(alpha) and primal_value(edges, w) == gain - w.square / 2:
+    u = terms.coefficients(alpha)
+    w, gain = gram.vector(u), terms.gain(alpha)
+    feasible = terms.is_dual_feasible(alpha)
+    if feasible and primal_value(terms, w) == gain - w.square / 2:
         # P − D is a sum of terms ≥ 0, one for each KKT condition.
-        return _optimal(result, edges, gram, u, w.g, gain)
-    if edges.admits(alpha) and edges.hard and w.square == 0 and gain > 0:
-        what = "the classes are not separable" if edges.one_sided else "no f fits the tube"
+        return _optimal(result, terms, gram, u, w.g, gain)
+    if feasible and terms.hard and w.square == 0 and gain > 0:
+        what = "the classes are not separable" if terms.is_classifier else "no f fits the tube"
         return replace(
             result,
             status="unbounded" if formulation.is_dual else "infeasible",
@@ -204,28 +214,31 @@ def accepted(
 
 
 def _optimal(
-    blank: ExactSolution, edges: Edges, gram: RationalGram, u: Rationals, g: Rationals, gain: fmpq
+    blank: ExactSolution,
+    terms: ExactTerms,
+    gram: RationalGram,
+    u: Rationals,
+    g: Rationals,
+    gain: fmpq,
 ) -> ExactSolution:
-    from svmqp.proofs.edges import threshold_of
+    from svmqp.proofs.intercepts import best_intercepts, largest_margins, threshold_of
     from svmqp.proofs.kernels import LinearGram
-    from svmqp.proofs.rationals import ZERO, fraction, fractions, total, zeros
+    from svmqp.proofs.rationals import fraction, fractions, total, zeros
 
-    formulation, (low, high), square = blank.formulation, edges.intercepts(g), total(u * g)
+    formulation, square = blank.formulation, total(u * g)
+    low, high = best_intercepts(terms, g)
     b = (low + high) / 2
+    primal: dict[str, Any] = {}
     w = None
-    if isinstance(gram, LinearGram) and gram.training.places.shape == blank.data.X.shape:
-        w = fractions(gram.weights(u))
-    symbols = formulation.symbols(blank.data)
-    assert symbols is not None
+    if isinstance(gram, LinearGram) and gram.training.index.shape == blank.data.X.shape:
+        w = primal["w"] = fractions(gram.weights(u))
+    primal["b"] = fraction(b)
+    dual: dict[str, Any] = {}
+    miss, alpha = terms.miss(g + b), terms.sign * u[terms.row]
+    for block in terms.blocks:
+        primal |= {name: _positive_part(terms, block, miss) for name in block.slacks}
+        dual |= {name: _positive_part(terms, block, alpha) for name in block.multipliers}
 
-    def named(names: tuple[str, ...], signed: Rationals) -> dict[str, Any]:
-        sides = (symbols.signs.astype(int) * side * signed for side in (1, -1))
-        return {n: fractions(np.maximum(v, 0) + ZERO) for n, v in zip(names, sides, strict=False)}
-
-    primal: dict[str, Any] = ({} if w is None else {"w": w}) | {"b": fraction(b)}
-    if not edges.hard:
-        primal |= named(symbols.slacks, edges.by_row(np.maximum(edges.miss(g + b), 0)))
-    dual = named(symbols.multipliers, u)
     result = replace(
         blank,
         status="optimal",
@@ -239,11 +252,20 @@ def _optimal(
         variables=dual if formulation.is_dual else primal,
         multipliers=primal if formulation.is_dual else dual,
     )
-    if not edges.one_sided:
+    if not terms.is_classifier:
         return result
-    m_min, m = edges.largest_margins(g, zeros(len(g)))
+    m_min, m = largest_margins(terms, g, zeros(len(g)))
     a_min, a = fraction(threshold_of(m_min)), fraction(threshold_of(m))
     return replace(result, m=fraction(m), m_min=fraction(m_min), a=a, a_min=a_min)
+
+
+def _positive_part(terms: ExactTerms, block: Block, values: Rationals) -> Fractions:
+    """max(values, 0) for a block's terms, with an entry for each of the data's rows."""
+    from svmqp.proofs.rationals import ZERO, fractions, zeros
+
+    by_row = zeros(terms.rows)
+    by_row[terms.row[block.span]] = np.maximum(values[block.span], ZERO)
+    return fractions(by_row)
 
 
 def _rational_gram(data: Dataset) -> RationalGram:
@@ -264,12 +286,13 @@ def _rational_gram(data: Dataset) -> RationalGram:
     return gram
 
 
-def _spelled(value: Any) -> Any:
+def _as_text(value: Any) -> Any:
+    """A fraction, or each of several, as text such as "2/7"."""
     from svmqp.proofs.rationals import rational
 
     if isinstance(value, Fraction):
         return str(rational(value))  # Python itself refuses to write more than 4,300 digits
-    return None if value is None else [_spelled(entry) for entry in value]
+    return None if value is None else [_as_text(entry) for entry in value]
 
 
 def _shown(value: Fraction) -> str:

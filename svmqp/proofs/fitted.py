@@ -19,26 +19,28 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
-from svmqp.proofs.edges import Edges, margin, tube
-from svmqp.proofs.rationals import rational, rationals
+from svmqp.proofs.exact_terms import ExactTerms, exact_terms
+from svmqp.proofs.rationals import rationals
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class EstimatorFit:
     """One problem, and the estimator's answer f = Σ u_i K(x_i, ·) + b, over all the rows."""
 
     formulation: Formulation
     y: Floats
     #: The rounded product of the sample and class weights. It is 0 for another class's row.
     weight: Floats
-    edges: Edges
+    terms: ExactTerms
     u: Floats
     b: float
     #: The positions in `classes_` of the classes that f > 0 and f < 0 vote for.
     classes: tuple[int, int] | None = None
 
 
-def read(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Dataset, list[Fit]]:
+def read_estimator(
+    estimator: Any, X: Any, y: Any, sample_weight: Any
+) -> tuple[Dataset, list[EstimatorFit]]:
     """The training data with the estimator's kernel, and one fit for each pair of classes."""
     kernel = _kernel(_checked(estimator))
     points = validation.matrix("X", X)
@@ -50,8 +52,12 @@ def read(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Dataset, l
         data = Dataset(points, labels, kernel, weight)
         return data, [_regressor(estimator, data, _support(estimator, points, weight))]
     codes = _codes(estimator, y)
-    for label in np.delete(estimator.classes_, codes[weight * estimator.class_weight_[codes] > 0]):
-        raise InputError(f"the class {label} has no positive weight; drop its rows and fit again.")
+    weighted = weight * estimator.class_weight_[codes] > 0
+    unweighted = np.delete(estimator.classes_, codes[weighted])
+    if len(unweighted):
+        raise InputError(
+            f"the class {unweighted[0]} has no positive weight; drop its rows and fit again."
+        )
     support = _support(estimator, points, weight)
     if not np.array_equal(codes[support], np.repeat(np.unique(codes), estimator.n_support_)):
         raise mismatch("y gives some support vectors another class")
@@ -103,7 +109,10 @@ def _kernel(estimator: Any) -> Kernel:
 
 
 def _support(estimator: Any, X: Matrix, weight: Floats) -> Indices:
-    """scikit-learn numbers the support as though the rows of weight 0 were not there."""
+    """The rows of the support vectors.
+
+    scikit-learn numbers them as though the rows of weight 0 were not there.
+    """
     numbers, kept = estimator.support_.astype(np.intp), np.flatnonzero(weight)
     if estimator.kernel == "precomputed" or callable(estimator.kernel):
         if len(kept) < len(weight):
@@ -113,7 +122,8 @@ def _support(estimator: Any, X: Matrix, weight: Floats) -> Indices:
             )
         return np.asarray(numbers)
     vectors = sparse.csr_array(estimator.support_vectors_)
-    for rows in [kept[numbers]] * bool((numbers < len(kept)).all()) + [numbers]:
+    candidates = [kept[numbers], numbers] if (numbers < len(kept)).all() else [numbers]
+    for rows in candidates:
         if not len(rows) or (sparse.csr_array(X[rows]) != vectors).nnz == 0:
             return np.asarray(rows)
     raise mismatch("its support vectors are not in these rows of X")
@@ -128,28 +138,34 @@ def _codes(estimator: Any, y: Any) -> Indices:
     return np.array([positions[label] for label in labels])
 
 
-def _regressor(estimator: Any, data: Dataset, support: Indices) -> Fit:
+def _regressor(estimator: Any, data: Dataset, support: Indices) -> EstimatorFit:
     formulation = fm.Regression(float(estimator.C), float(estimator.epsilon))
-    cost = rational(formulation.C) * rationals(data.sample_weight)
-    edges, u = tube(data.targets, rational(formulation.epsilon), cost), np.zeros(len(data))
+    terms, u = exact_terms(formulation, data), np.zeros(len(data))
     if len(support):
         u[support] = dense(estimator.dual_coef_).ravel()
-    return Fit(formulation, data.targets, data.sample_weight, edges, u, estimator.intercept_[0])
+    return EstimatorFit(
+        formulation, data.targets, data.sample_weight, terms, u, estimator.intercept_[0]
+    )
 
 
-def _pairs(estimator: Any, codes: Indices, weight: Floats, support: Indices) -> Iterator[Fit]:
+def _pairs(
+    estimator: Any, codes: Indices, weight: Floats, support: Indices
+) -> Iterator[EstimatorFit]:
+    """One problem for each pair of classes, in scikit-learn's order."""
     formulation, count = fm.Classification(float(estimator.C)), len(estimator.classes_)
     factors, coefficients = estimator.class_weight_[codes], dense(estimator.dual_coef_)
-    cost = rational(formulation.C) * rationals(weight) * rationals(factors)
-    for (i, j), b in zip(
-        itertools.combinations(range(count), 2), estimator.intercept_, strict=True
-    ):
+    exact_weight = rationals(weight) * rationals(factors)
+    pairs = itertools.combinations(range(count), 2)
+    for (i, j), b in zip(pairs, estimator.intercept_, strict=True):
         u, present = np.zeros(len(codes)), (codes == i) | (codes == j)
         # A support vector has a coefficient for each other class, in order.
         for own, place in ((i, j - 1), (j, i)):
             mine = codes[support] == own
             u[support[mine]] = coefficients[place, mine]
-        classes = (j, i) if count == 2 else (i, j)
+        classes = (j, i) if count == 2 else (i, j)  # scikit-learn negates a binary model
         y = np.where(codes == classes[0], 1.0, -1.0)
-        edges = margin(y, cost * present.astype(int))
-        yield Fit(formulation, y, weight * factors * present, edges, u, b, classes)
+        # The terms do not depend on X, and a second Dataset of it would check its kernel again.
+        counted = present & (exact_weight > 0)
+        labels = Dataset(np.zeros(len(y)), y, sample_weight=counted.astype(float))
+        terms = exact_terms(formulation, labels, exact_weight)
+        yield EstimatorFit(formulation, y, weight * factors * present, terms, u, b, classes)

@@ -1,4 +1,7 @@
-"""The true kernel: exact where it is rational, and in balls for the RBF."""
+"""The true kernel: exact where it is rational, and in ball arithmetic for the RBF.
+
+A ball is FLINT's interval type, a midpoint with a radius that covers every rounding error.
+"""
 
 from __future__ import annotations
 
@@ -14,29 +17,31 @@ from svmqp.core.errors import InputError
 from svmqp.core.feature_space import InnerProducts
 from svmqp.core.kernels import RBF, Linear, Polynomial, Precomputed, gamma_of, kernel_values
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
-from svmqp.proofs import definite
-from svmqp.proofs.points import Points, points_of
+from svmqp.proofs import semidefinite
+from svmqp.proofs.integer_points import IntegerPoints, integer_points
 from svmqp.proofs.rationals import (
     ONE,
     ZERO,
     Integers,
     Rationals,
     array,
-    cleared,
+    common_exponent,
     floats,
     integers,
     matrix,
     objects,
+    over_common_denominator,
     rational,
     rationals,
     total,
-    unit_of,
     upper_end,
     zeros,
 )
-from svmqp.proofs.vector import Vector
+from svmqp.proofs.vector import BoundedVector
 
+#: K is worked out in square tiles with this many rows.
 _TILE = 256
+#: The precision of the balls.
 _BITS = 128
 
 
@@ -59,13 +64,13 @@ class Gram(ABC):
         """K[rows, rows], with no shift, to the nearest floats."""
 
     @abstractmethod
-    def spelling(self, row: int) -> Hashable:
+    def row_key(self, row: int) -> Hashable:
         """The same for two rows only if they are the same point."""
 
-    def vector(self, u: Rationals) -> Vector:
+    def vector(self, u: Rationals) -> BoundedVector:
         """Σ u_i φ_i, where the points are the training rows."""
-        g, blur = self.times(u)
-        return Vector(g, blur, total(u * g), blur * total(abs(u)))
+        g, g_error = self.times(u)
+        return BoundedVector(g, g_error, total(u * g), g_error * total(abs(u)))
 
 
 class RationalGram(Gram):
@@ -74,42 +79,50 @@ class RationalGram(Gram):
     unit: fmpq
 
     @abstractmethod
-    def block(self, rows: Indices, columns: Indices) -> Integers: ...
+    def block(self, rows: Indices, columns: Indices) -> Integers:
+        """K[rows, columns] / `unit`, with no shift."""
 
     def times(self, u: Rationals) -> tuple[Rationals, fmpq]:
-        numerators, denominator = cleared(u)
+        numerators, denominator = over_common_denominator(u)
         g = np.zeros(len(self.diagonal), dtype=object)
-        for columns in _cut(np.flatnonzero(u)):
-            for rows in _cut(np.arange(len(g))):
+        for columns in _tiles(np.flatnonzero(u)):
+            for rows in _tiles(np.arange(len(g))):
                 g[rows] += self.block(rows, columns) @ numerators[columns]
         g = g * (self.unit / denominator)
-        return g + rational(self.shift) * u if self.shift else g, ZERO
+        if self.shift:
+            g = g + rational(self.shift) * u
+        return g, ZERO
 
     def rounded(self, rows: Indices) -> Floats:
-        blocks = [floats(self.block(cut, rows).ravel() * self.unit) for cut in _cut(rows)]
+        blocks = [floats(self.block(tile, rows).ravel() * self.unit) for tile in _tiles(rows)]
         return np.concatenate(blocks).reshape(len(rows), len(rows))
 
     def make_semidefinite(self) -> None:
+        """Set `shift`, which stays 0 if K is proven semidefinite as it is."""
         rows = np.arange(len(self.diagonal))
-        distinct = np.fromiter({self.spelling(row): row for row in rows.tolist()}.values(), np.intp)
-        self.shift = definite.shift(self.rounded(rows), distinct, self.block)
+        distinct = np.fromiter({self.row_key(row): row for row in rows.tolist()}.values(), np.intp)
+        self.shift = semidefinite.diagonal_shift(self.rounded(rows), distinct, self.block)
         self.diagonal = self.diagonal + rational(self.shift)
 
 
 class PolynomialGram(RationalGram):
-    def __init__(self, kernel: Polynomial, points: Points, training: Points) -> None:
+    """(γ x·x′ + coef0)^degree, with γ and coef0 over one denominator."""
+
+    def __init__(self, kernel: Polynomial, points: IntegerPoints, training: IntegerPoints) -> None:
         self.points, self.training, self._degree = points, training, kernel.degree
         slope = rational(gamma_of(kernel)) * points.unit**2
-        (self._slope, self._offset), denominator = cleared(objects([slope, rational(kernel.coef0)]))
-        self.dimension = math.comb(points.places.shape[1] + kernel.degree, kernel.degree)
+        (self._slope, self._offset), denominator = over_common_denominator(
+            objects([slope, rational(kernel.coef0)])
+        )
+        self.dimension = math.comb(points.index.shape[1] + kernel.degree, kernel.degree)
         self.unit = ONE / denominator**kernel.degree
         self.diagonal = self._of_products(points.squared_norms) * self.unit
 
     def block(self, rows: Indices, columns: Indices) -> Integers:
         return self._of_products(array(self.points.products(rows, self.training, columns)))
 
-    def spelling(self, row: int) -> Hashable:
-        return self.points.spelling(row)
+    def row_key(self, row: int) -> Hashable:
+        return self.points.row_key(row)
 
     def _of_products(self, products: Integers) -> Integers:
         return np.asarray((products * self._slope + self._offset) ** self._degree)
@@ -118,28 +131,30 @@ class PolynomialGram(RationalGram):
 class LinearGram(PolynomialGram):
     """Goes through w, and so never forms K."""
 
-    def __init__(self, points: Points, training: Points) -> None:
+    def __init__(self, points: IntegerPoints, training: IntegerPoints) -> None:
         super().__init__(Polynomial(1, 1.0, 0.0), points, training)
 
     def weights(self, u: Rationals) -> Rationals:
-        numerators, denominator = cleared(u)
+        """w = Σ u_i x_i."""
+        numerators, denominator = over_common_denominator(u)
         return np.asarray(self.training.combined(numerators) * (self.training.unit / denominator))
 
-    def explicit(self, w: Rationals) -> Vector:
-        numerators, denominator = cleared(w)
+    def explicit(self, w: Rationals) -> BoundedVector:
+        """The vector with these weights."""
+        numerators, denominator = over_common_denominator(w)
         g = self.points.times(numerators) * (self.points.unit / denominator)
-        return Vector(g, ZERO, total(w * w), ZERO)
+        return BoundedVector(g, ZERO, total(w * w), ZERO)
 
     def times(self, u: Rationals) -> tuple[Rationals, fmpq]:
         return self.explicit(self.weights(u)).g, ZERO
 
 
-class TableGram(RationalGram):
+class MatrixGram(RationalGram):
     """A kernel that is known only as a matrix of floats."""
 
     def __init__(self, K: Floats, diagonal: Floats) -> None:
         self._K = K
-        self._exponent = unit_of(*np.array_split(K, 1 + len(K) // _TILE))
+        self._exponent = common_exponent(*np.array_split(K, 1 + len(K) // _TILE))
         self.unit, self.diagonal = fmpq(2) ** self._exponent, rationals(diagonal)
 
     def block(self, rows: Indices, columns: Indices) -> Integers:
@@ -148,14 +163,14 @@ class TableGram(RationalGram):
     def rounded(self, rows: Indices) -> Floats:
         return self._K[np.ix_(rows, rows)]
 
-    def spelling(self, row: int) -> Hashable:
+    def row_key(self, row: int) -> Hashable:
         return bytes(self._K[row].tobytes())
 
 
 class GaussianGram(Gram):
     """The squared distances are exact, and only exp is enclosed."""
 
-    def __init__(self, kernel: RBF, points: Points, training: Points) -> None:
+    def __init__(self, kernel: RBF, points: IntegerPoints, training: IntegerPoints) -> None:
         self.points, self._training = points, training
         self._rate = rational(gamma_of(kernel)) * points.unit**2
         self.diagonal = zeros(len(points)) + 1
@@ -167,22 +182,25 @@ class GaussianGram(Gram):
         grid = abs(u).max() / 2**_BITS
         with ctx.workprec(_BITS):
             sums = np.full(len(self.diagonal), arb(0), dtype=object)
-            for columns in _cut(np.flatnonzero(u)):
+            for columns in _tiles(np.flatnonzero(u)):
                 weights = arb_mat([[arb(value / grid)] for value in u[columns]])
-                for rows in _cut(np.arange(len(sums))):
+                for rows in _tiles(np.arange(len(sums))):
                     sums[rows] += objects((self._balls(rows, columns) * weights).entries())
             whole = objects(_floor(ball) for ball in sums)
-            blur = max(upper_end(abs(error) + 1) for error in sums - whole)
-        return whole * grid, blur * grid
+            g_error = max(upper_end(abs(error) + 1) for error in sums - whole)
+        return whole * grid, g_error * grid
 
     def rounded(self, rows: Indices) -> Floats:
         with ctx.workprec(_BITS):
-            return np.vstack([array(self._balls(cut, rows)).astype(float) for cut in _cut(rows)])
+            return np.vstack(
+                [array(self._balls(tile, rows)).astype(float) for tile in _tiles(rows)]
+            )
 
-    def spelling(self, row: int) -> Hashable:
-        return self.points.spelling(row)
+    def row_key(self, row: int) -> Hashable:
+        return self.points.row_key(row)
 
     def _balls(self, rows: Indices, columns: Indices) -> arb_mat:
+        """K[rows, columns], as exp(γ(2x·x′ − ‖x‖² − ‖x′‖²))."""
         left = np.column_stack([self.points.squared_norms[rows], np.ones(len(rows), object)])
         right = np.vstack([np.ones(len(columns), object), self._training.squared_norms[columns]])
         products: fmpz_mat = self.points.products(rows, self._training, columns)
@@ -193,38 +211,42 @@ class GaussianGram(Gram):
 def gram_of(data: Dataset) -> Gram:
     """K on the training rows, proven positive semidefinite."""
     kernel = data.kernel
-    if not is_table(data):
-        gram = _by_formula(data, *2 * points_of(data.X))
+    if not is_matrix_kernel(data):
+        (points,) = integer_points(data.X)
+        gram = _by_formula(data, points, points)
     elif isinstance(data.space, InnerProducts) and data.space.matrix is not None:
         # Not the space's own matrix, whose diagonal is raised where single precision spoiled it.
         X = data.X
         K = dense(X) if isinstance(kernel, Precomputed) else kernel_values(kernel, X, X)
         K = K if np.array_equal(K, K.T) else (K + K.T) / 2
-        gram = TableGram(K, K.diagonal())
+        gram = MatrixGram(K, K.diagonal())
     else:
         raise InputError(
             f"no proof covers the kernel {type(kernel).__name__}; "
             "give a built-in kernel and not a subclass, or give a plain function."
         )
-    if is_table(data) or (isinstance(kernel, Polynomial) and kernel.coef0 < 0):
+    if is_matrix_kernel(data) or (isinstance(kernel, Polynomial) and kernel.coef0 < 0):
         assert isinstance(gram, RationalGram)
         gram.make_semidefinite()
     return gram
 
 
 def gram_at(data: Dataset, X: Matrix, diagonal: Floats | None = None) -> Gram:
-    """K between new points and the training rows. If `is_table`, X holds it, beside `diagonal`."""
-    if is_table(data):
-        return TableGram(dense(X), np.zeros(X.shape[0]) if diagonal is None else diagonal)
-    return _by_formula(data, *points_of(X, data.X))
+    """K between new points and the training rows.
+
+    If `is_matrix_kernel`, X is that matrix, and `diagonal` holds the new points' own K(x, x).
+    """
+    if is_matrix_kernel(data):
+        return MatrixGram(dense(X), np.zeros(X.shape[0]) if diagonal is None else diagonal)
+    return _by_formula(data, *integer_points(X, data.X))
 
 
-def is_table(data: Dataset) -> bool:
-    """Whether the kernel is precomputed or a function. A subclass may compute anything."""
+def is_matrix_kernel(data: Dataset) -> bool:
+    """Whether K is known only as floats. So it is for a subclass, which may compute anything."""
     return type(data.kernel) not in (Linear, Polynomial, RBF)
 
 
-def _by_formula(data: Dataset, points: Points, training: Points) -> Gram:
+def _by_formula(data: Dataset, points: IntegerPoints, training: IntegerPoints) -> Gram:
     if isinstance(data.kernel, RBF):
         return GaussianGram(data.kernel, points, training)
     if isinstance(data.kernel, Polynomial):
@@ -232,7 +254,7 @@ def _by_formula(data: Dataset, points: Points, training: Points) -> Gram:
     return LinearGram(points, training)
 
 
-def _cut(indices: Indices) -> list[Indices]:
+def _tiles(indices: Indices) -> list[Indices]:
     return [indices[start : start + _TILE] for start in range(0, len(indices), _TILE)]
 
 

@@ -15,18 +15,18 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Precomputed
 from svmqp.linalg.arrays import Floats, Mask, dense, frozen
-from svmqp.proofs.inspection import Inspection
-from svmqp.proofs.kernels import Gram, gram_at, is_table
+from svmqp.proofs.fit_bounds import FitBounds
+from svmqp.proofs.kernels import Gram, gram_at, is_matrix_kernel
 from svmqp.proofs.rationals import down, rational, rationals, up
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
+class PredictionBounds:
     """Where X is None, it stands for the training rows, on which the estimator gave `fitted`."""
 
     estimator: Any
     data: Dataset
-    parts: Sequence[Inspection]
+    parts: Sequence[FitBounds]
     fitted: NDArray[Any]
 
     def bounds(self, X: Any, diagonal: Any) -> tuple[Floats, Floats]:
@@ -40,14 +40,16 @@ class Predictions:
         lower, upper = self.bounds(X, diagonal)
         own = self.fitted if X is None else predicted(self.estimator, X)
         if self.parts[0].fit.classes is None:
-            room = rational(
-                validation.positive("atol", self.estimator.tol if atol is None else atol)
-            )
+            atol = self.estimator.tol if atol is None else atol
+            room = rational(validation.positive("atol", atol))
             low, high = (rationals(ends[:, 0]) - rationals(own) for ends in (lower, upper))
             return (low < -room) | (high > room), (low > room) | (high < -room)
         if atol is not None:
             raise InputError(f"atol is {atol!r}, but a classifier predicts labels; leave it out.")
-        possible, chosen = self._winners(lower, upper), own[:, None] == self.estimator.classes_
+        possible, chosen = (
+            self._possible_winners(lower, upper),
+            own[:, None] == self.estimator.classes_,
+        )
         return (possible & ~chosen).any(axis=1), ~(possible & chosen).any(axis=1)
 
     @cached_property
@@ -60,20 +62,18 @@ class Predictions:
         upper = np.array([[up(value) for value in column] for _, column in ends]).T
         return frozen(lower), frozen(upper)
 
-    def _winners(self, lower: Floats, upper: Floats) -> Mask:
+    def _possible_winners(self, lower: Floats, upper: Floats) -> Mask:
         """For each row and class, whether the class may win the vote at some optimum."""
         count = len(self.estimator.classes_)
-        fewest = np.zeros((len(lower), count))
-        most = fewest + count - 1
+        fewest = np.zeros((len(lower), count))  # the votes that each class is sure to get
+        most = fewest + count - 1  # and those that it may get
         for part, low, high in zip(self.parts, lower.T, upper.T, strict=True):
             assert part.fit.classes is not None
             positive, negative = part.fit.classes
-            for winner, loser, won in (
-                (positive, negative, low > 0),
-                (negative, positive, high < 0),
-            ):
-                fewest[:, winner] += won
-                most[:, loser] -= won
+            fewest[:, positive] += low > 0
+            most[:, negative] -= low > 0
+            fewest[:, negative] += high < 0
+            most[:, positive] -= high < 0
         # A tie goes to the earlier class. With break_ties it may go to any of them.
         head_start = 0 if self.estimator.break_ties else -np.arange(count) / count
         return np.asarray(most + head_start >= (fewest + head_start).max(axis=1, keepdims=True))
@@ -92,7 +92,7 @@ class Predictions:
                     f"give these {rows} values, each at least 0, as diagonal."
                 )
             return gram_at(data, points, lengths.ravel())
-        if not is_table(data):
+        if not is_matrix_kernel(data):
             return gram_at(data, points)
         own = [dense(kernel(points[[i]], points[[i]])).item() for i in range(rows)]
         across = validation.matrix("K", kernel(points, data.X))

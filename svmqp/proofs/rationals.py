@@ -30,6 +30,7 @@ def fraction(value: fmpq) -> Fraction:
 
 
 def objects(values: Iterable[Any]) -> NDArray[Any]:
+    """An array that holds the values as they are."""
     return np.fromiter(values, dtype=object)
 
 
@@ -68,15 +69,18 @@ def ascending(values: Rationals) -> Indices:
 
 
 def up(value: fmpq) -> float:
+    """The least float at or above the value."""
     near = nearest(value)
     return near if rational(near) >= value else math.nextafter(near, math.inf)
 
 
 def down(value: fmpq) -> float:
+    """The greatest float at or below the value."""
     return 0.0 - up(-value)
 
 
 def outward(lower: fmpq, upper: fmpq) -> tuple[float, float]:
+    """An interval of floats that holds this one."""
     return down(lower), up(upper)
 
 
@@ -91,21 +95,22 @@ def root_above(value: fmpq) -> fmpq:
 
 
 def root_below(value: fmpq) -> fmpq:
+    """A rational just below √value."""
     return value / root_above(value) if value > 0 else ZERO
 
 
-def unit_of(*arrays: Floats) -> int:
+def common_exponent(*arrays: Floats) -> int:
     """The exponent of the largest power of 2 of which every entry is a whole multiple."""
     return min((int(_split(a[a != 0])[1].min()) for a in arrays if a.any()), default=0)
 
 
 def integers(values: Floats, exponent: int) -> Integers:
-    """values / 2^exponent, for an exponent no larger than `unit_of(values)`."""
+    """values / 2^exponent, for an exponent no larger than `common_exponent(values)`."""
     odd, own = _split(values)
     return np.asarray(odd.astype(object) << np.maximum(own - exponent, 0).astype(object))
 
 
-def cleared(values: Rationals) -> tuple[Integers, fmpz]:
+def over_common_denominator(values: Rationals) -> tuple[Integers, fmpz]:
     """Numerators over one common denominator."""
     denominator = fmpz(1)
     for value in values:
@@ -127,5 +132,6 @@ def _split(values: Floats) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Each float as odd × 2^exponent."""
     significand, exponent = np.frexp(values)
     whole = np.ldexp(significand, 53).astype(np.int64)
-    trailing = np.maximum(np.frexp(whole & -whole)[1] - 1, 0).astype(np.int64)
+    lowest_bit = whole & -whole
+    trailing = np.maximum(np.frexp(lowest_bit)[1] - 1, 0).astype(np.int64)
     return whole >> trailing, exponent + trailing - 53

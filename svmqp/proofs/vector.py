@@ -1,4 +1,4 @@
-"""A point of feature space, by what the proofs need of it."""
+"""A point of feature space, known only by the inner products that the proofs need."""
 
 from __future__ import annotations
 
@@ -10,24 +10,36 @@ from svmqp.proofs.rationals import Rationals, total
 
 
 @dataclass(frozen=True, eq=False)
-class Vector:
-    """A point w of feature space: each w·φ_i to within `blur`, and ‖w‖² to within `doubt`."""
+class BoundedVector:
+    """A point w, with each g_i = w·φ_i to within `g_error`, and ‖w‖² to within `square_error`."""
 
     g: Rationals
-    blur: fmpq
+    g_error: fmpq
     square: fmpq
-    doubt: fmpq
+    square_error: fmpq
 
-    def scaled(self, factor: fmpq) -> Vector:
+    @property
+    def square_below(self) -> fmpq:
+        return self.square - self.square_error
+
+    @property
+    def square_above(self) -> fmpq:
+        return self.square + self.square_error
+
+    def scaled(self, factor: fmpq) -> BoundedVector:
         """For a factor above 0."""
-        area = factor * factor
-        return Vector(self.g * factor, self.blur * factor, self.square * area, self.doubt * area)
+        return BoundedVector(
+            self.g * factor,
+            self.g_error * factor,
+            self.square * factor**2,
+            self.square_error * factor**2,
+        )
 
-    def plus(self, u: Rationals, other: Vector) -> Vector:
+    def plus(self, u: Rationals, other: BoundedVector) -> BoundedVector:
         """This vector plus `other`, which is Σ u_i φ_i."""
-        return Vector(
+        return BoundedVector(
             self.g + other.g,
-            self.blur + other.blur,
+            self.g_error + other.g_error,
             self.square + 2 * total(u * self.g) + other.square,
-            self.doubt + 2 * total(abs(u)) * self.blur + other.doubt,
+            self.square_error + 2 * total(abs(u)) * self.g_error + other.square_error,
         )

@@ -12,15 +12,17 @@ Bounds: TypeAlias = tuple[float, float]
 
 
 def above(value: float, digits: int = 2) -> str:
+    """The value rounded up to this many significant digits."""
     return _rounded(value, digits, ROUND_CEILING)
 
 
 def below(value: float, digits: int = 2) -> str:
+    """The value rounded down to this many significant digits."""
     return _rounded(value, digits, ROUND_FLOOR)
 
 
 def interval(bounds: Bounds, most: int = 17) -> str:
-    """With the digits that the ends share and two more, up to the `most`."""
+    """The two ends, with the digits that they share and two more, but no more than `most`."""
     lower, upper = bounds
     digits, width = most, upper - lower
     if width:
@@ -29,18 +31,21 @@ def interval(bounds: Bounds, most: int = 17) -> str:
     return f"[{below(lower, digits)}, {above(upper, digits)}]"
 
 
-def caveat(data: Dataset, shift: float) -> tuple[str, ...]:
+def kernel_note(data: Dataset, shift: float) -> tuple[str, ...]:
     """A note on which kernel the bounds are for, unless that is simply its formula."""
-    from svmqp.proofs.kernels import is_table
+    from svmqp.proofs.kernels import is_matrix_kernel
 
-    formula = not is_table(data)
-    subject = "The bounds are for the kernel matrix" + " as floats, made symmetric" * (not formula)
+    subject = "The bounds are for the kernel matrix"
+    if is_matrix_kernel(data):
+        subject += " as floats, made symmetric"
     if shift:
         return (
             f"{subject}, with about {shift:.1e} added to its diagonal: without that it could not "
             "be proven positive semidefinite.",
         )
-    return () if formula else (f"{subject}, which is proven positive semidefinite.",)
+    if is_matrix_kernel(data):
+        return (f"{subject}, which is proven positive semidefinite.",)
+    return ()
 
 
 def _rounded(value: float, digits: int, direction: str) -> str:

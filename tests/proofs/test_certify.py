@@ -183,8 +183,8 @@ def test_it_shows_itself():
 
 @dataclass(frozen=True)
 class Doubled(fm.Classification):
-    def band(self, data):
-        return fm.Classification(2 * self.C).band(data)
+    def terms(self, data):
+        return fm.Classification(2 * self.C).terms(data)
 
 
 class OtherDual(type(fm.Classification().dual())):

@@ -13,8 +13,8 @@ from rational_problems import exactly, kernel_matrix
 from scipy import sparse
 
 import svmqp
-from svmqp.proofs import definite
 from svmqp.proofs import rationals as q
+from svmqp.proofs import semidefinite
 from svmqp.proofs.kernels import gram_of
 
 
@@ -24,7 +24,7 @@ def table(K):
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
 def test_floats_become_whole_numbers_with_no_loss(values):
-    exponent = q.unit_of(np.array(values))
+    exponent = q.common_exponent(np.array(values))
     whole = q.integers(np.array(values), exponent)
     assert [n * Fraction(2) ** exponent for n in whole] == [*map(Fraction, values)]
 
@@ -48,8 +48,8 @@ def test_rational_kernels_are_exact(kernel, density, monkeypatch):
     X = random.normal(size=(24, 20)) * (random.random((24, 20)) < density)
     data, u = svmqp.Dataset(sparse.csr_array(X), np.arange(24), kernel), random.normal(size=24)
     gram, K = gram_of(data), kernel_matrix(data)
-    g, blur = gram.times(q.rationals(u))
-    assert (q.fractions(g).tolist(), blur) == ((K @ exactly(u)).tolist(), 0)
+    g, g_error = gram.times(q.rationals(u))
+    assert (q.fractions(g).tolist(), g_error) == ((K @ exactly(u)).tolist(), 0)
     assert q.fractions(gram.diagonal).tolist() == K.diagonal().tolist()
 
 
@@ -58,12 +58,12 @@ def test_the_rbf_is_enclosed(gamma, monkeypatch):
     monkeypatch.setattr("svmqp.proofs.kernels._TILE", 4)
     random = np.random.default_rng(0)
     X, u = 1e9 + random.normal(size=(9, 2)), np.append(random.normal(size=8), 0)
-    g, blur = gram_of(svmqp.Dataset(X, u, svmqp.RBF(gamma))).times(q.rationals(u))
+    g, g_error = gram_of(svmqp.Dataset(X, u, svmqp.RBF(gamma))).times(q.rationals(u))
     decimals = np.vectorize(Decimal, otypes=[object])
     with localcontext(prec=80):
         apart = ((decimals(X)[:, None] - decimals(X)) ** 2).sum(axis=2)
         true = np.exp(-Decimal(gamma) * apart) @ decimals(u)
-    assert abs(q.rationals(true) - g).max() <= blur < fmpq(1, 10**33)
+    assert abs(q.rationals(true) - g).max() <= g_error < fmpq(1, 10**33)
 
 
 @pytest.mark.parametrize("rows", [8, 130])
@@ -88,7 +88,7 @@ def test_one_wrong_bit_is_found(rows, scale):
 def test_the_eigenvalue_bound_is_below_the_least_and_close():
     K = np.array([[2.0, 1, 0], [1, 2, 0], [0, 0, 5]])
     for least in (1, 0, -3):
-        assert least - 1e-13 < definite.least_eigenvalue(K + (least - 1) * np.eye(3)) < least
+        assert least - 1e-13 < semidefinite.least_eigenvalue(K + (least - 1) * np.eye(3)) < least
 
 
 def test_a_negative_coef0_is_checked_and_kept_exact():

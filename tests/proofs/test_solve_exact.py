@@ -17,18 +17,18 @@ from support import EXACT, blobs, exact_problem, line
 import svmqp
 from svmqp import formulations as fm
 from svmqp.proofs import solve_exact
-from svmqp.proofs.edges import edges_of
 from svmqp.proofs.exact import accepted
+from svmqp.proofs.exact_terms import exact_terms
 from svmqp.proofs.kernels import gram_of
-from svmqp.proofs.pivoting import Outcome, pivot
+from svmqp.proofs.pivoting import PivotResult, pivot
 
 CASES = {name: case for name, case in EXACT.items() if case["params"]["problem"] in {"C", "R"}}
 
 
 def by_pivoting(formulation, data, guess):
-    edges, gram = edges_of(formulation, data), gram_of(data)
-    outcome = pivot(edges, gram, edges.repaired(guess), math.inf)
-    return accepted(formulation, data, edges, gram, outcome)
+    terms, gram = exact_terms(formulation, data), gram_of(data)
+    outcome = pivot(terms, gram, terms.repaired(guess), math.inf)
+    return accepted(formulation, data, terms, gram, outcome)
 
 
 @pytest.mark.parametrize("route", ["primal", "dual", "no guess"])
@@ -97,9 +97,9 @@ def test_a_point_that_is_not_optimal_is_never_accepted(kind, C, alpha):
     from svmqp.proofs.rationals import rationals
 
     formulation, data = fm.Classification(C), line([0, 2], "-+")
-    outcome = Outcome(kind, rationals(np.array(alpha, float)), 0)
+    outcome = PivotResult(kind, rationals(np.array(alpha, float)), 0)
     with pytest.raises(ArithmeticError, match="KKT"):
-        accepted(formulation, data, edges_of(formulation, data), gram_of(data), outcome)
+        accepted(formulation, data, exact_terms(formulation, data), gram_of(data), outcome)
 
 
 def test_a_float_is_the_rational_that_it_is():

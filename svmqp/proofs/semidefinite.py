@@ -1,4 +1,10 @@
-"""Prove that a symmetric matrix is positive semidefinite, or find what would make it so."""
+"""Prove that a symmetric matrix is positive semidefinite, or find what would make it so.
+
+1. Bound its least eigenvalue by a floating-point Cholesky factor, with the rounding errors bounded
+   too, as in Rump's "Verification of positive definiteness" (2006).
+2. If that bound is below 0, try an exact test, which is affordable when the rank is small.
+3. If that fails too, the bound says how much to add to the diagonal.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +23,9 @@ from svmqp.proofs.rationals import Integers, matrix
 _LARGEST_RANK = 100
 
 
-def shift(K: Floats, rows: Indices, exact: Callable[[Indices, Indices], Integers]) -> float:
+def diagonal_shift(
+    K: Floats, rows: Indices, exact: Callable[[Indices, Indices], Integers]
+) -> float:
     """A δ for which the true matrix plus δI is proven semidefinite; 0 if it can be.
 
     K is a positive multiple of `exact`, rounded, and each of its rows repeats one of `rows`.
@@ -26,7 +34,9 @@ def shift(K: Floats, rows: Indices, exact: Callable[[Indices, Indices], Integers
     least = least_eigenvalue(A)
     if least >= 0 or _is_exactly_semidefinite(A, rows, exact):
         return 0.0
-    return max(-least if len(A) == len(K) else -least_eigenvalue(K), 0.0)
+    if len(A) < len(K):  # repeated rows make a negative eigenvalue larger
+        least = least_eigenvalue(K)
+    return max(-least, 0.0)
 
 
 def _is_exactly_semidefinite(
@@ -34,7 +44,7 @@ def _is_exactly_semidefinite(
 ) -> bool:
     """Decides a small matrix, and can prove a large one of low rank."""
     if len(rows) <= _LARGEST_RANK:
-        return _has_no_negative_root(matrix(exact(rows, rows)))
+        return _has_no_negative_eigenvalue(matrix(exact(rows, rows)))
     basis = rows[gram.factor(A)[1]]
     if len(basis) > _LARGEST_RANK:
         return False
@@ -42,7 +52,7 @@ def _is_exactly_semidefinite(
     core, across = matrix(exact(basis, basis)), fmpq_mat(matrix(exact(basis, rows)))
     if core.det() == 0:
         return not any(exact(rows[[i]], rows).any() for i in range(len(rows)))
-    return _has_no_negative_root(core) and all(
+    return _has_no_negative_eigenvalue(core) and all(
         fmpq_mat(core).solve(fmpq_mat(matrix(exact(basis, some)))).transpose() * across
         == fmpq_mat(matrix(exact(some, rows)))
         for some in np.array_split(rows, len(rows) // 8)
@@ -55,8 +65,10 @@ def least_eigenvalue(K: Floats) -> float:
     A = np.ldexp(K, -exponent)
     estimate = float(linalg.eigvalsh(A, subset_by_index=(0, 0))[0])
     room = len(A) * EPS
-    while math.isinf(bound := _bound_near(A, estimate - room)):
+    bound = _bound_near(A, estimate - room)
+    while math.isinf(bound):
         room *= 4
+        bound = _bound_near(A, estimate - room)
     return math.ldexp(bound, exponent) - (len(K) + 1) * math.ulp(0.0)  # for subnormal entries
 
 
@@ -75,6 +87,6 @@ def _bound_near(A: Floats, guess: float) -> float:
     return guess - 2 * float(np.linalg.norm(shifted) + product + entries)
 
 
-def _has_no_negative_root(A: fmpz_mat) -> bool:
+def _has_no_negative_eigenvalue(A: fmpz_mat) -> bool:
     """det(xI + A) has real roots, so none is positive exactly when no coefficient is negative."""
     return all(coefficient >= 0 for coefficient in (-A).charpoly().coeffs())

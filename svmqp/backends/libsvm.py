@@ -53,6 +53,7 @@ class Libsvm(Backend):
     def answers(self, task: Task) -> Iterator[Answer]:
         assert task.terms is not None
         problem = _problem_of(task.terms)
+        assert problem is not None
         # LIBSVM's tolerance is on the multipliers' violations, in the units of the targets.
         scale = task.terms.unit if task.terms.unit > 0 else 1.0
         attempts = [{"tol": task.tol * scale / 100}, {"tol": task.tol * scale / 1e4}]

@@ -82,7 +82,7 @@ def _solver(matrix: Matrix) -> Callable[[Floats], Floats]:
 
 
 def _distance_to_bounds(terms: Terms, u: Floats, excess: Floats) -> Floats:
-    return np.minimum(np.minimum(u - terms.lower, terms.upper - u), np.abs(u).max())
+    return np.asarray(np.minimum(np.minimum(u - terms.lower, terms.upper - u), np.abs(u).max()))
 
 
 def _room_in_support(terms: Terms, u: Floats, excess: Floats) -> Floats:

@@ -16,7 +16,9 @@ def centred_targets(terms: Terms) -> tuple[Floats, Floats]:
     if terms.intercept is None or terms.centre == 0:
         total, lost = _two_sum(terms.target, terms.offset)
         return total, np.abs(lost)
-    shifted, lost_first = _two_sum(terms.target, -terms.centre * terms.intercept.terms)
+    shifted, lost_first = _two_sum(
+        terms.target, np.where(terms.intercept.terms, -terms.centre, 0.0)
+    )
     total, lost_second = _two_sum(shifted, terms.offset)
     total, lost = _two_sum(total, lost_first + lost_second)
     return total, np.abs(lost)

@@ -139,7 +139,7 @@ class Terms:
 
     @cached_property
     def has_row(self) -> Mask:
-        return self.row != NO_ROW
+        return np.asarray(self.row != NO_ROW)
 
     @cached_property
     def is_constraint(self) -> Mask:

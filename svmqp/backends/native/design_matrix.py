@@ -73,7 +73,11 @@ class DesignMatrix:
 
     def transposed(self, u: Floats) -> Floats:
         """Aᵀu."""
-        by_row = u if self.in_order else np.bincount(self.row, u, self.Phi.matrix.shape[0])
+        by_row = u
+        if not self.in_order:
+            by_row = np.bincount(self.row, u, self.Phi.matrix.shape[0]).astype(
+                np.float64, copy=False
+            )
         return np.concatenate([self.Phi.transposed(by_row), u.dot(self.E)])
 
     def weighted_square(self, theta: Floats) -> Floats:

@@ -91,4 +91,4 @@ def balanced_by_linear_program(terms: Terms, u: Floats, s: Floats) -> Floats:
     if not found.success:
         return moved
     rise, fall = found.x.reshape(2, -1)
-    return np.clip(u + scale * (rise - fall), terms.lower, terms.upper)
+    return np.asarray(np.clip(u + scale * (rise - fall), terms.lower, terms.upper))

@@ -13,6 +13,7 @@ import numpy as np
 from svmqp.backends.native.points import DistinctPoints
 from svmqp.backends.native.problem import Problem
 from svmqp.backends.native.smo import MAX_BLOCK, KernelBlock, powers_of_two, weighted_powers
+from svmqp.core.feature_space import Rows
 from svmqp.linalg import loops, threads
 from svmqp.linalg.arrays import (
     Floats,
@@ -62,7 +63,8 @@ class TermKernel:
 
     def product_with(self, columns: Indices) -> Product:
         row = self._terms.row
-        points, place = row[columns], slice(None)
+        points = row[columns]
+        place: Rows = slice(None)
         if self.shares_points:
             present = np.bincount(points) > 0
             points, place = np.flatnonzero(present), np.cumsum(present)[points] - 1

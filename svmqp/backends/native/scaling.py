@@ -152,9 +152,9 @@ def _places(scaled: Terms, given: Terms, points: int) -> Indices | None:
     place, count = None, len(scaled)
     if count > points and not sparse.issparse(scaled.E):
         # Losses with a ridge add up to one of their own kind only if they are in proportion.
-        shapes = []
+        shapes: list[Floats] = []
         if scaled.ridge.any():
-            shapes = [scaled.ridge > 0]
+            shapes = [np.sign(scaled.ridge)]
             for bound in (scaled.lower, scaled.upper):
                 shapes.append(np.where(scaled.ridge > 0, bound, 0) * scaled.ridge)
         keys = np.column_stack([scaled.row, scaled.target, scaled.E, *shapes]) + 0.0

@@ -117,7 +117,7 @@ class Strategy:
         mostly_linear = np.count_nonzero(~is_piecewise_linear(terms)) < min(few, problem.size)
         if few * (design.width - 1) <= _FEW_ENTRIES and mostly_linear:
             smoothed = smoothed_start(terms, design, problem.floor, limits, x)
-            guess = Iterate(smoothed.u, *np.split(smoothed.x, [design.weights]))
+            guess = Iterate(smoothed.u, smoothed.x[: design.weights], smoothed.x[design.weights :])
             quick = polish(problem, guess, limits, max_steps=8 * few)
             if quick.converged or limits.overrun:
                 yield quick

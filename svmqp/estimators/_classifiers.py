@@ -20,10 +20,10 @@ from svmqp.core import validation
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
-from svmqp.estimators import _labels, _probability
+from svmqp.estimators import _labels
 from svmqp.estimators._base import Estimator, MissedTolerance, Slack, documented, weights
 from svmqp.linalg.arrays import Floats
-from svmqp.multiclass import Predictor, Scheme, Split, voting
+from svmqp.multiclass import Predictor, Scheme, Split, probability, voting
 from svmqp.multiclass.labels import ClassWeight, class_factors
 
 _PARAMETERS = """\
@@ -107,7 +107,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         decisions = self._decisions(X)
         if self._sigmoids is None:
             raise InputError("this model was fitted with probability=False; fit it again.")
-        return _probability.of_classes(decisions, self._sigmoids, self._predictor.sides)
+        return probability.of_classes(decisions, self._sigmoids, self._predictor.sides)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
@@ -140,7 +140,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             return multiclass.assemble_with_unit_margin(fold, solutions)
 
         rng = check_random_state(0 if self.random_state is None else self.random_state)
-        sigmoids = _probability.sigmoids(self._parts, self._predictor, weight, refit, rng)
+        sigmoids = probability.sigmoids(self._parts, self._predictor, weight, refit, rng)
         if any(stopped):
             message = "the fits behind predict_proba were cut short; raise time_limit or max_iter."
             warnings.warn(message, MissedTolerance, stacklevel=3)

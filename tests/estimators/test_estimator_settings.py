@@ -12,7 +12,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 
 import svmqp
-from svmqp.estimators import SVC, SVR, NuSVC, OneClassSVM, _probability
+from svmqp.estimators import SVC, SVR, NuSVC, OneClassSVM
+from svmqp.multiclass import probability
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -144,7 +145,7 @@ def test_probabilities_are_not_fooled_by_a_model_that_memorises():
 def test_coupling_recovers_consistent_probabilities():
     p, pairs = np.array([0.1, 0.2, 0.3, 0.4]), np.transpose(np.triu_indices(4, 1))
     later = p[pairs[:, 1]] / p[pairs].sum(axis=1)
-    assert_allclose(_probability._coupled(later[None], pairs), [p])
+    assert_allclose(probability._coupled(later[None], pairs), [p])
 
 
 @pytest.mark.parametrize(

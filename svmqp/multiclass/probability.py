@@ -8,12 +8,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy import optimize, sparse, special
 
-from svmqp import multiclass
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.feature_space import blocks
 from svmqp.linalg.arrays import Floats, Indices, Mask
-from svmqp.multiclass import Predictor, Split
+from svmqp.multiclass.predictor import Predictor
+from svmqp.multiclass.subproblems import Split, split
 from svmqp.multiclass.voting import Sides
 
 _FOLDS = 5
@@ -39,7 +39,7 @@ def sigmoids(
         rest = Dataset(data.X, data.y, data.kernel, data.sample_weight * (folds != fold))
         with contextlib.suppress(InputError):  # ν can leave its range when rows are taken away
             held = np.flatnonzero(folds == fold)
-            f[held] = refit(multiclass.split(rest, parts.scheme)).decisions(data.X[held])
+            f[held] = refit(split(rest, parts.scheme)).decisions(data.X[held])
     weight = weight * (data.sample_weight > 0)
     return np.array(
         [

@@ -16,11 +16,13 @@ from svmqp.core.errors import InputError
 from svmqp.core.feature_space import Space, centred, uncentred
 from svmqp.core.groups import Groups, groups_of
 from svmqp.core.loss import Loss, PerRow
+from svmqp.display.primal_dual import PrimalAndDual, TermArrays
 from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix, dense, rows_of
 
 #: The `row` of a term that reads no data, such as ε ≥ 0.
 NO_ROW = -1
 _PER_TERM = "row", "target", "offset", "lower", "upper", "ridge", "weight", "E"
+_DISPLAYED = "target", "offset", "lower", "upper", "ridge", "E", "q", "names", "constant", "power"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class Intercept(NamedTuple):
     terms: Mask
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Terms:
     """A model as a sum of losses, each on one linear function of the variables.
 
@@ -53,6 +55,7 @@ class Terms:
 
     w is penalised, and z holds the few variables that are not. L_r is a `Loss`, and t is `target`
     plus `offset`. At the optimum w = Σ u_r φ_row(r). Use `Terms.of` to state a model.
+    Printing it shows both problems, with each loss in its familiar form.
 
     Attributes
     ----------
@@ -129,6 +132,22 @@ class Terms:
 
     def __len__(self) -> int:
         return len(self.row)
+
+    def __repr__(self) -> str:
+        return self._display().text()
+
+    def _repr_latex_(self) -> str:
+        return self._display().latex()
+
+    def _display(self) -> PrimalAndDual:
+        shape = None if self.features is None else self.features.shape
+        arrays = TermArrays(
+            **{name: getattr(self, name) for name in _DISPLAYED},
+            reads_w=self.has_row & (shape is None or shape[1] > 0),
+            blocks=[(block.span, block.multipliers, block.sign) for block in self.blocks],
+            features=shape,
+        )
+        return PrimalAndDual(arrays)
 
     def take(self, positions: Indices) -> Terms:
         """Some of the terms, with the same variables and q."""

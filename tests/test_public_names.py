@@ -22,7 +22,7 @@ NAMES = {
         NAMES Answer Backend CvxpyBackend Task get installed
     """,
     "svmqp.estimators": """
-        SVC SVR NuSVC NuSVR OneClassSVM
+        SVC SVR FormulationClassifier FormulationRegressor NuSVC NuSVR OneClassSVM
     """,
     "svmqp.models": """
         Model train

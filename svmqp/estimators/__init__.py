@@ -1,7 +1,15 @@
-"""scikit-learn's five SVM estimators, solved to a checked optimum. See docs/estimators.md."""
+"""scikit-learn estimators that are solved to a checked optimum. See docs/estimators.md."""
 
-from svmqp.estimators._classifiers import SVC, NuSVC
+from svmqp.estimators._classifiers import SVC, FormulationClassifier, NuSVC
 from svmqp.estimators._one_class import OneClassSVM
-from svmqp.estimators._regressors import SVR, NuSVR
+from svmqp.estimators._regressors import SVR, FormulationRegressor, NuSVR
 
-__all__ = ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"]
+__all__ = [
+    "SVC",
+    "SVR",
+    "FormulationClassifier",
+    "FormulationRegressor",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+]

@@ -1,4 +1,4 @@
-"""SVC and NuSVC."""
+"""The classifiers that take a kernel."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.estimators import _labels
 from svmqp.estimators._base import Estimator, MissedTolerance, Slack, documented, weights
+from svmqp.estimators._given_formulation import GivenFormulation
 from svmqp.linalg.arrays import Floats
 from svmqp.multiclass import Predictor, Scheme, Split, probability, voting
 from svmqp.multiclass.labels import ClassWeight, class_factors
@@ -148,6 +149,26 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
 
 @documented(_PARAMETERS, _ATTRIBUTES)
+@dataclass(repr=False, eq=False)
+class FormulationClassifier(GivenFormulation, Classifier):
+    """Any formulation for two classes, as a classifier for any number of them.
+
+    Parameters
+    ----------
+    formulation : Formulation
+        It is solved for each subproblem, with the labels ±1. Its own parameters are reached as
+        ``formulation__C``, in `set_params` and so in a grid search.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+    """
+
+    formulation: Formulation
+
+
+@documented(_PARAMETERS, _ATTRIBUTES)
 @dataclass(kw_only=True, repr=False, eq=False)
 class SVC(Classifier):
     """The support vector classifier: the formulation (C).
@@ -203,5 +224,5 @@ class NuSVC(Classifier):
             key=lambda part: abs(np.average(part.data.y, weights=part.data.sample_weight)),
         )
         with multiclass.naming(parts, tightest):
-            formulation.band(tightest.data)
+            formulation.terms(tightest.data)
         return super()._solve(parts, start, time_limit)

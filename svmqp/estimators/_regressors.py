@@ -1,4 +1,4 @@
-"""SVR and NuSVR."""
+"""The regressors that take a kernel."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from svmqp import multiclass
 from svmqp.core import validation
 from svmqp.core.formulation import Formulation
 from svmqp.estimators._base import Estimator, Slack, documented, weights
+from svmqp.estimators._given_formulation import GivenFormulation
 from svmqp.linalg.arrays import Floats
 
 
@@ -26,6 +27,26 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
         """f(x) for each row of X. With a precomputed kernel, X is K(new, training)."""
         return self._decisions(X)[:, 0]
+
+
+@documented()
+@dataclass(repr=False, eq=False)
+class FormulationRegressor(GivenFormulation, Regressor):
+    """Any formulation for real targets, as a regressor.
+
+    Parameters
+    ----------
+    formulation : Formulation
+        Its own parameters are reached as ``formulation__C``, in `set_params` and so in a grid
+        search.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+    """
+
+    formulation: Formulation
 
 
 @documented()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -14,7 +13,7 @@ from svmqp.core.band import Band, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
-from svmqp.core.maps import Map, Point, Valued
+from svmqp.core.maps import Duality, Map
 from svmqp.core.terms import Terms
 from svmqp.formulations._pieces import Costs
 from svmqp.formulations.parameters import (
@@ -45,10 +44,6 @@ class BuiltIn(Formulation):
     def power(self) -> float:
         """The power p to which slacks are raised."""
         return 1
-
-    @abstractmethod
-    def dual(self) -> Formulation:
-        """The Lagrangian dual, as a maximisation with the same optimal value."""
 
     def targets(self, data: Dataset) -> Floats:
         return data.signs
@@ -159,12 +154,3 @@ class Dual(Formulation, Generic[_Primal]):
 
     def reduction(self, data: Dataset) -> Map:
         return Duality(self, self.primal)
-
-
-class Duality(Map):
-    """One problem's variables are the other's multipliers, and the optimal values are equal."""
-
-    def forward(self, point: Valued) -> Point:
-        return Point(point.multipliers, point.variables, point.objective)
-
-    backward = forward

@@ -8,8 +8,13 @@ from svmqp.backends.libsvm import Libsvm
 from svmqp.backends.native import Native
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
+from svmqp.core.terms import Terms
+from svmqp.recognition.recognise import RecognisedTerms
 
 __all__ = ["NAMES", "Answer", "Backend", "CvxpyBackend", "Task", "get", "installed"]
+
+#: Past these numbers of variables, recognised terms are a general sparse problem.
+_MOST_UNPENALISED, _MOST_PENALISED = 500, 2_000
 
 _NATIVE = Native()
 _BACKENDS = {
@@ -40,7 +45,23 @@ def get(backend: str | Backend) -> Backend:
 
 def default_for(task: Task) -> Backend:
     """The backend that "auto" stands for."""
-    return solvers.CLARABEL if _NATIVE.objection(task) else _NATIVE
+    if _NATIVE.objection(task):
+        return solvers.CLARABEL
+    if not isinstance(task.terms, RecognisedTerms):
+        return _NATIVE
+    # Raw options that come with a user's own builder are Clarabel's.
+    return _NATIVE if task.options is None and _suits_native(task.terms) else solvers.CLARABEL
+
+
+def _suits_native(terms: Terms) -> bool:
+    """Whether the native backend's dense factors are likely to beat a sparse one of everything."""
+    if len(terms.q) > _MOST_UNPENALISED:
+        return False
+    return (
+        terms.features is None
+        or terms.groups is not None
+        or terms.features.shape[1] <= _MOST_PENALISED
+    )
 
 
 def installed() -> tuple[str, ...]:

@@ -34,6 +34,22 @@ _PASSES = 4
 @np.errstate(all="ignore")
 def residual(point: ConicPoint) -> tuple[float, float]:
     """The user's objective, and the worst of the relative gap and the two relative residuals."""
+    objective = point.problem.value(point.x)
+    return -objective if point.problem.maximised else objective, max(_errors(point))
+
+
+def infeasibility(point: ConicPoint, enough: float) -> float:
+    """The relative primal residual, or a quick bound on it if that is within `enough`."""
+    problem, x = cones.without_infinite_bounds(point.problem), point.x
+    slack = problem.b - problem.A @ x
+    row_terms = abs(problem.A) @ np.abs(x) + np.abs(problem.b)
+    bound = worst_ratio(slack - cones.into_cones(problem, slack), row_terms)
+    return bound if bound <= enough else _errors(point)[1]
+
+
+@np.errstate(all="ignore")
+def _errors(point: ConicPoint) -> tuple[float, float, float]:
+    """The relative gap, primal residual and dual residual."""
     problem, x = cones.without_infinite_bounds(point.problem), point.x
     P, q, A, b = problem.P, problem.q, problem.A, problem.b
     objective = problem.value(x)
@@ -58,12 +74,11 @@ def residual(point: ConicPoint) -> tuple[float, float]:
     # variable's typical size, or before its own square stops it.
     column_allowance = np.nan_to_num(scale / variable_size) + np.sqrt(scale * np.abs(P.diagonal()))
 
-    worst = max(
+    return (
         worst_ratio(np.array([gap]), np.array([scale])),
         worst_ratio(violation, row_terms + row_allowance),
         worst_ratio(gradient, column_terms + column_allowance),
     )
-    return -objective if problem.maximised else objective, worst
 
 
 @np.errstate(all="ignore")

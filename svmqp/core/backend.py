@@ -14,7 +14,7 @@ from svmqp.core.band import Band
 from svmqp.core.conic import ConicPoint, FarkasRay, UnboundedRay
 from svmqp.core.dataset import Dataset
 from svmqp.core.feature_space import Space
-from svmqp.core.formulation import Formulation
+from svmqp.core.formulation import Formulation, author_of, overrides, recognised_terms
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats
 
@@ -41,6 +41,8 @@ class Task:
         K times `start`, where that is known.
     cache : dict or None
         In a sweep, where a backend may keep work for later solves. No answer may depend on it.
+    build_time : float
+        The seconds that it took to find the terms.
     """
 
     formulation: Formulation
@@ -53,6 +55,7 @@ class Task:
     cache: dict[Any, Any] | None = None
     start_values: Floats | None = None
     terms: Terms | None = None
+    build_time: float = 0.0
 
     def __post_init__(self) -> None:
         if self.terms is None and self.band is not None:
@@ -60,8 +63,13 @@ class Task:
 
     @classmethod
     def of(cls, formulation: Formulation, data: Dataset, tol: float, **settings: Any) -> Task:
-        terms, band = formulation.terms(data), formulation.band(data)
-        return cls(formulation, data, band, tol, terms=terms, **settings)
+        started = time.perf_counter()
+        if overrides(formulation, "terms"):
+            terms = formulation.terms(data)
+        else:
+            terms = recognised_terms(author_of(formulation), data, settings.get("cache"))
+        band, seconds = formulation.band(data), time.perf_counter() - started
+        return cls(formulation, data, band, tol, terms=terms, build_time=seconds, **settings)
 
     @cached_property
     def space(self) -> Space:
@@ -102,6 +110,8 @@ class Answer:
     build_time: float = 0.0
     #: A direction along which the dual is claimed to rise for ever, by term or by row.
     ray: Floats | None = None
+    #: The terms that u, w and z are a point of, if they are not the task's.
+    terms: Terms | None = None
     #: For a formulation with no terms: its values by name, and the problem as the solver saw it.
     variables: Mapping[str, Any] = field(default_factory=dict)
     multipliers: Mapping[str, Any] = field(default_factory=dict)

@@ -16,7 +16,7 @@ from svmqp.core import gram, limits, validation
 from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
 from svmqp.core.feature_space import Coordinates, Space, space_of, uncentred
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, kernel_values
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, frozen
 
 
@@ -148,6 +148,22 @@ class Dataset:
         if isinstance(self.space, Coordinates):
             return np.asarray((self.space.points + self.space.origin).T @ coefficients)
         return coefficients
+
+    def features_of(self, X: Matrix) -> Matrix:
+        """The rows that other points would have in `features`."""
+        space, (Phi, pivots) = self.space, self._factor
+        if isinstance(space, Coordinates) and space.linear:
+            return X if space.columns is None else narrowed(X, space.columns)
+        if isinstance(space, Coordinates):
+            points = space.embed(X) + space.origin
+            if pivots is None:
+                return points
+            K = points @ (space.points[pivots] + space.origin).T
+        elif isinstance(self.kernel, Precomputed):
+            K = dense(X[:, pivots])
+        else:
+            K = kernel_values(self.kernel, space.embed(X), space.points[pivots])
+        return linalg.solve_triangular(Phi[pivots], K.T, lower=True).T
 
     @property
     def has_coordinates(self) -> bool:

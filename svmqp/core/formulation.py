@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from svmqp.core import limits
 from svmqp.core.errors import InputError
+from svmqp.core.kernels import Linear
+from svmqp.core.program import Program, as_program
 from svmqp.display.statement import Statement, statement_of
+from svmqp.recognition.recognise import recognise
 
 if TYPE_CHECKING:
     from svmqp.core.band import Band, Symbols
     from svmqp.core.dataset import Dataset
-    from svmqp.core.program import Program
     from svmqp.core.terms import Terms
-    from svmqp.linalg.arrays import Floats
+    from svmqp.linalg.arrays import Floats, Matrix
 
 
 class Formulation(ABC):
@@ -32,7 +39,7 @@ class Formulation(ABC):
         if len(builders) < 2:
             return
         newer = cls.__mro__[: cls.__mro__.index(builders[1])]
-        for name in ("terms", "band", "symbols", "dual", "as_regression"):
+        for name in ("terms", "name_variables", "band", "symbols", "dual", "as_regression"):
             if hasattr(cls, name) and not any(name in vars(kind) for kind in newer):
                 setattr(cls, name, getattr(Formulation, name, _refuse_partner))
 
@@ -58,14 +65,33 @@ class Formulation(ABC):
         """State the problem, with `data.features` in the place of X."""
 
     def terms(self, data: Dataset) -> Terms | None:
-        """The same problem in normal form, which the native backend solves at any size."""
+        """The same problem in normal form; None if it is not a quadratic or linear program.
+
+        By default the terms are recognised in what `build` returns. State them with `Terms.of`, and
+        the native backend needs neither CVXPY nor a factor of the kernel, at any size.
+        """
+        return recognised_terms(self, data)
+
+    def name_variables(
+        self, data: Dataset, w: Floats | None, z: Floats, u: Floats
+    ) -> Mapping[str, Any] | None:
+        """The builder's variables by name, at a point of the terms that you state.
+
+        Override this if they are not simply w and `Terms.names`, as when the weights lie in z.
+        `w` is along `Terms.features`. If there are none, it is `Solution.w`.
+        """
         return None
+
+    def decision_values(self, variables: Mapping[str, Any], features: Matrix) -> Floats:
+        """f for each row of `features`, which stands for X as in `build`. By default, w·φ + b.
+
+        If f is linear in φ, a model file can hold it without this code.
+        """
+        return np.asarray(features @ np.ravel(variables["w"]) + np.sum(variables.get("b", 0.0)))
 
     def dual(self) -> Formulation:
         """The Lagrangian dual, as a formulation with the same optimal value."""
-        raise InputError(
-            f"{self.label} has a builder of its own, and no dual; give it a dual method."
-        )
+        return DerivedDual(self)
 
     def band(self, data: Dataset) -> Band | None:
         """For a backend's use, the terms as lo ≤ f ≤ hi. Only the built-in forms have one."""
@@ -85,6 +111,73 @@ class Formulation(ABC):
         `compare` follows these maps from both sides, until the two chains meet.
         """
         return None
+
+
+@dataclass(frozen=True, repr=False)
+class DerivedDual(Formulation):
+    """The dual of `primal`'s terms, or if it has none, of its standard conic form.
+
+    A solution's variables are the primal's multipliers, together with the builder's own: ``u`` for
+    terms, and ``y`` for a standard form. Its multipliers are the primal's variables.
+    """
+
+    primal: Formulation
+
+    def __repr__(self) -> str:
+        return f"{self.primal!r}.dual()"
+
+    @property
+    def label(self) -> str:
+        return f"{self.primal.label}.dual()"
+
+    @property
+    def is_dual(self) -> bool:
+        return True
+
+    def build(self, data: Dataset) -> Program:
+        from svmqp.recognition.programs import ConicDual, TermsDual  # these import CVXPY
+        from svmqp.recognition.standard_form import StandardForm
+
+        terms = self.terms(data)
+        if terms is not None:
+            return TermsDual(terms, data).program
+        problem = program_of(self.primal, data).problem
+        return ConicDual(StandardForm(problem, self.primal.label).conic).program
+
+    def terms(self, data: Dataset) -> Terms | None:
+        return self.primal.terms(data)
+
+    def dual(self) -> Formulation:
+        return self.primal
+
+    def targets(self, data: Dataset) -> Floats | None:
+        return self.primal.targets(data)
+
+
+def recognised_terms(
+    formulation: Formulation, data: Dataset, cache: dict[Any, Any] | None = None
+) -> Terms | None:
+    """The terms in the formulation's builder. In a sweep, `cache` keeps CVXPY's work."""
+    if data.X.size > limits.MAX_CVXPY_ENTRIES and isinstance(data.kernel, Linear):
+        raise InputError(
+            f"X has {data.X.size:,} entries, and CVXPY's limit is {limits.MAX_CVXPY_ENTRIES:,}; "
+            f"give {formulation.label} a terms method."
+        )
+    return recognise(program_of(formulation, data), data, formulation.label, cache)
+
+
+def author_of(formulation: Formulation) -> Formulation:
+    """The formulation whose methods describe the problem: for a derived dual, its primal."""
+    return formulation.primal if isinstance(formulation, DerivedDual) else formulation
+
+
+def overrides(formulation: Formulation, method: str) -> bool:
+    return getattr(type(author_of(formulation)), method) is not getattr(Formulation, method)
+
+
+def program_of(formulation: Formulation, data: Dataset) -> Program:
+    """Call `build`, and accept anything that it may return."""
+    return as_program(formulation.build(data), formulation.label)
 
 
 def _refuse_partner(formulation: Formulation, *_: object, **__: object) -> Formulation:

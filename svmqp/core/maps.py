@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
-from svmqp.core.formulation import Formulation
+from svmqp.core.formulation import DerivedDual, Formulation
 
 Values = Mapping[str, Any]
 
@@ -127,6 +127,15 @@ class _Derived(Map):
         return _through(self.backwards, point)
 
 
+class Duality(Map):
+    """One problem's variables are the other's multipliers, and the optimal values are equal."""
+
+    def forward(self, point: Valued) -> Point:
+        return Point(point.multipliers, point.variables, point.objective)
+
+    backward = forward
+
+
 def find_map(source: Formulation, target: Formulation, data: Dataset) -> Map:
     """The map from `source` to `target`, through the first formulation that both reduce to.
 
@@ -164,13 +173,20 @@ def descents(formulation: Formulation, data: Dataset) -> tuple[list[Map], str | 
     """The maps from `formulation` to itself and to all it reduces to, and why they stop early."""
     maps = [Map(formulation, formulation)]
     try:
-        while (step := maps[-1].target.reduction(data)) is not None:
+        while (step := _reduction(maps[-1].target, data)) is not None:
             maps.append(maps[-1].then(step))
             if len(maps) > _LONGEST_CHAIN:
                 raise InputError(f"the reductions of {formulation.label} go round in a circle.")
     except InputError as error:
         return maps, str(error)
     return maps, None
+
+
+def _reduction(formulation: Formulation, data: Dataset) -> Map | None:
+    if isinstance(formulation, DerivedDual):
+        return Duality(formulation, formulation.primal)
+    step: Map | None = formulation.reduction(data)
+    return step
 
 
 def _through(steps: tuple[Callable[[Valued], Point], ...], point: Valued) -> Point:

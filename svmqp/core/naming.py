@@ -45,10 +45,13 @@ def u_from_names(terms: Terms, values: Mapping[str, Any]) -> Floats:
         for name, part in zip(block.multipliers, (1, -1), strict=False):
             given = np.ravel(values[name])
             u[block.span] += part * block.sign * (given if len(given) == len(rows) else given[rows])
-    return terms.completed(u)
+    return terms.completed(u / abs(terms.scale))
 
 
 def _on_all_rows(terms: Terms, block: Block, values: Floats, rows: int) -> Floats:
+    """With `features` of their own, the terms have no rows of the data, and keep their order."""
+    if terms.features is not None or not terms.has_row[block.span].all():
+        return np.asarray(block.sign * values[block.span] + 0.0)
     result = np.zeros(rows)
     result[terms.row[block.span]] = block.sign * values[block.span]
     return result + 0.0  # which turns −0 into 0

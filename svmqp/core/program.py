@@ -11,9 +11,6 @@ from svmqp.core.errors import InputError
 if TYPE_CHECKING:
     import cvxpy as cp
 
-    from svmqp.core.dataset import Dataset
-    from svmqp.core.formulation import Formulation
-
 
 @dataclass(frozen=True, init=False, eq=False)
 class Program:
@@ -62,12 +59,16 @@ class Program:
     def variables(self) -> Mapping[str, cp.Variable]:
         return {variable.name(): variable for variable in self.problem.variables()}
 
+    def values(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The variables' values and the constraints' multipliers, by name."""
+        variables = {name: variable.value for name, variable in self.variables.items()}
+        return variables, {name: rule.dual_value for name, rule in self.constraints.items()}
 
-def program_of(formulation: Formulation, data: Dataset) -> Program:
-    """Call `build`, which may also return a `cvxpy.Problem` or an (objective, constraints) pair."""
+
+def as_program(built: Any, label: str) -> Program:
+    """What `build` returned, which may also be a `cvxpy.Problem` or (objective, constraints)."""
     import cvxpy as cp
 
-    built: Any = formulation.build(data)
     if isinstance(built, Program):
         return built
     if isinstance(built, cp.Problem):
@@ -75,7 +76,7 @@ def program_of(formulation: Formulation, data: Dataset) -> Program:
     if isinstance(built, tuple) and len(built) == 2:
         return Program(*built)
     raise InputError(
-        f"{formulation.label}.build returned {type(built).__name__}; "
+        f"{label}.build returned {type(built).__name__}; "
         "return svmqp.Program(objective, name=constraint, ...)."
     )
 

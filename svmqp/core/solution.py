@@ -12,8 +12,9 @@ import numpy as np
 from svmqp.core import validation
 from svmqp.core.dataset import Dataset, describe_data
 from svmqp.core.errors import InputError
-from svmqp.core.formulation import Formulation
+from svmqp.core.formulation import Formulation, author_of, overrides
 from svmqp.core.frozen import freeze
+from svmqp.core.terms import Terms
 from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary, figure
 from svmqp.linalg.arrays import Floats, Indices, frozen
@@ -38,6 +39,22 @@ class DecisionFunction:
 
     def __post_init__(self) -> None:
         frozen(self.vector), frozen(self.fitted)
+
+
+@dataclass(frozen=True, eq=False)
+class TermsPoint:
+    """The terms that a solution was checked in, and the point of them that was checked."""
+
+    terms: Terms
+    #: A vector of ``terms.space(data)``.
+    w: Floats
+    #: About the true origin.
+    z: Floats
+    u: Floats
+    #: A bound on the distance from w to the optimum of the terms.
+    w_error: float
+    #: P − D in the formulation's units, which bounds the error in its objective.
+    value_error: float
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -98,6 +115,7 @@ class Solution(Displayed):
     iterations: int
     timings: Mapping[str, float]
     _model: DecisionFunction | None = None
+    _point: TermsPoint | None = None
 
     def __post_init__(self) -> None:
         self.__setstate__(vars(self))
@@ -136,9 +154,9 @@ class Solution(Displayed):
         facts = {"Data": describe_data(self.data)}
         if has_model(self):
             low, high = self.b_interval
-            b = f"{self.b:.8g}" + f", or any in [{low:.8g}, {high:.8g}]" * (
-                high - low > self._b_blur
-            )
+            b = f"{self.b:.8g}"
+            if high - low > self._b_blur:
+                b += f", or any in [{low:.8g}, {high:.8g}]"
             facts |= {"Objective": f"{self.objective:.12g} (gap {figure(self.gap)})", "b": b}
             named = {**self.variables, **self.multipliers}
             for name, symbol in (("rho", "ρ"), ("epsilon", "ε")):
@@ -148,9 +166,12 @@ class Solution(Displayed):
             if math.isfinite(self.w_error):
                 facts["‖w‖"] += f" (w is within {figure(self.w_error)} of the optimum)"
         elif math.isfinite(self.objective):
-            facts["Objective"] = f"{self.objective:.12g} (residual {figure(self.gap)})"
+            measure = "residual" if self._point is None else "gap"
+            facts["Objective"] = f"{self.objective:.12g} ({measure} {figure(self.gap)})"
         if self.w is not None:
-            facts["w"] = " ".join(f"{v:.6g}" for v in self.w[:6]) + " …" * (len(self.w) > 6)
+            facts["w"] = " ".join(f"{v:.6g}" for v in self.w[:6])
+            if len(self.w) > 6:
+                facts["w"] += " …"
         if self.dual_coef is not None:
             facts["Support"] = f"{len(self.support):,} of {len(self.data):,} rows"
         facts["Backend"] = (
@@ -173,16 +194,35 @@ class Solution(Displayed):
 
     def decision_function(self, X: Any) -> Floats:
         """f(x) for each row of X. With a precomputed kernel, X is K(new, training)."""
-        model = model_of(self)
         points = validation.points("X", X, self.data.X.shape[1], self.data.feature_names)
+        is_its_own = overrides(self.formulation, "decision_values") and bool(self.variables)
+        if is_its_own and not has_model(self):  # it is not linear in φ
+            features = self.data.features_of(points)
+            return author_of(self.formulation).decision_values(primal_values(self), features)
+        model = model_of(self)
         return self.data.space.evaluate(model.vector, points) + model.intercept
+
+
+def primal_values(solution: Solution) -> Mapping[str, Any]:
+    """The primal's variables, which for a dual are its multipliers."""
+    return solution.multipliers if solution.formulation.is_dual else solution.variables
+
+
+def terms_point(solution: Solution) -> TermsPoint | None:
+    """None if the solution has no point, or was checked in conic form. Nothing is recomputed."""
+    return solution._point
 
 
 def model_of(solution: Solution) -> DecisionFunction:
     if solution._model is None:
         why = solution.reason
         if solution.variables:
-            why = "its problem has no variable named w, one for each column of data.features."
+            why = (
+                "its problem has no variable named w, one for each column of data.features; "
+                "name it so, or give the formulation a decision_values method."
+            )
+            if overrides(solution.formulation, "decision_values"):
+                why = "its decision_values are not one linear function of the features."
         raise InputError(f"{solution.formulation.label} has no decision function: {why}")
     return solution._model
 

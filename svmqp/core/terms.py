@@ -69,6 +69,8 @@ class Terms:
         See `Loss`.
     features : ndarray or sparse matrix, optional
         The rows φ, where they are not those of the data.
+    scale : float
+        The formulation's objective over this one. It is negative if the two have opposite senses.
     """
 
     row: Indices
@@ -85,6 +87,7 @@ class Terms:
     power: float = 2.0
     blocks: tuple[Block, ...] = ()
     features: Matrix | None = None
+    scale: float = 1.0
 
     @classmethod
     def of(

@@ -14,6 +14,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.reductions.cvx_attr2constr import CvxAttr2Constr
 from cvxpy.reductions.solution import Solution
 from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
 from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
@@ -28,8 +29,9 @@ class StandardFormInterface(ConicSolver):  # type: ignore[misc]
     """A solver's interface that receives the standard form, and solves nothing.
 
     To make a solver of it, override `name` and `solve_via_data`. The latter finds a `ConicProblem`
-    in ``data["problem"]``, and returns a dict with a CVXPY ``"status"``. If it has a point, it adds
-    ``"x"``, ``"y"`` and the objective's ``"value"``. It may add statistics as ``"attr"``.
+    in ``data["problem"]``, and the number of rows in each of its constraints in ``data["sizes"]``.
+    It returns a dict with a CVXPY ``"status"``. If it has a point, it adds ``"x"``, ``"y"`` and the
+    objective's ``"value"``. It may add statistics as ``"attr"``.
     """
 
     SUPPORTED_CONSTRAINTS = (cp.Zero, cp.NonNeg, cp.SOC, cp.ExpCone)
@@ -50,6 +52,7 @@ class StandardFormInterface(ConicSolver):  # type: ignore[misc]
     def apply(self, problem: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         data, inverse = super().apply(problem)
         data["problem"] = read_problem(self, data, inverse)
+        data["sizes"] = [constraint.size for constraint in _constraints(inverse)]
         return data, inverse
 
     def solve_via_data(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
@@ -98,6 +101,25 @@ def read_point(interface: Any, result: Any, inverse: Any) -> tuple[Floats, Float
     (x,) = solution.primal_vars.values()
     blocks = [np.ravel(solution.dual_vars[constraint.id]) for constraint in _constraints(inverse)]
     return np.ravel(x), np.concatenate([np.zeros(0), *blocks])
+
+
+def unprojected(chain: Any, result: Mapping[str, Any], inverses: Any) -> Solution:
+    """As ``chain.invert``, but a variable with bounds keeps its value even if that is outside."""
+    solution: Any = result
+    for reduction, inverse in reversed(list(zip(chain.reductions, inverses, strict=True))):
+        values, solution = getattr(solution, "primal_vars", {}), reduction.invert(solution, inverse)
+        if isinstance(reduction, CvxAttr2Constr) and inverse:
+            stand_ins = inverse[0].items()
+            solution.primal_vars |= {
+                key: values[new.id] for key, new in stand_ins if new.id in values
+            }
+    return solution
+
+
+def takes_squares(solver: str) -> bool:
+    """Whether the named solver takes a quadratic objective as it is, and not as a cone."""
+    conic = SOLVER_MAP_CONIC.get(solver)
+    return solver in SOLVER_MAP_QP or (conic is not None and bool(conic.supports_quad_obj()))
 
 
 def interface_for(solver: str, problem: cp.Problem) -> Any:

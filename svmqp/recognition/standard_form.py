@@ -5,7 +5,7 @@ Importing this module imports CVXPY, which is slow.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,8 +15,19 @@ import numpy as np
 
 from svmqp.core.conic import ConicPoint, ConicProblem
 from svmqp.core.errors import InputError
-from svmqp.linalg.arrays import Floats
-from svmqp.recognition.cvxpy_interface import StandardFormInterface, read_point, read_problem
+from svmqp.core.program import Program
+from svmqp.linalg.arrays import Floats, Indices
+from svmqp.recognition.cvxpy_interface import (
+    StandardFormInterface,
+    read_point,
+    read_problem,
+    unprojected,
+)
+from svmqp.recognition.reuse import prepared
+
+
+class UnknownCone(InputError):
+    """The problem needs a cone that `ConicProblem` cannot hold."""
 
 
 def _require_standard_form(problem: cp.Problem, label: str) -> None:
@@ -66,7 +77,9 @@ class Compilation:
     @cached_property
     def conic(self) -> ConicProblem:
         """The problem as the solver sees it."""
-        conic = read_problem(self.chain.solver, self.data, self.inverse[-1])
+        conic = self.data.get("problem") or read_problem(
+            self.chain.solver, self.data, self.inverse[-1]
+        )
         return replace(conic, maximised=isinstance(self.problem.objective, cp.Maximize))
 
     def solve(self, options: Mapping[str, Any]) -> Any:
@@ -100,11 +113,20 @@ class StandardForm(Compilation):
     A quadratic objective stays quadratic, and the variables' bounds become rows.
     """
 
-    def __init__(self, problem: cp.Problem, label: str = "the problem") -> None:
+    def __init__(
+        self,
+        problem: cp.Problem,
+        label: str = "the problem",
+        *,
+        interface: StandardFormInterface | None = None,
+        reusable: bool = False,
+    ) -> None:
         try:
-            super().__init__(problem, StandardFormInterface(), label)
+            super().__init__(
+                problem, interface or StandardFormInterface(), label, reusable=reusable
+            )
         except cp.SolverError:
-            raise InputError(
+            raise UnknownCone(
                 f"{label} needs a cone that svmqp cannot check; "
                 "write it with linear, second-order and exponential cones."
             ) from None
@@ -112,3 +134,41 @@ class StandardForm(Compilation):
     def restore(self, x: Floats, y: Floats) -> None:
         """From a point of `conic`, set each variable's `value` and constraint's `dual_value`."""
         self.unpack({"status": cp.OPTIMAL, "x": x, "y": y, "value": self.conic.value(x)})
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of rows in each constraint of `conic`."""
+        return list(self.data["sizes"])
+
+    def columns_of(self, variables: Iterable[cp.Variable]) -> list[Indices]:
+        """The columns of `conic` that hold each variable."""
+        values = self._indices.primal_vars
+        found = [np.ravel(values.get(variable.id, ()), order="F") for variable in variables]
+        return [columns.astype(np.intp) for columns in found]
+
+    def blocks_of(self, constraints: Iterable[cp.Constraint]) -> list[int | None]:
+        """The place in `sizes` of each constraint."""
+        values = self._indices.dual_vars or {}
+        found = [np.ravel(values.get(constraint.id, ())) for constraint in constraints]
+        return [int(abs(blocks[0])) if len(blocks) else None for blocks in found]
+
+    @cached_property
+    def _indices(self) -> Any:
+        """CVXPY does not say where it put things, so send it the indices as if they were values."""
+        x = np.arange(len(self.conic.q), dtype=np.float64)
+        y = np.repeat(np.arange(len(self.sizes), dtype=np.float64), self.sizes)
+        result = {"status": cp.OPTIMAL, "x": x, "y": y, "value": 0.0}
+        return unprojected(self.chain, result, self.inverse)
+
+
+def standard_form_of(
+    program: Program, label: str, cache: dict[Any, Any] | None
+) -> tuple[Program, StandardForm | None]:
+    """The program that will receive the values, and its standard form if svmqp knows its cones."""
+    ready = prepared(program, lambda problem: (problem, StandardFormInterface()), "terms", cache)
+    try:
+        reusable = ready.parameters is not None
+        standard = StandardForm(ready.problem, label, interface=ready.interface, reusable=reusable)
+    except UnknownCone:
+        return program, None
+    return ready.program, standard

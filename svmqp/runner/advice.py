@@ -25,7 +25,7 @@ def optimal(task: Task, solution: Solution, bound: GapBound) -> str:
             return "w = 0 is optimal, so there is no classifier"
         return no_margin(nu, bound.pair.terms, task.data, task.seconds_left)
     reason = f"the gap, {bound.gap:.1e}, is within {task.tol:g}"
-    if solution.w is None and (error := _expansion_error(bound)):
+    if solution.w is None and solution.dual_coef is not None and (error := _expansion_error(bound)):
         reason += (
             f"; but in float64 dual_coef and b give f only to about {error:.0e}, so predict with "
             "decision_function, or scale the features"
@@ -64,7 +64,16 @@ def no_point(task: Task, backend: str, answer: Answer) -> str:
     return f"{backend} ended with {answer.status!r} and no usable point; {remedy}"
 
 
-def infeasible(task: Task) -> str:
+def not_restored(task: Task, solution: Solution) -> str:
+    return (
+        f"the point is optimal for the terms, but in the problem as written it is off by "
+        f"{solution.gap:.1e}, above {task.tol:g}; {_easier(task)}, or accept a larger tol"
+    )
+
+
+def infeasible(task: Task, is_dual: bool) -> str:
+    if task.band is None and is_dual:
+        return "the objective improves without end, since its dual has no feasible point"
     if task.band is None:
         return "no point meets all the constraints; relax one of them"
     if np.isinf(task.band.hi - task.band.lo).all():

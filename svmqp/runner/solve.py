@@ -13,14 +13,17 @@ from typing import Any
 import numpy as np
 
 from svmqp import backends
+from svmqp.backends.cvxpy.rays import RaySearch
+from svmqp.backends.cvxpy.solvers import CLARABEL
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, NoMargin, Notice
-from svmqp.core.formulation import Formulation
-from svmqp.core.solution import Solution, model_of
+from svmqp.core.formulation import Formulation, overrides
+from svmqp.core.solution import Solution, model_of, terms_point
 from svmqp.core.terms import Terms
 from svmqp.linalg import threads
+from svmqp.recognition.recognise import RecognisedTerms
 from svmqp.runner.verify import verify
 
 _SETTLED = {"optimal", "infeasible", "unbounded"}
@@ -42,8 +45,9 @@ def solve(
     Parameters
     ----------
     backend : str or Backend
-        "auto" is native for a built-in formulation with linear or squared slack, and otherwise
-        Clarabel. A CVXPY backend solves the problem as written.
+        "auto" is native where the formulation has terms that suit it, and otherwise Clarabel.
+        For terms that were recognised, Clarabel also takes over if `options` are given, or if
+        native falls short. A CVXPY backend solves the problem as written.
     tol : float
         The relative duality gap to reach. A backend that misses it is tightened and run again.
     time_limit : float, optional
@@ -79,7 +83,7 @@ def solve(
         message = f"{solver.name} cannot start from a given point, so start is ignored."
         warnings.warn(message, Notice, stacklevel=2)
     with threads.limited(validation.n_jobs(n_jobs)):
-        solution = run(task, solver)
+        solution = run(task, solver, automatic=backend == "auto")
     if solution.witness is not None and solution.status == "optimal":
         warnings.warn(f"{solution.reason}.", NoMargin, stacklevel=2)
     return solution
@@ -93,20 +97,31 @@ def backend_for(task: Task, backend: str | Backend) -> Backend:
     return solver
 
 
-def run(task: Task, solver: Backend) -> Solution:
-    """Solve a task whose arguments have been checked."""
+def run(task: Task, solver: Backend, *, automatic: bool = False) -> Solution:
+    """Solve a task whose arguments have been checked. `automatic` lets another backend step in."""
     best = _best(task, solver)
-    if best.status in _SETTLED or task.terms is None or not _may_need_witness(task.terms):
+    if best.status in _SETTLED or task.terms is None:
         return best
     # A solver's word for infeasibility, or for w = 0, proves nothing, and its silence no more.
+    for searcher in _witness_searchers(task, task.terms, solver, best):
+        search = _best(replace(task, options=None), searcher)
+        if search.witness is not None:
+            own = ("backend", "backend_status", "options", "iterations", "timings")
+            return replace(search, **{name: getattr(best, name) for name in own})
+    may_step_in = automatic and isinstance(task.terms, RecognisedTerms) and task.seconds_left > 0
+    if may_step_in and solver is not CLARABEL:
+        second = _best(task, CLARABEL)
+        return second if second.gap < best.gap else best
+    return best
+
+
+def _witness_searchers(task: Task, terms: Terms, solver: Backend, best: Solution) -> list[Backend]:
+    """The backends that might show why `solver` did not reach an optimum."""
+    if isinstance(terms, RecognisedTerms):
+        stopped_as_asked = task.options is not None and math.isfinite(best.gap)
+        return [] if stopped_as_asked else [RaySearch(terms.reduction.conic)]
     default = backends.default_for(task)
-    if default is solver:
-        return best
-    search = _best(replace(task, options=None), default)
-    if search.witness is None:
-        return best
-    own = ("backend", "backend_status", "options", "iterations", "timings")
-    return replace(search, **{name: getattr(best, name) for name in own})
+    return [default] if default is not solver and _may_need_witness(terms) else []
 
 
 def _may_need_witness(terms: Terms) -> bool:
@@ -140,7 +155,8 @@ def _first_settled(task: Task, backend: Backend) -> Solution:
             break
     best = best or verify(task, backend.name, Answer(status="no answer", outcome="failed"))
     spent = time.perf_counter() - started
-    return replace(best, timings={"build": build, "solve": spent - build - check, "check": check})
+    timings = {"build": task.build_time + build, "solve": spent - build - check, "check": check}
+    return replace(best, timings=timings)
 
 
 def started_from(start: Solution, task: Task) -> Task:
@@ -155,15 +171,20 @@ def started_from(start: Solution, task: Task) -> Task:
     factor = _conversion(start, task.terms)
     if factor is None or start.dual_coef is None:
         return task
-    model, same = model_of(start), start.data.space is data.space
-    values = factor * (model.fitted - model.intercept) if same else None
+    values = None
+    if start.data.space is data.space and not overrides(start.formulation, "decision_values"):
+        model = model_of(start)
+        values = factor * (model.fitted - model.intercept)
     return replace(task, start=factor * start.dual_coef, start_values=values)
 
 
 def _conversion(start: Solution, new: Terms | None) -> float | None:
     """What takes coefficients to the new terms' units, with those at a bound kept at the bound."""
-    old = start.formulation.terms(start.data)
-    if start.dual_coef is None or new is None or old is None or old.trivial:
+    point = terms_point(start)
+    if start.dual_coef is None or new is None or point is None:
+        return None
+    old = point.terms
+    if old.trivial or new.features is not None:
         return None
     old_cost, new_cost = _largest_cost(old), _largest_cost(new)
     by_cost = new_cost / old_cost if old_cost and new_cost else None

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from svmqp.checks import products
 from svmqp.checks.gap import GapBound, gap_bound
 from svmqp.checks.witness import witness
-from svmqp.core import limits
 from svmqp.core.backend import Answer, Task
-from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
-from svmqp.core.feature_space import Coordinates
+from svmqp.core.formulation import DerivedDual, author_of
 from svmqp.core.naming import named_multipliers, named_slacks
-from svmqp.core.solution import DecisionFunction, Solution
+from svmqp.core.solution import Solution, TermsPoint
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats, frozen
+from svmqp.recognition.recognise import RecognisedTerms
 from svmqp.runner import advice
+from svmqp.runner.prediction import padded_weights, with_decision_function
+from svmqp.runner.restore import restored
 from svmqp.runner.verify_conic import verify_conic
+
+Values: TypeAlias = dict[str, Any]
 
 
 def verify(task: Task, backend: str, answer: Answer) -> Solution:
@@ -37,14 +39,21 @@ def verify(task: Task, backend: str, answer: Answer) -> Solution:
         iterations=answer.iterations,
         timings={},
     )
+    if answer.terms is not None:
+        task = replace(task, terms=answer.terms)
+    solution = None
+    if task.terms is not None:
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            if answer.ray is not None:
+                solution = _by_witness(unchecked, task, task.terms, answer.ray)
+            else:
+                solution = _by_gap(unchecked, task, task.terms, answer)
+    if solution is not None:
+        return solution
+    # Where recognised terms give no feasible dual point, the residuals are still evidence.
     if task.terms is None or answer.conic is not None or answer.conic_ray is not None:
-        return _with_decision_function(verify_conic(unchecked, answer))
-    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        if answer.ray is not None:
-            solution = _by_witness(unchecked, task, task.terms, answer.ray)
-        else:
-            solution = _by_gap(unchecked, task, task.terms, answer)
-    return solution or replace(unchecked, reason=advice.no_point(task, backend, answer))
+        return with_decision_function(verify_conic(unchecked, answer))
+    return replace(unchecked, reason=advice.no_point(task, backend, answer))
 
 
 def _by_witness(unchecked: Solution, task: Task, terms: Terms, ray: Floats) -> Solution | None:
@@ -55,13 +64,21 @@ def _by_witness(unchecked: Solution, task: Task, terms: Terms, ray: Floats) -> S
     found = witness(terms, task.space, ray)
     if found is None:
         return None
+    reads_data = terms.features is None and not found[~terms.has_row].any()
     return replace(
         unchecked,
-        status="unbounded" if task.formulation.is_dual else "infeasible",
-        reason=advice.infeasible(task),
-        objective=math.inf,
-        witness=terms.by_row(found, len(task.space.diagonal)),
+        status="unbounded" if _is_dual_of(task, terms) else "infeasible",
+        reason=advice.infeasible(task, _is_dual_of(task, terms)),
+        objective=math.copysign(math.inf, terms.scale),
+        witness=terms.by_row(found, len(task.data)) if reads_data else found,
     )
+
+
+def _is_dual_of(task: Task, terms: Terms) -> bool:
+    """Whether the formulation is the dual of the terms, and not their primal."""
+    if isinstance(terms, RecognisedTerms):
+        return terms.reduction.dualised != isinstance(task.formulation, DerivedDual)
+    return task.formulation.is_dual
 
 
 def _by_gap(unchecked: Solution, task: Task, terms: Terms, answer: Answer) -> Solution | None:
@@ -78,9 +95,11 @@ def _by_gap(unchecked: Solution, task: Task, terms: Terms, answer: Answer) -> So
     if bound is None or not math.isfinite(bound.gap):
         return None
 
-    solution = _with_values(unchecked, bound)
+    solution = _with_values(unchecked, task, terms, bound)
     if solution.gap <= task.tol:
         return replace(solution, status="optimal", reason=advice.optimal(task, solution, bound))
+    if bound.gap <= task.tol:
+        return replace(solution, status="inaccurate", reason=advice.not_restored(task, solution))
     return replace(
         solution,
         status="limit" if answer.outcome == "limit" else "inaccurate",
@@ -97,73 +116,57 @@ def _usable(backend: str, name: str, values: Any, size: int) -> Floats | None:
     return array if (np.abs(array) < 1e100).all() else None
 
 
-def _with_values(unchecked: Solution, bound: GapBound) -> Solution:
-    """The checked point, in the formulation's own names."""
-    data, is_dual = unchecked.data, unchecked.formulation.is_dual
-    pair, point, terms = bound.pair, bound.point, bound.pair.terms
-    model = _decision_function(data, bound)
-    w, rows = _weights(data, model.vector), len(pair.coefficients)
+def _with_values(unchecked: Solution, task: Task, terms: Terms, bound: GapBound) -> Solution:
+    """The checked point, in the formulation's own names and units."""
+    pair, point = bound.pair, bound.point
+    objective = terms.scale * (pair.dual_value if _is_dual_of(task, terms) else point.value)
+    gap, w_error = bound.gap, bound.w_error
+    if isinstance(terms, RecognisedTerms):
+        primal, dual, value, error = restored(task, terms, bound)
+        gap, swapped = max(gap, error), isinstance(task.formulation, DerivedDual)
+        objective = objective if swapped else value
+        w_error = w_error if terms.bounds_w else math.inf
+        terms = terms.plain()
+    else:
+        primal, dual = _stated_values(task, terms, bound)
+        swapped = task.formulation.is_dual
+        if "w" in primal and not _is_penalised(primal["w"], terms, bound):
+            w_error = math.inf
+    if isinstance(task.formulation, DerivedDual):
+        dual = {"u": frozen(pair.u), **dual}
 
-    primal: dict[str, Any] = {} if w is None else {"w": w}
-    if terms.intercept:
-        primal["b"] = model.b
-    primal |= dict(zip(terms.names, (point.z + 0.0).tolist(), strict=True))
-    primal |= named_slacks(terms, point.s, rows)
-    dual = named_multipliers(terms, pair.u, rows)
-    below, above = bound.leeway
-    if terms.intercept and terms.intercept.sign < 0:
-        below, above = above, below
-    return replace(
+    has_coefficients = terms.features is None
+    value_error = abs(terms.scale) * max(gap * bound.size, pair.safe_difference(point))
+    solution = replace(
         unchecked,
-        objective=pair.dual_value if is_dual else point.value,
-        gap=bound.gap,
-        w=w,
-        w_error=bound.w_error,
-        b=model.b,
-        b_interval=(model.b - below, model.b + above),
+        objective=objective,
+        gap=gap,
+        w_error=w_error,
         witness=pair.coefficients if bound.no_margin else None,
-        dual_coef=frozen(pair.coefficients),
-        variables=dual if is_dual else primal,
-        multipliers=primal if is_dual else dual,
-        _model=model,
+        dual_coef=frozen(pair.coefficients) if has_coefficients else None,
+        variables=dual if swapped else primal,
+        multipliers=primal if swapped else dual,
+        _point=TermsPoint(terms, point.w.entries, point.z, pair.u, bound.w_error, value_error),
     )
+    return with_decision_function(solution, bound)
 
 
-def _decision_function(data: Dataset, bound: GapBound) -> DecisionFunction:
-    terms, point, w = bound.pair.terms, bound.point, bound.point.w
-    b = in_space = 0.0
-    if terms.intercept:
-        column, sign, _ = terms.intercept
-        b = float(sign * point.z[column]) + 0.0
-        in_space = float(terms.centre + sign * point.centred_z[column])
-    fitted, intercept = w.g + in_space, in_space
-    if bound.pair.space is not data.space:  # it was checked about the true origin
-        intercept += products.at_origin(data.space, w)
-    return DecisionFunction(w.entries, intercept, b, fitted, math.sqrt(w.squared_norm))
+def _stated_values(task: Task, terms: Terms, bound: GapBound) -> tuple[Values, Values]:
+    """The primal's variables and multipliers, under the names that the terms give them."""
+    data, point, u = task.data, bound.point, bound.pair.u
+    w = padded_weights(data, point.w.entries) if terms.features is None else point.w.entries
+    primal = author_of(task.formulation).name_variables(data, w, point.z, u)
+    if primal is None:
+        primal = {} if w is None else {"w": w}
+        if terms.intercept:
+            primal["b"] = float(terms.intercept.sign * point.z[terms.intercept.column]) + 0.0
+        primal |= dict(zip(terms.names, (point.z + 0.0).tolist(), strict=True))
+    slacks = named_slacks(terms, point.s, len(data))
+    return {**primal, **slacks}, named_multipliers(terms, abs(terms.scale) * u, len(data))
 
 
-def _with_decision_function(solution: Solution) -> Solution:
-    """Let a solution that was checked in conic form predict, if it has variables named w and b."""
-    data, w, b = solution.data, solution.variables.get("w"), solution.variables.get("b", 0.0)
-    if w is None or np.size(w) != data.features.shape[1] or np.size(b) != 1:
-        return solution
-    w, b = np.ravel(w), float(np.sum(b))
-    vector = products.vector(data.space, data.vector(w))
-    intercept, norm = b + products.at_origin(data.space, vector), math.sqrt(vector.squared_norm)
-    model = DecisionFunction(vector.entries, intercept, b, vector.g + intercept, norm)
-    return replace(solution, w=_weights(data, w), b=b, b_interval=(b, b), _model=model)
-
-
-def _weights(data: Dataset, vector: Floats) -> Floats | None:
-    """w with an entry for each column of X, for the linear kernel."""
-    space = data.space
-    if not (isinstance(space, Coordinates) and space.linear):
-        return None
-    if space.columns is None:
-        return vector
-    width = data.X.shape[1]
-    if width > limits.MAX_PADDED_WEIGHTS:
-        return None
-    w = np.zeros(width)
-    w[space.columns] = vector
-    return frozen(w)
+def _is_penalised(w: Any, terms: Terms, bound: GapBound) -> bool:
+    """Whether what a formulation calls w is the terms' own w, perhaps in another shape."""
+    if terms.features is None:
+        return bool(terms.has_row.any())
+    return any(np.array_equal(np.ravel(w, order), bound.point.w.entries) for order in ("C", "F"))

@@ -13,6 +13,7 @@ from svmqp.checks import kkt
 from svmqp.checks.conic_witness import infeasibility_witness, unboundedness_witness
 from svmqp.core.backend import Answer
 from svmqp.core.conic import FarkasRay, UnboundedRay
+from svmqp.core.formulation import DerivedDual
 from svmqp.core.solution import Solution, Status
 
 _REMEDY = "try another backend, or scale the features"
@@ -27,12 +28,11 @@ def verify_conic(unchecked: Solution, answer: Answer) -> Solution:
     if answer.conic is None:
         return replace(unchecked, reason=_why_no_point(unchecked.backend, answer))
     objective, gap = kkt.residual(answer.conic)
+    variables, multipliers = numeric_values(answer.variables), numeric_values(answer.multipliers)
+    if isinstance(unchecked.formulation, DerivedDual):  # the answer is a point of its primal
+        variables, multipliers = {"y": answer.conic.y, **multipliers}, variables
     solution = replace(
-        unchecked,
-        objective=objective,
-        gap=gap,
-        variables=numeric_values(answer.variables),
-        multipliers=numeric_values(answer.multipliers),
+        unchecked, objective=objective, gap=gap, variables=variables, multipliers=multipliers
     )
     backend, tol = solution.backend, solution.tol
     if gap <= tol:
@@ -66,6 +66,9 @@ def _by_witness(unchecked: Solution, ray: FarkasRay | UnboundedRay) -> Solution 
         reason = "the objective improves without end; add a constraint or a penalty"
     if witness is None:
         return None
+    if isinstance(unchecked.formulation, DerivedDual):  # the ray is its primal's
+        reason = f"its primal is {status}: {reason}"
+        status = "unbounded" if status == "infeasible" else "infeasible"
     objective = -least if ray.problem.maximised else least
     return replace(unchecked, status=status, reason=reason, objective=objective, witness=witness)
 

@@ -19,8 +19,9 @@ from typing import Any, Literal
 import numpy as np
 
 from svmqp.comparator.mapped_solution import MappedSolution
+from svmqp.core.formulation import program_of
 from svmqp.core.naming import named_multipliers
-from svmqp.core.program import Program, program_of
+from svmqp.core.program import Program
 from svmqp.core.solution import Solution, has_model, model_of
 from svmqp.core.terms import Terms
 from svmqp.display.summary import figure

@@ -13,7 +13,7 @@ from svmqp import backends as known
 from svmqp.backends import Backend, CvxpyBackend
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
-from svmqp.core.formulation import Formulation
+from svmqp.core.formulation import Formulation, overrides
 
 #: The positions of jobs that one process runs in order, each starting from the one before.
 Batch: TypeAlias = tuple[int, ...]
@@ -37,9 +37,10 @@ class Job(NamedTuple):
 
     @property
     def uses_cvxpy(self) -> bool:
-        if self.backend == "auto":
-            return type(self.formulation).terms is Formulation.terms
-        return isinstance(known.get(self.backend), CvxpyBackend)
+        """Whether the problem is built in CVXPY, to be solved or to have its terms recognised."""
+        if not overrides(self.formulation, "terms"):
+            return True
+        return self.backend != "auto" and isinstance(known.get(self.backend), CvxpyBackend)
 
 
 @dataclass(frozen=True, eq=False)

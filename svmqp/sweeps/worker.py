@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from svmqp import backends
 from svmqp.core.backend import Task
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
@@ -32,9 +31,9 @@ class Worker:
     def prepare(self, position: int) -> None:
         """Pay for imports and Numba's compilation, so that they count against no job's time."""
         job = self.plan.jobs[position]
-        if job.uses_cvxpy and job.backend not in backends.NAMES:
-            _warm_up("clarabel")  # "auto", or a user's own CVXPY solver
-        elif isinstance(job.backend, str):
+        if job.uses_cvxpy:
+            _warm_up("clarabel")
+        if isinstance(job.backend, str):
             _warm_up(job.backend)
 
     def run(self, position: int, *, warm: bool) -> JobResult:
@@ -54,12 +53,12 @@ class Worker:
         plan, data = self.plan, self.plan.datasets[job.data]
         deadline = time.perf_counter() + plan.time_limit
         task = Task.of(job.formulation, data, job.tol, deadline=deadline, cache=self._cache)
-        solver = backend_for(task, job.backend)
+        solver = backend_for(replace(task, options=plan.options or None), job.backend)
         if plan.options is not None:
             task = replace(task, options={**solver.options_for(job.tol), **plan.options})
         if start is not None and start.status == "optimal":
             task = started_from(start, task)
-        return run(task, solver)
+        return run(task, solver, automatic=job.backend == "auto" and plan.options is None)
 
 
 @functools.cache

@@ -79,7 +79,7 @@ class ForgetsToRescale(fm.ScaledRegression):
 def test_a_wrong_builder_fails(kernel):
     data = blobs(kernel=kernel)
     wrong = svmqp.solve(ForgetsToRescale(C=0.5, epsilon=0.9), data)
-    assert (wrong.status, wrong.backend) == ("optimal", "clarabel")
+    assert (wrong.status, wrong.backend) == ("optimal", "native")
     assert svmqp.compare(svmqp.solve(SVC, data), wrong).verdict == "fails"
 
 

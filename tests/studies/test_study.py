@@ -9,7 +9,7 @@ from support import EXACT, blobs, exact_problem, line
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.core.program import program_of
+from svmqp.core.formulation import program_of
 from svmqp.studies import backend_selection, builder_check, claim_tests, claims, geometry
 
 CLASSIFIERS = [name for name, case in EXACT.items() if case["params"]["problem"] == "C"]

@@ -99,8 +99,9 @@ class CvxpyBackend(Backend):
                 break  # with tighter tolerances it would only run out again
 
         # The runner asks for more only if no answer was optimal. Perhaps there is no optimum.
+        # With terms, the runner looks into that itself, whichever the backend.
         stopped_as_asked = task.options is not None and answer.conic is not None
-        if task.band is None and not stopped_as_asked:
+        if task.terms is None and not stopped_as_asked:
             yield from compiled.with_rays(answer)
 
     def tolerances(self, relative: float, absolute: float) -> dict[str, float]:

@@ -6,16 +6,18 @@ Importing this module imports CVXPY, which is slow.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import cvxpy as cp
 
-from svmqp.backends.cvxpy.rays import find_rays
-from svmqp.backends.cvxpy.reuse import compile_task
+from svmqp.backends.cvxpy.posing import Solved, pose
+from svmqp.backends.cvxpy.rays import ray_answers
 from svmqp.core.backend import Answer, Task
 from svmqp.core.errors import InputError
-from svmqp.core.naming import gives_u, u_from_names
+from svmqp.core.program import Program
+from svmqp.recognition.cvxpy_interface import interface_for
+from svmqp.recognition.reuse import prepared
 from svmqp.recognition.standard_form import Compilation
 
 _OUTCOMES: dict[str, Literal["solved", "limit", "infeasible", "failed"]] = {
@@ -38,7 +40,8 @@ class Compiled:
 
     def __init__(self, solver: str, task: Task, own_status: Callable[[Any], object] | None) -> None:
         self._solver, self._task, self._own_status = solver, task, own_status
-        self._program, self._form = compile_task(task, solver)
+        self._posed = pose(task, solver)
+        self._program, self._form = _compile(self._posed.program, task, solver)
 
     def solve(self, options: dict[str, Any]) -> Answer:
         try:
@@ -66,27 +69,36 @@ class Compiled:
         if outcome not in {"solved", "limit"}:
             return answer
         self._form.unpack(raw)
-        return self._with_values(answer, raw)
+        return self._posed.read(answer, Solved(self._program, self._form, raw))
 
     def with_rays(self, answer: Answer) -> Iterator[Answer]:
         """The answer with a ray in place of its point, for each sign that there is no optimum."""
-        for ray in find_rays(self._form.conic, self._task.deadline):
-            yield replace(answer, conic=None, conic_ray=ray, variables={}, multipliers={})
+        return ray_answers(self._posed.conic or self._form.conic, answer, self._task.deadline)
 
-    def _with_values(self, answer: Answer, raw: Any) -> Answer:
-        """Add what the checks need: the conic point, or the multipliers of the terms."""
-        task, program = self._task, self._program
-        variables = {name: variable.value for name, variable in program.variables.items()}
-        multipliers = {name: rule.dual_value for name, rule in program.constraints.items()}
-        terms, named = task.terms, variables if task.formulation.is_dual else multipliers
-        if terms is None or not gives_u(terms, named):
-            conic = self._form.point(raw)
-            return replace(answer, variables=variables, multipliers=multipliers, conic=conic)
-        u = u_from_names(terms, named)
-        w = variables.get("w") if task.data.has_coordinates else None
-        if terms.rows_determine_u:  # summing by row drops the parts that only cancel
-            return replace(answer, dual_coef=terms.by_row(u, len(task.data)), w=w)
-        return replace(answer, u=u, w=w)
+
+def _compile(program: Program, task: Task, solver: str) -> tuple[Program, Compilation]:
+    """The program whose variables will receive the answer, and its compilation for `solver`."""
+    ready = prepared(program, partial(_for_solver, solver), solver, task.cache)
+    label, reusable = task.formulation.label, ready.parameters is not None
+    try:
+        return ready.program, Compilation(ready.problem, ready.interface, label, reusable=reusable)
+    except cp.SolverError:
+        raise InputError(f"{solver.lower()} cannot take {label}; {_remedy(solver)}.") from None
+
+
+def _for_solver(solver: str, problem: cp.Problem) -> tuple[cp.Problem, Any]:
+    # The row 0 = 0 changes no answer. OSQP prints a line if no row is active, even when told to be
+    # quiet, and SCS refuses a problem with no rows.
+    if solver == "OSQP" or (solver == "SCS" and not problem.constraints):
+        problem = cp.Problem(problem.objective, [*problem.constraints, cp.Constant(0) == 0])
+    return problem, interface_for(solver, problem)
+
+
+def _remedy(solver: str) -> str:
+    cones = "linear, second-order and exponential cones"
+    if solver == "CLARABEL":
+        return f"svmqp cannot check a semidefinite or power cone, so write it with {cones}"
+    return f"use clarabel, which takes {cones}"
 
 
 def _refuses(solver: str, options: dict[str, Any]) -> bool:

@@ -8,17 +8,40 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import clarabel
 import numpy as np
 from scipy import sparse
 
+from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.conic import ConeKind, ConicProblem, FarkasRay, UnboundedRay
 from svmqp.linalg.arrays import Floats
 
 _TOLERANCE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class RaySearch(Backend):
+    """Answers only with signs that `problem`, the task's standard form, has no optimum."""
+
+    problem: ConicProblem
+
+    def answers(self, task: Task) -> Iterator[Answer]:
+        return ray_answers(self.problem, Answer(outcome="infeasible"), task.deadline)
+
+
+def ray_answers(problem: ConicProblem, ended: Answer, deadline: float) -> Iterator[Answer]:
+    """An answer for each sign that there is no optimum, with the solver's words from `ended`."""
+    for ray in find_rays(problem, deadline):
+        yield Answer(
+            conic_ray=ray,
+            status=ended.status,
+            outcome=ended.outcome,
+            iterations=ended.iterations,
+            options=ended.options,
+        )
 
 
 def find_rays(problem: ConicProblem, deadline: float) -> Iterator[FarkasRay | UnboundedRay]:

@@ -1,0 +1,75 @@
+"""Put a point of recognised terms into the problem that the user wrote, and check it there.
+
+The solver and the gap both depend on recognition. This check does not: the point must be feasible
+in the user's own problem, and have the value that the terms gave it.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmqp.checks import kkt
+from svmqp.checks.gap import GapBound
+from svmqp.core.backend import Task
+from svmqp.core.conic import ConicPoint
+from svmqp.linalg.arrays import EPS, Floats
+from svmqp.recognition.recognise import RecognisedTerms
+from svmqp.runner.prediction import weights_along_features
+from svmqp.runner.verify_conic import numeric_values
+
+#: Two ways of working out a value may differ by this many times the rounding of its parts.
+_ROUNDINGS = 64
+
+
+class Restored(NamedTuple):
+    variables: dict[str, Any]
+    multipliers: dict[str, Any]
+    objective: float
+    #: The larger of the relative miss of a constraint, and the relative difference in value.
+    error: float
+
+
+def restored(task: Task, terms: RecognisedTerms, bound: GapBound) -> Restored:
+    """The checked point in the user's own program, whose variables are left holding it."""
+    w = bound.point.w.entries
+    if terms.features is None:
+        w = weights_along_features(task.data, bound)
+    point = terms.reduction.back(w, bound.point.z, bound.pair.u)
+    assert terms.program is not None
+    assert terms.standard is not None
+    terms.standard.restore(point.x, point.y)
+
+    problem, sizes = terms.program.problem, _row_sizes(point)
+    miss = max((np.max(rule.violation(), initial=0) for rule in problem.constraints), default=0)
+    error = max(
+        restoring_error(terms, bound, point, float(problem.value), task.tol),
+        kkt.worst_ratio(np.array([miss]), np.array([max(sizes.max(initial=0), terms.unit)])),
+    )
+    variables, multipliers = map(numeric_values, terms.program.values())
+    return Restored(variables, multipliers, float(problem.value), error)
+
+
+def restoring_error(
+    terms: RecognisedTerms, bound: GapBound, point: ConicPoint, objective: float, tol: float
+) -> float:
+    """How far `point` is from feasible in the standard form, or `objective` from the terms' own."""
+    conic, x = point.problem, np.abs(point.x)
+    expected = bound.pair.dual_value if terms.reduction.dualised else bound.point.value
+    parts = x @ (abs(conic.P) @ x) + np.abs(conic.q) @ x + np.abs(point.y) @ _row_sizes(point)
+    rounding = _ROUNDINGS * EPS * (parts + terms.reduction.largest_constant)
+    difference = abs(objective - terms.scale * expected) - rounding
+    if math.isnan(difference):
+        return math.inf
+    infeasibility = kkt.infeasibility(point, tol)
+    # Constraints that are met to within tol add nothing, so that the gap stays the duality gap.
+    return max(
+        difference / abs(terms.scale * bound.size), infeasibility if infeasibility > tol else 0
+    )
+
+
+def _row_sizes(point: ConicPoint) -> Floats:
+    b = np.nan_to_num(point.problem.b, posinf=0)
+    return np.asarray(abs(point.problem.A) @ np.abs(point.x) + np.abs(b))

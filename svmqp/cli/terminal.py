@@ -22,6 +22,12 @@ _ARGUMENT = r"`(?P<name>[a-zA-Z_]\w*)=(?P<value>[^`]+)`"
 #: Messages put the user's own words in quotes. An apostrophe or a prime does not open one.
 _QUOTATION = r"""(?<![\w'])(?P<quote>['"])(?:\\.|(?!(?P=quote))[^\\\n])*(?P=quote)(?!\w)|“[^”]*”"""
 _ARGUMENT_OR_QUOTATION = re.compile(f"{_ARGUMENT}|{_QUOTATION}")
+#: The arguments whose values are spelt differently on the command line.
+_RESPELT = {
+    "`header=True`": "--header yes",
+    "`header=False`": "--header no",
+    "`kernel=Precomputed()`": "--kernel precomputed",
+}
 #: The keys of a result under which the text is svmqp's own, and not the user's data.
 _MESSAGES = {"reason", "notes", "conclusion", "left_out"}
 
@@ -51,10 +57,12 @@ def with_flags(message: str) -> str:
 def _as_flag(found: re.Match[str]) -> str:
     if found["name"] is None:  # a quotation
         return found[0]
+    if found[0] in _RESPELT:
+        return _RESPELT[found[0]]
     flag, value = "--" + found["name"].replace("_", "-"), found["value"]
     if value in {"...", "True"}:
         return flag
-    if re.fullmatch(r"'[\w.+-]+'", value):  # the shell needs no quotes round a word
+    if re.fullmatch(r"'[\w.,+-]+'", value):  # the shell needs no quotes round a word
         value = value[1:-1]
     return f"{flag} {value}"
 

@@ -2,33 +2,100 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core.errors import InputError
 from svmqp.display.words import column_title, listed, quoted
-from svmqp.files.numerals import MISSING, Mark, is_number, key, spelt, squeezed, to_number
 from svmqp.linalg.arrays import Floats, Indices, Mask
 
-# Measurements with a currency or a unit, which would otherwise pass for categories.
-_QUANTITY = re.compile(
-    r"[-+(]?[$€£¥] ?[-+]?[\d.,]+\)?"  # $1,200
-    r"|[-+]?[\d.,]+ ?[%$€£¥]"  # 15 %
-    r"|[-+(]?\d+[.,]\d+ ?[^\d\s.,]{1,5}"  # 1.5 kg, or a negative as (1.5) or 1.5-
+#: The decimal mark of a file. None means that nothing in the file shows which it is.
+Mark: TypeAlias = Literal[".", ","] | None
+
+MISSING = frozenset(
+    {"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null"}
+    | {"#NA", "-NaN", "NaT", "Null", "N/a", r"\N"}
 )
-_WITH_UNIT = re.compile(r"[-+(]?\d[\d.,]*+(\D++)")
-_OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?(\+|(or )?more)")
-_NO_NUMBER = re.compile(
-    r"[-–—._*?]+|#.+[!?]|n[./]?[ad]\.?|nan|nil|null|missing|unknown|error", re.IGNORECASE
-)
+
+_MINUS = "−–‐‑﹣－"
+_TO_PYTHON = {**dict.fromkeys(_MINUS, "-"), "d": "e", "D": "e", **dict.fromkeys(" '’", "")}
+_FROM_POINT = str.maketrans(_TO_PYTHON | {",": ""})
+_FROM_COMMA = str.maketrans(_TO_PYTHON | {".": "", ",": "."})
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    sign = f"[-+{_MINUS}]?"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+"
+    if thousands == ",":
+        whole += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # lakhs and crores
+    digits = rf"(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    exponent = rf"[eE]{sign}\d+|[dD][-+]\d\d+"  # Fortran writes D
+    return re.compile(rf"{sign}(?:(?:{digits})(?:{exponent})?|(?ai:inf|infinity))")
+
+
+_NUMBER: dict[Mark, re.Pattern[str]] = {
+    ".": _number_pattern(".", ","),
+    ",": _number_pattern(",", "."),
+    None: _number_pattern(".", ""),
+}
+
+
+def squeezed(cell: str) -> str:
+    """`cell` without padding, and with one plain space for each run of white space."""
+    return " ".join(cell.split())
+
+
+def folded(text: str) -> str:
+    """A name or a word, without the differences of padding, letter case and Unicode form."""
+    return unicodedata.normalize("NFKC", squeezed(text)).casefold()
+
+
+def spelt(number: float, mark: Mark = ".") -> str:
+    """The shortest spelling of a number."""
+    return repr(float(number)).removesuffix(".0").replace(".", mark or ".")
+
+
+def to_number(cell: str, mark: Mark) -> float:
+    """The value of a cell, or NaN if it is not a number with this decimal mark."""
+    cell = squeezed(cell)
+    if not _NUMBER[mark].fullmatch(cell):
+        return math.nan
+    return float(cell.translate(_FROM_COMMA if mark == "," else _FROM_POINT))
+
+
+def is_number(cell: str) -> bool:
+    """Whether a squeezed cell is a number with either decimal mark."""
+    return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
+
+
+def meaning(cell: str, mark: Mark) -> float | str:
+    """What the spellings of one category or class have in common."""
+    number = to_number(cell, mark)
+    # The test files of C4.5, and so of the Adult data, end each row with a full stop.
+    return number if math.isfinite(number) else folded(cell).removesuffix(".")
+
+
+def decimal_mark(cells: Iterable[str]) -> Mark:
+    """The decimal mark that most of the cells need. ``1,234`` and ``1.234`` fit both."""
+    marked = {squeezed(cell) for cell in cells if "." in cell or "," in cell}
+    fit_point = set(filter(_NUMBER["."].fullmatch, marked))
+    fit_comma = set(filter(_NUMBER[","].fullmatch, marked))
+    points, commas = len(fit_point - fit_comma), len(fit_comma - fit_point)
+    # One mistyped comma must not turn a file full of 1.234 into thousands.
+    dotted = sum("." in cell for cell in fit_point & fit_comma)
+    if commas > points and (dotted == 0 or commas > max(1, dotted / 10)):
+        return ","
+    return "." if points else None
 
 
 @dataclass(frozen=True)
@@ -40,7 +107,11 @@ class Column:
     position
         From 0, or −1 for the labels of LIBSVM text.
     cells
-        Indices into `spellings` or, without those, the numbers themselves, with NaN for a gap.
+        Indices into `spellings`. Without those, the numbers themselves, with NaN if missing.
+    spellings
+        The different texts in the column. Each occurs at least once.
+    lines, unit
+        Where each cell is, and whether that is called a line or a row.
     remedy
         What else to do about a bad cell, as the end of a message.
     """
@@ -62,18 +133,24 @@ class Column:
     def missing(self) -> Mask:
         if self.spellings is None:
             return np.asarray(np.isnan(self.cells))
-        return np.take([cell.strip() in MISSING for cell in self.spellings], self.cells)
+        absent = [cell.strip() in MISSING for cell in self.spellings]
+        return np.take(absent, self.cells) if any(absent) else np.zeros(len(self.cells), np.bool_)
 
     @cached_property
     def values(self) -> Floats:
         """Each cell's number, or NaN if it is not one."""
         if self.spellings is None:
             return self.cells
-        return np.take([to_number(squeezed(c), self.mark) for c in self.spellings], self.cells)
+        return np.take([to_number(cell, self.mark) for cell in self.spellings], self.cells)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The spellings that are neither numbers nor missing, squeezed."""
+        present = [cell for cell in map(squeezed, self.spellings or ()) if cell not in MISSING]
+        return [cell for cell in present if not _NUMBER[self.mark].fullmatch(cell)]
 
     @property
-    def words(self) -> Mask:
-        """Which cells are neither numbers nor missing."""
+    def is_word(self) -> Mask:
         return np.asarray(np.isnan(self.values) & ~self.missing)
 
     def text(self, row: int) -> str:
@@ -85,115 +162,63 @@ class Column:
     def place(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"
 
-    def error(self, row: int, fault: str) -> InputError:
+    def error(self, wrong: Mask, fault: str) -> InputError:
+        """An error about the first cell that is `wrong`."""
+        row = int(wrong.argmax())
         value = quoted(self.text(row)) if self.text(row) else "the value"
         return InputError(f"{self.place(row)}, {self.title}: {value} {fault}")
 
     def select(self, rows: Mask) -> Column:
-        return replace(self, cells=self.cells[rows], lines=self.lines[rows])
+        cells, spellings = self.cells[rows], self.spellings
+        if spellings is not None:
+            used = np.bincount(cells, minlength=len(spellings)) > 0
+            if not used.all():
+                cells, spellings = (np.cumsum(used) - 1).take(cells), [*compress(spellings, used)]
+        return replace(self, cells=cells, spellings=spellings, lines=self.lines[rows])
 
     def distinct(self) -> tuple[Indices, list[str]]:
-        """An index for each cell, into the different spellings that occur."""
+        """An index for each cell into the different spellings, even for a column of numbers."""
         if self.spellings is None:
             numbers, codes = np.unique(self.cells, return_inverse=True)
             return codes, [spelt(number, self.mark) for number in numbers.tolist()]
-        used = np.bincount(self.cells, minlength=len(self.spellings)) > 0
-        return (np.cumsum(used) - 1)[self.cells], [*compress(self.spellings, used)]
+        return self.cells, self.spellings
 
     def numbers(self) -> Floats:
-        """The values, with NaN for a gap. Anything else that is not finite is an error."""
-        if self.spellings is not None and (words := self.words).any():
-            row = int(words.argmax())
-            if not is_number(self.text(row)):
-                raise self.error(row, f"is not a number; correct it{self.remedy}")
-            if self.mark is None:
-                raise self.error(
-                    row, "may have a decimal mark or a thousands separator; give --decimal , or ."
-                )
-            fault = "does not have the decimal mark of the other numbers; correct it"
-            raise self.error(row, fault + self.remedy)
-        if (infinite := np.isinf(self.values)).any():
-            raise self.error(int(infinite.argmax()), f"is not finite; correct it{self.remedy}")
+        """The values, with NaN if missing. Anything else that is not finite is an error."""
+        if self.words:
+            if not is_number(self.text(int(self.is_word.argmax()))):
+                fault = f"is not a number; correct it{self.remedy}"
+            elif self.mark is None:
+                fault = "may have a decimal mark or a thousands separator; "
+                fault += "give `decimal=','` or `decimal='.'`"
+            else:
+                fault = f"lacks the decimal mark of the other numbers; correct it{self.remedy}"
+            raise self.error(self.is_word, fault)
+        if np.isinf(self.values).any():
+            raise self.error(np.isinf(self.values), f"is not finite; correct it{self.remedy}")
         return self.values
 
+    def categories(self, notices: list[str]) -> tuple[tuple[str, ...], Indices]:
+        """Group the cells by meaning. Gives the groups' names in sort order, and each cell's group.
 
-@dataclass(frozen=True)
-class Categories:
-    """The groups of cells that mean the same, and each cell's group: −1 if it is missing."""
-
-    names: tuple[str, ...]
-    codes: Indices
-
-
-def holds_categories(column: Column) -> bool:
-    """A stray word among numbers is a slip, and no reason to see categories."""
-    texts, count, numbers = _mixture(column)
-    if not texts or _are_quantities(texts):
-        return False
-    codes = np.unique(numbers)
-    if len(codes) > 10 or not np.array_equal(codes, codes.round()):
-        return False
-    # Categories may include a few whole numbers, as in 1, 2, 3, more, if words are common too.
-    if all(map(_OPEN_ENDED.fullmatch, texts)):
-        return count > min(1, len(numbers))
-    least = max(3, len(numbers) / (5 if len(texts) == 1 else 10))
-    return count > len(numbers) or count >= least
-
-
-def holds_classes(column: Column) -> bool:
-    """Labels may mix any words and numbers, if the words are common and the numbers recur."""
-    if holds_categories(column):
-        return True
-    texts, count, numbers = _mixture(column)
-    recur = 2 * (len(texts) + len(np.unique(numbers))) <= count + len(numbers)
-    varied = len(texts) > 1 and count >= max(3, len(numbers) / 10)
-    return recur and varied and not (len(texts) > 10 and _are_quantities(texts))
-
-
-def _mixture(column: Column) -> tuple[list[str], int, Floats]:
-    """A column's different words, how many cells hold them, and its numbers.
-
-    There are no words if they are only numbers gone wrong, or marks for numbers that are absent.
-    """
-    if column.spellings is None or not (words := column.words).any():
-        return [], 0, np.empty(0)
-    texts = [squeezed(cell) for cell in column.select(words).distinct()[1]]
-    numbers = column.values[~np.isnan(column.values)]
-    if any(map(is_number, texts)) or (len(numbers) and all(map(_NO_NUMBER.fullmatch, texts))):
-        return [], 0, numbers
-    return texts, int(words.sum()), numbers
-
-
-def _are_quantities(texts: list[str]) -> bool:
-    if 2 * sum(bool(_QUANTITY.fullmatch(text)) for text in texts) > len(texts):
-        return True
-    # "36 months" and "60 months" are categories, but a dozen such are measurements.
-    units = {match and match[1] for match in map(_WITH_UNIT.fullmatch, texts)}
-    return len(texts) > 10 and len(units) == 1 and None not in units
-
-
-def meaning(cell: str, mark: Mark) -> float | str:
-    """What the spellings of one category or class have in common."""
-    number = to_number(squeezed(cell), mark)
-    # The test files of C4.5, and so of the Adult data, end each row with a full stop.
-    return number if abs(number) < np.inf else key(cell).removesuffix(".")
-
-
-def categories(column: Column, notices: list[str]) -> Categories:
-    """Group the cells by meaning, in sort order, and name each group by its commonest spelling."""
-    codes, spellings = column.distinct()
-    groups = defaultdict(list)
-    for i in np.argsort(-np.bincount(codes), kind="stable").tolist():
-        if spellings[i].strip() not in MISSING:
-            groups[meaning(spellings[i], column.mark)].append(i)
-    names = {m: unicodedata.normalize("NFC", squeezed(spellings[g[0]])) for m, g in groups.items()}
-    numeric = all(isinstance(m, float) for m in groups)
-    order = sorted(groups) if numeric else sorted(groups, key=names.__getitem__)
-    index = np.full(len(spellings), -1)
-    for position, m in enumerate(order):
-        index[groups[m]] = position
-    merged = [[spellings[i] for i in groups[m][:3]] for m in order if len(groups[m]) > 1]
-    if merged:
-        shown = listed([" = ".join(map(quoted, group)) for group in merged], 3)
-        notices.append(f"{column.title}: spellings of one value were merged: {shown}")
-    return Categories(tuple(names[m] for m in order), index[codes])
+        A group is named after its commonest spelling. A missing cell is in group −1.
+        """
+        codes, spellings = self.distinct()
+        groups: dict[Any, list[int]] = defaultdict(list)
+        for i in np.argsort(-np.bincount(codes), kind="stable").tolist():
+            if spellings[i].strip() not in MISSING:
+                groups[meaning(spellings[i], self.mark)].append(i)
+        names = {
+            value: unicodedata.normalize("NFC", squeezed(spellings[members[0]]))
+            for value, members in groups.items()
+        }
+        numeric = all(isinstance(value, float) for value in groups)
+        order = sorted(groups) if numeric else sorted(groups, key=names.__getitem__)
+        group_of, merged = np.full(len(spellings), -1), []
+        for number, value in enumerate(order):
+            group_of[groups[value]] = number
+            if len(groups[value]) > 1:
+                merged.append(" = ".join(quoted(spellings[i]) for i in groups[value][:3]))
+        if merged:
+            notices.append(f"{self.title}: spellings of one value were merged: {listed(merged, 3)}")
+        return tuple(names[value] for value in order), group_of.take(codes)

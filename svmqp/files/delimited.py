@@ -1,134 +1,220 @@
-"""Convert the cells of delimited text, with pandas."""
+"""Read the rows of delimited text with pandas.
+
+pandas pads a short row without a word, and does not say on which line a row began. So its result
+is kept only if the text has one line for each row and one separator between cells. Any other text
+is first tidied line by line, which skips comments and empty rows and names the line of a fault.
+"""
 
 from __future__ import annotations
 
+import io
 import re
-import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from svmqp.core.errors import InputError
-from svmqp.display.words import quoted
-from svmqp.files.column import Column
-from svmqp.files.grid import Grid, cells_of
-from svmqp.files.layout import Layout, blank, misfit
-from svmqp.files.numerals import MISSING, Mark, decimal_mark
-from svmqp.files.records import Records
+from svmqp.display.words import plural, quoted
+from svmqp.files.column import MISSING, Column, Mark, decimal_mark, folded
+from svmqp.files.dialect import SEPARATORS, Dialect, find_dialect, is_blank
+from svmqp.files.frames import cells_of, read_csv
+from svmqp.files.layout import Layout, find_layout, note_skipped
+from svmqp.files.recipe import Recipe
+from svmqp.files.table import Grid, ReadOptions, require_cells
+from svmqp.linalg.arrays import Indices
 
-#: A label with more different cells than this in the sample is a target, whose spelling is moot.
-_FEW_SPELLINGS = 100
-_PLAIN = {mark: re.compile(rf"[-+]?+[\d{mark}]++(?:[eE][-+]?+\d++)?+") for mark in ".,"}
-_EITHER_MARK = re.compile(r" *[-+]?[1-9]\d{0,2}[.,]\d{3} *")
+_FITS_EITHER_MARK = re.compile(r" *[-+]?[1-9]\d{0,2}[.,]\d{3} *")
+_TOTALS = re.compile(r" *(grand )?totals?:? *", re.IGNORECASE)
 
 
-def text_grid(
-    records: Records, layout: Layout, given: Mark, usual: Mark, notices: list[str]
-) -> Grid:
-    """The decimal mark is `given`, or else the one that the text shows, or else `usual`."""
-    if (usual, records.separator) in {(",", ","), (".", ";")}:
-        usual = None  # The file was saved under other conventions than that one.
-    reader = _Reader(records, layout, given, usual, notices)
-    peek = partial(replace(reader, notices=[]).read, spelled=())
-    return Grid(layout.names, records.lines[layout.body], reader.read, peek)
+def text_grid(data: bytes, options: ReadOptions, recipe: Recipe | None, notices: list[str]) -> Grid:
+    """The table in UTF-8 text. `recipe` is None for a training file."""
+    candidates = SEPARATORS
+    if recipe:
+        features = [folded(field.name or "") for field in recipe.fields if field.means]
+        if features == [folded(data[: data.index(b"\n")].decode().strip("\"'"))]:
+            candidates = "\t"  # There is one column, so its commas and spaces are inside the cells.
+    dialect, data = find_dialect(data, options.separator, candidates)
+    layout = find_layout(data, dialect, options.header, recipe, notices)
+    stream = io.BytesIO(data)
+    start = sum(map(len, islice(stream, layout.preamble_lines)))
+    if layout.header:
+        again = data.find(b"\n" + layout.header.text.encode(), start - 1)
+        if again >= 0:
+            line = data.count(b"\n", 0, again) + 2
+            raise InputError(
+                f"line {line} repeats the header of line {layout.header.line}; "
+                "delete it, or give `header=False`"
+            )
+    body = _Body(data, start, dialect, layout, options.decimal, recipe, notices)
+    has_row_names = layout.header is not None and len(layout.header.cells) < len(layout.names)
+    return Grid(layout.names, body.read, has_row_names)
 
 
 @dataclass(frozen=True)
-class _Reader:
-    records: Records
+class _Body:
+    """The rows of data, which begin at byte `start`."""
+
+    data: bytes
+    start: int
+    dialect: Dialect
     layout: Layout
-    given: Mark
-    usual: Mark
+    given_mark: Mark
+    recipe: Recipe | None
     notices: list[str]
 
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> list[Column]:
-        sample = dict.fromkeys(cells[j] for cells in self.layout.sample for j in positions)
-        mark = self.given or decimal_mark(sample)
-        columns = self._columns(positions, spelled, mark or self.usual)
+        """The decimal mark is the given one, or the one that the cells show, or training's."""
+        usual = self.recipe.decimal if self.recipe else None
+        if (usual, self.dialect.separator) in {(",", ","), (".", ";")}:
+            usual = None  # This file was saved under other conventions than that one.
+        sample = {cell for j in positions for cell in self._sample(j)}
+        mark = self.given_mark or decimal_mark(sample)
+        columns = self._columns(spelled, mark or usual, self.notices)
         if mark is None:
-            later = chain.from_iterable(column.spellings or () for column in columns)
-            mark = decimal_mark({*sample, *later})
-            if mark and mark != (self.usual or "."):
-                columns = self._columns(positions, spelled, mark)
-        if not self.given:
-            self._note_mark(mark, sample)
-        return [replace(column, mark=mark or self.usual) for column in columns]
+            mark = decimal_mark(sample.union(*(columns[j].spellings or () for j in positions)))
+            if mark and mark != (usual or "."):
+                columns = self._columns(spelled, mark, [])
+        if not self.given_mark:
+            self._note_mark(mark, usual, sample)
+        if self.recipe is None:
+            _refuse_totals(columns[0])
+        return [replace(columns[j], mark=mark or usual) for j in positions]
 
-    def _columns(
-        self, positions: Sequence[int], spelled: Collection[int], mark: Mark
-    ) -> list[Column]:
-        """pandas converts the columns of plain numbers, and gives each other's distinct cells."""
-        layout = self.layout
-        beyond = range(len(layout.names), layout.length)
-        as_text = {*beyond, *(j for j in positions if self._is_text(j, j in spelled, mark))}
-        series = self._series([*positions, *beyond], as_text, mark)
-        if surprises := [
-            j for j in positions if j not in as_text and series[j].dtype.kind not in "iuf"
-        ]:
-            series |= self._series(surprises, surprises, mark)
-        for j in beyond:
-            codes, cells = cells_of(series[j], mark)
-            for row in np.flatnonzero(~np.take([*map(blank, cells or ())], codes))[:1]:
-                raise misfit(self.records, layout.body[row], len(layout.names))
-        lines = self.records.lines[layout.body]
+    def _sample(self, j: int) -> tuple[str, ...]:
+        return self.layout.sample[j] if j < len(self.layout.sample) else ()
+
+    def _columns(self, spelled: Collection[int], mark: Mark, notices: list[str]) -> list[Column]:
+        """Every column. pandas converts those whose sample holds only plain numbers."""
+        plain_characters, types = set(f"0123456789{mark or '.'}eE+- "), {}
+        for j in range(self.layout.length):
+            cells = set(self._sample(j)) - MISSING
+            # A label with many different values is a target, whose spellings do not matter.
+            keep_spellings = j in spelled and len(cells) <= 100
+            is_plain = any(map(str.strip, cells)) and set("".join(cells)) <= plain_characters
+            types[j] = np.dtype(float if is_plain and not keep_spellings else object)
+        columns = self._as_it_stands(types, mark)
+        if columns is None:
+            text, lines = self._tidied(notices)
+            # A column of numbers may hold a word further down, so pandas must see all of it.
+            words = {j: kind for j, kind in types.items() if kind.hasobject}
+            frame = self._read_csv(io.BytesIO(text), words, mark, low_memory=False)
+            columns = self._wrap(frame, lines, mark)
+        return columns
+
+    def _as_it_stands(self, types: dict[int, Any], mark: Mark) -> list[Column] | None:
+        """The columns, or None if the text has to be tidied first."""
+        data, start, length = self.data, self.start, self.layout.length
+        if data.find(b"#", start) >= 0 and re.compile(rb"(?m)^#+ ").search(data, start):
+            return None
+        rows = _count(data, start, "\n")
+        require_cells(rows, length)
+        stream = io.BytesIO(data)
+        stream.seek(start)
+        try:
+            frame = self._read_csv(stream, types, mark, low_memory=True)
+        except ValueError:
+            return None
+        if frame.shape != (rows, length):
+            return None
+        first = self.layout.preamble_lines + 1
+        columns = self._wrap(frame, np.arange(first, first + rows), mark)
+        separators = _count(data, start, self.dialect.separator)
+        empty = np.ones(rows, np.bool_)
+        for column in columns:
+            inside = [cell.count(self.dialect.separator) for cell in column.spellings or ()]
+            if any(inside):
+                separators -= np.take(inside, column.cells).sum()
+            empty &= column.missing
+        spare = [cell for c in columns[len(self.layout.names) :] for cell in c.spellings or ["0"]]
+        if separators != rows * (length - 1) or empty.any() or not all(map(is_blank, spare)):
+            return None
+        return columns
+
+    def _tidied(self, notices: list[str]) -> tuple[bytes, Indices]:
+        """The rows of data, each with the usual number of cells, and the line of each."""
+        dialect, length, width = self.dialect, self.layout.length, len(self.layout.names)
+        separator, quote = dialect.separator.encode(), dialect.quote.encode()
+        ending, doubtful_starts = separator * (length - width) + b"\n", b"# \t\n" + separator
+        source = io.BytesIO(self.data)
+        source.seek(self.start)
+        numbered = enumerate(source, self.layout.preamble_lines + 1)
+        text, lines, comments, empty = io.BytesIO(), [], [], []
+        for number, line in numbered:
+            is_usual = line.count(separator) == length - 1 and line.endswith(ending)
+            if not is_usual or line[0] in doubtful_starts or line.find(quote) >= 0:
+                row = dialect.row(number, line, numbered)
+                if row.is_comment:
+                    comments.append(row)
+                    continue
+                if row.is_empty:
+                    empty.append(number)
+                    continue
+                if not row.fits(width):
+                    raise row.wrong_length(width)
+                line = dialect.join(row.cells[:width] + [""] * (length - width))
+            text.write(line)
+            lines.append(number)
+        if not lines:
+            raise InputError(
+                "there is a header but no rows; check that the file was saved in full, "
+                "or give `header=False`"
+            )
+        note_skipped("as comments", comments, notices)
+        # An empty row might be a point with every value missing.
+        empty = [number for number in empty if 1 < number < lines[-1]]
+        if empty and self.recipe:
+            notices.append(
+                f"skipped {plural(len(empty), 'empty line')}, the first after line {empty[0] - 1}; "
+                "they give no output"
+            )
+        return text.getvalue(), np.array(lines)
+
+    def _read_csv(self, text: io.BytesIO, types: dict[int, Any], mark: Mark, **options: Any) -> Any:
+        return read_csv(
+            text,
+            sep=self.dialect.separator,
+            quotechar=self.dialect.quote,
+            decimal=mark or ".",
+            dtype=types,
+            na_values=MISSING,
+            keep_default_na=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            **options,
+        )
+
+    def _wrap(self, frame: Any, lines: Indices, mark: Mark) -> list[Column]:
+        names = dict(enumerate(self.layout.names))
         return [
-            Column(j, layout.names[j], *cells_of(series.pop(j), mark), lines, mark)
-            for j in positions
+            Column(j, names.get(j), *cells_of(series, mark), lines, mark)
+            for j, series in frame.items()
         ]
 
-    def _is_text(self, j: int, spelled: bool, mark: Mark) -> bool:
-        cells = {row[j].strip() for row in self.layout.sample} - MISSING
-        if spelled and len(cells) <= _FEW_SPELLINGS:
-            return True
-        return not all(map(_PLAIN[mark or "."].fullmatch, cells))
-
-    def _series(self, positions: list[int], as_text: Collection[int], mark: Mark) -> dict[int, Any]:
-        records, layout = self.records, self.layout
-        texts = {j: object for j in positions if j in as_text}
-        try:
-            frame = _read_csv(
-                records.stream(layout.body, layout.length),
-                sep=records.separator,
-                quotechar=records.quote,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                decimal="," if mark == "," else ".",
-                usecols=None if len(positions) == layout.length else positions,
-                nrows=len(layout.body),
-                dtype=texts or None,
-                na_values=MISSING,
-            )
-        except (ValueError, OverflowError) as error:
-            if "Calling read(nbytes)" in str(error):  # how pandas 2 reports Ctrl-C
-                raise KeyboardInterrupt from None
-            raise InputError(
-                f"the cells cannot be read ({quoted(str(error).strip(), 80)}); "
-                "check the quotes and the --delimiter"
-            ) from None
-        return dict(frame.items())
-
-    def _note_mark(self, shown: Mark, sample: Collection[str]) -> None:
-        if shown == "," != self.usual:
+    def _note_mark(self, shown: Mark, usual: Mark, sample: Collection[str]) -> None:
+        if shown == "," and usual != ",":
             self.notices.append("numbers were read with a decimal comma, so 1,5 is one and a half")
-        elif shown is None and (self.usual == "," or self.records.separator in ";\t"):
-            taken, other = ("comma", ".") if self.usual == "," else ("point", ",")
-            if cell := next(filter(_EITHER_MARK.fullmatch, sample), None):
+        elif shown is None and (usual == "," or self.dialect.separator in ";\t"):
+            taken, other = ("comma", ".") if usual == "," else ("point", ",")
+            if cell := min(filter(_FITS_EITHER_MARK.fullmatch, sample), default=None):
                 self.notices.append(
                     f"{quoted(cell.strip())} was read with the {taken} as the decimal mark; "
-                    f"otherwise use --decimal {other}"
+                    f"otherwise use `decimal='{other}'`"
                 )
 
 
-def _read_csv(text: Any, **options: Any) -> Any:
-    """pandas' reader, with every number correctly rounded."""
-    import pandas as pd
+def _count(data: bytes, start: int, character: str) -> int:
+    """Like ``bytes.count``, and several times faster."""
+    codes = np.frombuffer(data, np.uint8)
+    blocks = (codes[at : at + 2**18] for at in range(start, len(data), 2**18))
+    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
-    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
-        options["float_precision"] = "round_trip"
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        return pd.read_csv(text, header=None, keep_default_na=False, engine="c", **options)
+
+def _refuse_totals(first: Column) -> None:
+    if first.spellings and _TOTALS.fullmatch(first.text(-1)):
+        in_last_row = first.cells == first.cells[-1]
+        if in_last_row.sum() == 1:
+            raise first.error(in_last_row, "begins a row of totals; delete the line")

@@ -1,55 +1,244 @@
-"""What the user says about how a file is written. Whatever is left open is detected."""
+"""The separator and the quote of delimited text, and its rows one at a time."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
-from typing import Literal
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
+import numpy as np
+
+from svmqp.core import limits
 from svmqp.core.errors import InputError
+from svmqp.display.words import plural, quoted
+from svmqp.files.column import is_number, squeezed
 
-_DELIMITERS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+#: In order of preference: commas and spaces also occur inside numbers and names.
+SEPARATORS = "\t;|, "
+#: Too few rows to show what a column usually holds.
+FEW_ROWS = 10
+
+_SAMPLE_CELLS = 2_000
+_DECLARATION = re.compile(rb'"?sep=([\t;|,: ])"?[\t ;,]*(?=\n)', re.IGNORECASE)
+_STILL_JOINED = re.compile(r"[\t;|,]|^[-+\d.]+ +[-+\d.]+( |$)")
+_WIDE_GAP = re.compile(r"[ \t]{2,}|\t")
+_WORD_BESIDE_NUMBER = re.compile(r"^[-+]?[\d.,]+ | [-+]?[\d.,]+$")
+
+
+class TextRow(NamedTuple):
+    """A row's first line, its text, and its cells. Quotes may spread it over several lines."""
+
+    line: int
+    text: str
+    cells: list[str]
+    is_comment: bool
+
+    @property
+    def excerpt(self) -> str:
+        return quoted(", ".join(filter(None, map(squeezed, self.cells[:50]))))
+
+    @property
+    def is_empty(self) -> bool:
+        return not "".join(self.cells).strip()
+
+    def fits(self, width: int) -> bool:
+        return len(self.cells) >= width and all(map(is_blank, self.cells[width:]))
+
+    def wrong_length(self, width: int) -> InputError:
+        return InputError(
+            f"line {self.line}: {quoted(self.text.strip())} has {plural(len(self.cells), 'cell')} "
+            f"where the table has {width}; correct or delete it, or give the right `delimiter=...`"
+        )
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """The arguments of `load` that settle an ambiguous file."""
+    separator: str
+    quote: str
 
-    header: bool | None = None
-    delimiter: str | None = None
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-    index_base: int | None = None
+    def split(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        return csv.reader(
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            skipinitialspace=True,
+            strict=strict,
+        )
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.header, bool | None):
-            raise InputError(f"header is {self.header!r}; give True, False or None.")
-        if self.decimal not in (".", ",", None):
-            raise InputError(f"--decimal is {self.decimal!r}; give '.' or ','.")
-        if self.index_base not in (0, 1, None):
-            raise InputError(f"--index-base is {self.index_base!r}; give 0 or 1.")
-        mark = self.separator
-        if mark is not None and (len(mark) != 1 or mark not in "\t !$%&*,/:;=@\\^_`|~"):
+    def join(self, cells: list[str]) -> bytes:
+        """The line that has these cells."""
+        quote = self.quote
+        enclosed = (quote + cell.replace(quote, quote * 2) + quote for cell in cells)
+        return self.separator.join(enclosed).encode() + b"\n"
+
+    def top_rows(self, data: bytes) -> tuple[list[TextRow], int]:
+        """The first rows that hold anything, and the commonest number of cells in them."""
+        lines, top, size = enumerate(io.BytesIO(data), 1), [], 0
+        lengths: Counter[int] = Counter()
+        for number, line in lines:
+            row = self.row(number, line, lines)
+            if row.is_empty:
+                continue
+            top.append(row)
+            if not row.is_comment:
+                length, size = len(row.cells), size + len(line)
+                lengths[length] += 1
+                has_enough = lengths[length] * length > _SAMPLE_CELLS or size > 2**20
+                if lengths.total() == 200 or (has_enough and lengths[length] > FEW_ROWS):
+                    break
+        if not lengths:
+            raise InputError("there are no rows; check that the file was saved in full")
+        return top, max(lengths, key=lambda length: (length > 1, lengths[length], length))
+
+    def spread_rows(self, data: bytes, top: list[TextRow]) -> Iterator[TextRow]:
+        """Rows from all through the text, which may be sorted. Their line numbers are not known."""
+        seen = {row.text.encode() for row in top}
+        for offset in np.linspace(0, len(data) - 1, min(len(top), 100), dtype=int).tolist():
+            line = data[data.rfind(b"\n", 0, offset) + 1 : data.index(b"\n", offset) + 1]
+            if line not in seen and line.count(self.quote.encode()) % 2 == 0:
+                seen.add(line)
+                with suppress(InputError):  # It is part of a row, or will be refused in its turn.
+                    yield self.row(len(data), line, iter(()))
+
+    def row(self, number: int, line: bytes, following: Iterator[tuple[int, bytes]]) -> TextRow:
+        """The row that begins with `line`. It takes more lines from `following` if it must."""
+        taken = [line.decode()]
+        if taken[0].count(self.separator) >= limits.MAX_COLUMNS:
             raise InputError(
-                f"--delimiter is {self.delimiter!r}; give tab, space or one mark such as ';'."
+                f"line {number} has more than {limits.MAX_COLUMNS:,} cells; "
+                "save wide data as LIBSVM text, or pass arrays to svmqp.Dataset"
             )
+        # "#N/A,1" and "#00ff00,1" are not comments.
+        is_comment = taken[0].startswith("#") and (
+            taken[0].lstrip("#").startswith(" ") or self.separator not in taken[0]
+        )
+        if is_comment or self.quote not in taken[0]:
+            return TextRow(number, taken[0], taken[0][:-1].split(self.separator), is_comment)
+
+        def lines() -> Iterator[str]:
+            yield taken[0]
+            for _, more in following:
+                taken.append(more.decode())
+                yield taken[-1]
+            raise csv.Error  # The text has ended inside a quote.
+
         try:
-            if self.encoding is not None:
-                "1".encode(self.encoding)
-        except (LookupError, TypeError, ValueError):
+            cells = next(self.split(lines()))
+            if len(taken) > 1:
+                self._check_line_breaks(number, taken, len(cells))
+        except csv.Error:
             raise InputError(
-                f"--encoding is {self.encoding!r}; give a name such as utf-8, cp1252 or shift_jis."
+                f"line {number}: {quoted(taken[0].strip())} has an unmatched quote, or a cell of "
+                f"over {csv.field_size_limit():,} characters; correct that cell"
             ) from None
+        return TextRow(number, "".join(taken), cells, False)
 
-    @property
-    def separator(self) -> str | None:
-        """The character that `delimiter` stands for."""
-        given = self.delimiter
-        return None if given is None else _DELIMITERS.get(str(given).lower(), str(given))
+    def _check_line_breaks(self, number: int, lines: list[str], length: int) -> None:
+        """A cell may hold line breaks, but a stray quote must not swallow rows."""
+        text = "".join(lines)
+        # Strict reading fails if a quote closes in the middle of a cell. It allows no padding.
+        unpadded = re.sub(f"{self.quote} +", self.quote, text) if self.separator != " " else text
+        next(self.split([unpadded], strict=True))
+        unquoted = [line.split(self.separator) for line in text.replace(self.quote, "").split("\n")]
+        shapes = {tuple(is_number(cell.strip()) for cell in cells) for cells in unquoted[:-1]}
+        is_alike = len(shapes) == 1 and len(unquoted[0]) == length and any(shapes.pop())
+        if is_alike and text.count(self.quote) == 2:
+            raise InputError(
+                f"line {number}: a quote opens here and closes some rows later; "
+                "correct those two cells"
+            )
 
-    def allow(self, kind: str, *used: str) -> None:
-        """Refuse a setting that this kind of file has no use for: it would be ignored unseen."""
-        for field in fields(self):
-            if field.name not in used and getattr(self, field.name) is not None:
-                flag = "--" + field.name.replace("_", "-")
-                raise InputError(f"{kind} has no use for {flag}; leave it out")
+
+def is_blank(cell: str) -> bool:
+    # A file that has been through two spreadsheets ends its rows with the other one's separators.
+    return not cell.strip().strip(",;")
+
+
+def find_dialect(data: bytes, separator: str | None, candidates: str) -> tuple[Dialect, bytes]:
+    """The dialect, and the text with exactly one separator between cells.
+
+    Unless the separator is given or declared, it is the candidate that best splits the first lines.
+    """
+    if declared := _DECLARATION.match(data):
+        data, candidates = data[declared.end() :], declared[1].decode()
+    lines = _first_lines(data)
+    separator = separator or max(candidates, key=lambda candidate: _merit(lines, candidate))
+    if separator == " " and _has_spaces_in_cells(lines):
+        tabbed = (_WIDE_GAP.sub("\t", line.decode().strip()) + "\n" for line in io.BytesIO(data))
+        return Dialect("\t", _quote(lines, " ")), "".join(tabbed).encode()
+    if separator == " ":
+        data = data.replace(b"\t", b" ").replace("\xa0".encode(), b" ")
+        while b"  " in data:
+            data = data.replace(b"  ", b" ")
+        data = data.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" ")
+    return Dialect(separator, _quote(lines, separator)), data
+
+
+def _first_lines(data: bytes) -> list[str]:
+    """Up to a hundred lines that are not empty or, if there are others, comments."""
+    lines: list[str] = []
+    comments, size = [], 0
+    for raw in islice(io.BytesIO(data), 10_000):
+        line = raw[: 2**20].decode(errors="ignore").rstrip("\n")
+        if line.startswith("#"):
+            comments.append(line)
+        elif line.strip(SEPARATORS + '"'):
+            lines.append(line)
+            size += len(line)
+        if len(lines) == 100 or (len(lines) >= 10 and size > 5_000) or size > 2**20:
+            break
+    return lines or comments[:100]
+
+
+def _quote(lines: list[str], separator: str) -> str:
+    """The quote that encloses more whole cells. An apostrophe encloses none."""
+    text, edge = "\n".join(lines), re.escape(separator) + r"\n"
+    if "'" not in text:
+        return '"'
+    # In "5, 'a b', 7" padding comes before the quote, but in "5,he said 'no',7" a word does.
+    start = r"(?<!\S)" if separator == " " else rf"(?<![^{edge}]) *"
+    return max(
+        "\"'", key=lambda q: len(re.findall(rf"{start}{q}[^{q}\n]*{q} *(?![^{edge}])", text))
+    )
+
+
+def _merit(lines: list[str], separator: str) -> float:
+    """The share of rows of the usual length, plus the share of cells that are fully split."""
+    if separator == " ":
+        lines = [squeezed(line) for line in lines]
+    if not any(separator in line for line in lines):
+        return 0.0
+    try:
+        rows = list(Dialect(separator, _quote(lines, separator)).split(lines))
+    except csv.Error:  # a cell so long that this is not the separator
+        return 0.0
+    lengths = Counter(len(row) for row in rows if len(row) > 1)
+    if not lengths:
+        return 0.0
+    cells = Counter(cell.strip() for row in rows for cell in row[:30])
+    joined = [cell for cell in filter(_STILL_JOINED.search, cells) if not is_number(squeezed(cell))]
+    merit = max(lengths.values()) / len(rows) + 1 - sum(cells[c] for c in joined) / cells.total()
+    # Splitting at white space fits most tab-separated files too, so it has to fit clearly better.
+    return merit - 0.15 if separator == " " else merit
+
+
+def _has_spaces_in_cells(lines: list[str]) -> bool:
+    """Whether aligned columns are parted by wider gaps only, as in ``dark red   1.5``."""
+    rows = [_WIDE_GAP.split(line.strip()) for line in lines]
+    if not rows or any(_WORD_BESIDE_NUMBER.search(cell) for row in rows[1:] for cell in row):
+        return False
+    return _regular_rows(rows) > _regular_rows([line.split() for line in lines])
+
+
+def _regular_rows(rows: list[list[str]]) -> float:
+    """How many rows have the usual length. A header with no name for an index counts a half."""
+    length, count = Counter(map(len, rows)).most_common(1)[0]
+    if length == 1:
+        return 0
+    return count + 0.5 if len(rows[0]) == length - 1 else count

@@ -1,230 +1,161 @@
-"""Find the table among a file's rows: its width, its header and its rows of data."""
+"""Find the table in delimited text: its width, its header, and the line where its data begins.
+
+A header is told from a row of data by how it differs from a sample of the columns below it.
+"""
 
 from __future__ import annotations
 
-import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
 from svmqp.core.errors import InputError
-from svmqp.display.words import listed, plural, quoted
-from svmqp.files.header import Expected, Profile
-from svmqp.files.numerals import MISSING, is_number, squeezed
-from svmqp.files.records import Records
-from svmqp.linalg.arrays import Indices, Mask
-
-_MAX_PREAMBLE = 100
-_FEW_ROWS = 10
-_SAMPLE_CELLS = 10_000
-_TOTALS = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+from svmqp.display.words import listed
+from svmqp.files.column import MISSING, folded, is_number, squeezed, to_number
+from svmqp.files.dialect import FEW_ROWS, Dialect, TextRow, is_blank
+from svmqp.files.recipe import Recipe
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The columns' names, the records that are data, and the cells of some of those.
+    """Where the table is.
 
-    Most records have `length` cells. Those beyond the last name look empty.
+    Attributes
+    ----------
+    names
+        The name of each column, or None for each if there is no header.
+    length
+        The usual number of cells in a row. Those beyond the last name are blank.
+    header
+        The row that has the names.
+    preamble_lines
+        How many lines stand above the data.
+    sample
+        Some of the cells of each column.
     """
 
-    names: list[str | None]
-    body: Indices
+    names: Sequence[str | None]
     length: int
-    sample: list[list[str]]
+    header: TextRow | None
+    preamble_lines: int
+    sample: list[tuple[str, ...]]
 
 
 def find_layout(
-    records: Records, header: bool | None, expected: Expected | None, notices: list[str]
+    data: bytes, dialect: Dialect, header: bool | None, recipe: Recipe | None, notices: list[str]
 ) -> Layout:
-    """Set titles and the header apart, and check that the remaining rows are a rectangle."""
-    remarks = _remarks(records)
-    if remarks.all():
-        raise InputError("there are no rows; check that the file was saved in full")
-    counts = np.bincount(records.lengths[~remarks])
-    length = max(np.flatnonzero(counts).tolist(), key=lambda n: (n > 1, counts[n], n))
-    sample = {row: records.cells(row) for row in _sampled(records, length)}
-    width = _width([cells for cells in sample.values() if len(cells) == length])
-    if width < 2 and expected is None:
-        raise InputError(
-            f"line {records.lines[0]}: {_excerpt(records, 0)} begins a table of one column; "
-            "put the features and the label on each line, or give the --delimiter between them"
-        )
-    sample = {row: cells for row, cells in sample.items() if _fits(cells, width)}
-    profile = Profile([cells[:width] for cells in sample.values()], expected)
-    top, start = _preamble(records, profile, header, notices)
-    comments = remarks & (records.lengths != length) & (np.arange(len(records)) >= start)
-    _note_skipped("as comments", records, np.flatnonzero(comments).tolist(), notices)
-    body = start + np.flatnonzero(~comments[start:])
-    if not len(body):
-        raise InputError(
-            "there is a header but no rows; check that the file was saved in full, "
-            "or say --header no"
-        )
-    _check_rows(records, body, top, length, width)
-    if expected is None:
-        _refuse_totals(records, int(body[-1]))
-    elif top is None and len(body) < _FEW_ROWS:
-        width = max(width, min(length, expected.width))  # The last cells may just be missing.
-    names: list[str | None] = [None] * width
-    if top is not None:
-        given = _names(records.cells(top), width)
-        names = [*[""] * (width - len(given)), *given]
-    shown = [cells for row, cells in sample.items() if row >= start and len(cells) >= width]
-    return Layout(names, body, length, shown)
-
-
-def blank(cell: str) -> bool:
-    # A file that has been through two spreadsheets ends its rows with the other one's separators.
-    return not cell.strip().strip(",;")
-
-
-def misfit(records: Records, row: int, width: int) -> InputError:
-    cells = records.cells(row)
-    return InputError(
-        f"line {records.lines[row]}: {quoted(records.separator.join(cells))} has "
-        f"{plural(len(cells), 'cell')} where the table has {width}; correct or delete the line, "
-        "or give the right --delimiter"
-    )
-
-
-def _remarks(records: Records) -> Mask:
-    """Which records look like comments. ``#N/A,1`` and ``#00ff00,1`` do not."""
-    codes = np.frombuffer(records.data, np.uint8)
-    apart = np.isin(codes[records.starts + 1], [*b" #"]) | (records.lengths == 1)
-    return np.asarray((codes[records.starts] == ord("#")) & apart)
-
-
-def _sampled(records: Records, length: int) -> list[int]:
-    """Some records from the top, and as many of the usual length from all through the file."""
-    count = min(max(_SAMPLE_CELLS // length // 2, 5), _MAX_PREAMBLE)
-    usual = np.flatnonzero(records.lengths == length)
-    spread = usual[np.linspace(0, len(usual) - 1, 2 * count).astype(np.intp)]
-    return sorted({*range(min(count, len(records))), *usual[:2].tolist(), *spread.tolist()})
-
-
-def _fits(cells: list[str], width: int) -> bool:
-    return len(cells) >= width and all(map(blank, cells[width:]))
-
-
-def _width(rows: list[list[str]]) -> int:
-    """The length of the rows, less the columns at the end that are empty throughout."""
-    width = len(rows[0])
-    while width > 1 and all(blank(cells[width - 1]) for cells in rows):
+    """Set comments, titles and the header apart. `recipe` is None for a training file."""
+    top, length = dialect.top_rows(data)
+    spread = [row for row in dialect.spread_rows(data, top) if len(row.cells) == length]
+    sample = [row for row in top + spread if not (row.is_comment or row.is_empty)]
+    usual = [row.cells for row in sample if len(row.cells) == length]
+    width = length
+    while width > 1 and all(is_blank(cells[width - 1]) for cells in usual):
         width -= 1
-    return width
-
-
-def _check_rows(records: Records, body: Indices, top: int | None, length: int, width: int) -> None:
-    faults = {}
-    for row in body[records.lengths[body] != length]:
-        if not _fits(records.cells(row), width):
-            faults[row] = misfit(records, row, width)
-            break
-    if (joined := _joined_by_quotes(records, body)) is not None:
-        faults[joined] = InputError(
-            f"line {records.lines[joined]}: a quote opens here and closes some rows later; "
-            "correct those two cells"
-        )
-    if top is not None:
-        again = records.data.find(b"\n" + records.raw(top), records.starts[body[0]]) + 1
-        row = np.searchsorted(records.starts, again)
-        if again and row < len(records) and records.starts[row] == again:
-            lines = records.lines
-            faults[row] = InputError(
-                f"line {lines[row]} repeats the header of line {lines[top]}; "
-                "delete it, or say --header no"
-            )
-    if faults:
-        raise faults[min(faults)]
-
-
-def _joined_by_quotes(records: Records, body: Indices) -> int | None:
-    """The first record whose lines would all be rows of one kind, but for two stray quotes."""
-    tall = np.append((np.diff(records.lines) > 1) & (records.ends[:-1] == records.starts[1:]), True)
-    for row in body[tall[body]].tolist():
-        text = records.raw(row).decode()
-        lines = text.replace(records.quote, "").strip("\n").split("\n")
-        if len(lines) > 1 and text.count(records.quote) == 2:
-            split = (line.split(records.separator) for line in lines)
-            kinds, *others = {tuple(is_number(cell.strip()) for cell in cells) for cells in split}
-            if not others and any(kinds) and len(kinds) == records.lengths[row]:
-                return int(row)
-    return None
-
-
-def _refuse_totals(records: Records, last: int) -> None:
-    first = records.cells(last)[0].strip()
-    if _TOTALS.fullmatch(first) and records.data.count(first.encode(), records.ends[0]) == 1:
+    if width < 2 and recipe is None:
         raise InputError(
-            f"line {records.lines[last]}: {_excerpt(records, last)} is a row of totals; delete it"
+            f"line {sample[0].line}: {sample[0].excerpt} begins a table of one column; "
+            "put the features and the label on each line, or give the `delimiter=...` between them"
         )
+    sample = [row for row in sample if row.fits(width)]
+    profile = _Profile(sample, width, dialect.separator, recipe)
+    preamble, named = _preamble(top, profile, header, notices)
+    note_skipped("above the data", [row for row in preamble if row is not named], notices)
+    above = preamble[-1].line + preamble[-1].text.count("\n") - 1 if preamble else 0
+    columns = [*zip(*(row.cells for row in sample if row.line > above), strict=False)]
+    if named:
+        given = _names(named, width)
+        return Layout([""] * (width - len(given)) + given, length, named, above, columns)
+    if recipe and len(top) < FEW_ROWS:  # The last cells of a few rows may just be missing.
+        width = max(width, min(length, len(recipe.fields) or recipe.width))
+    return Layout([None] * width, length, None, above, columns)
 
 
-def _names(cells: list[str], width: int) -> list[str]:
-    """A row read as a header, which need not then have `width` names."""
-    names = [squeezed(cell) for cell in cells]
-    while len(names) > width and blank(names[-1]):
-        names.pop()
-    if names[0] == "#" and len(names) > width:  # NumPy writes its header as a comment.
-        del names[0]
-    names[0] = names[0].removeprefix("# ")
-    return names
+def note_skipped(why: str, rows: list[TextRow], notices: list[str]) -> None:
+    if rows:
+        shown = listed([f"line {row.line} ({row.excerpt})" for row in rows], 3)
+        notices.append(f"skipped {why}: {shown}")
 
 
 def _preamble(
-    records: Records, profile: Profile, header: bool | None, notices: list[str]
-) -> tuple[int | None, int]:
-    """The record that is the header, if any is, and the first that is data."""
-    width = profile.width
-    headers: dict[int, list[str]] = {}
-    end = 0
-    for row in range(min(len(records), _MAX_PREAMBLE)):
-        names = _names(records.cells(row), width)
-        is_header = profile.continues_header if headers else profile.is_header
-        if header is not False and (width == 1 or any(names[1:])) and is_header(names):
-            headers[row] = names
-        elif headers or not _may_be_title(names, width) or profile.is_expected_data(names):
-            break
-        end += 1
-    top = None
+    top: list[TextRow], profile: _Profile, header: bool | None, notices: list[str]
+) -> tuple[list[TextRow], TextRow | None]:
+    """The rows above the data, and which of them is the header."""
+    above, comments, headers = _scan_top(top, profile, may_have_header=header is not False)
     if headers:
         # Group names above the header and units below it have gaps and repeats. A title with as
         # many words as there are columns has none, but comes earlier.
-        top = max(headers, key=lambda row: (profile.merit(headers[row]), row))
-        if header is None and profile.is_doubtful(headers[top]):
+        named = max(headers, key=lambda row: (profile.merit(row), row.line))
+        if header is None and profile.is_doubtful(named):
             notices.append(
-                f"line {records.lines[top]} was taken for the header: {_excerpt(records, top)}; "
-                "--header no reads it as data"
+                f"line {named.line} was taken for the header: {named.excerpt}; "
+                "`header=False` reads it as data"
             )
-    elif header and end < len(records):
-        top, end = end, end + 1
-        if len(_names(records.cells(top), width)) not in (width, width - 1):
-            raise misfit(records, top, width)
-    else:
-        # With no header below it, anything but a lone phrase or a comment may be a damaged row.
-        end = next((row for row in range(end) if not _is_remark(records.cells(row))), end)
-        if header is None and end < len(records) and profile.may_be_names(records.cells(end)):
-            notices.append(
-                f"line {records.lines[end]} was taken for data: {_excerpt(records, end)}; "
-                "--header yes reads it as the header"
-            )
-    _note_skipped("above the data", records, [row for row in range(end) if row != top], notices)
-    return top, end
+        return above, named
+    if comments and comments[-1] is above[-1] and _is_commented_header(comments, profile, header):
+        return above, above[-1]
+    if header and len(above) < len(top):
+        named = top[len(above)]
+        if len(_names(named, profile.width)) not in (profile.width, profile.width - 1):
+            raise named.wrong_length(profile.width)
+        return [*above, named], named
+    # With no header below it, anything but a lone phrase or a comment may be a damaged row.
+    above = [*takewhile(lambda row: row.text.startswith("#") or _is_phrase(row), above)]
+    first = top[min(len(above), len(top) - 1)]
+    if header is None and profile.may_be_header(first):
+        notices.append(
+            f"line {first.line} was taken for data: {first.excerpt}; "
+            "`header=True` reads it as the header"
+        )
+    return above, None
 
 
-def _note_skipped(why: str, records: Records, rows: list[int], notices: list[str]) -> None:
-    if rows:
-        shown = [f"line {records.lines[row]} ({_excerpt(records, row)})" for row in rows[:3]]
-        notices.append(f"skipped {why}: {listed(shown + [''] * (len(rows) - 3), 3)}")
+def _scan_top(
+    top: list[TextRow], profile: _Profile, may_have_header: bool
+) -> tuple[list[TextRow], list[TextRow], list[TextRow]]:
+    """The rows down to the first that looks like data, and the comments and headers among them."""
+    above, comments, width = [], [], profile.width
+    headers: list[TextRow] = []
+    for row in top:
+        names = _names(row, width)
+        is_header = (width == 1 or any(names[1:])) and profile.is_header(row, again=bool(headers))
+        is_prose = len(names) != width or (profile.separator == " " and is_header)
+        if row.is_comment or (row.text.startswith("#") and is_prose):
+            comments.append(row)
+        elif is_header and may_have_header:
+            headers.append(row)
+        elif headers or not _may_be_title(names, width) or profile.has_training_value(names):
+            break
+        above.append(row)
+    return above, comments, headers
 
 
-def _excerpt(records: Records, row: int) -> str:
-    return quoted(", ".join(filter(None, map(squeezed, records.cells(row)[:50]))))
+def _is_commented_header(comments: list[TextRow], profile: _Profile, header: bool | None) -> bool:
+    """NumPy writes its header as a comment. Among other comments, prose may just happen to fit."""
+    last = comments[-1]
+    names = _names(last, profile.width)
+    if header is False or len(names) != profile.width or not profile.is_header(last):
+        return False
+    is_lone = len(comments) == 1 and profile.recipe is None
+    is_list = profile.separator != " " and profile.separator + " " not in last.text  # "# a,b,y"
+    return header or is_lone or is_list or profile.has_training_names(names)
 
 
-def _is_remark(cells: list[str]) -> bool:
-    lone = all(map(blank, cells[1:])) and not is_number(squeezed(cells[0]))
-    return cells[0].startswith("#") or lone
+def _names(row: TextRow, width: int) -> list[str]:
+    """A row read as a header, which need not then have `width` names."""
+    names = [squeezed(cell) for cell in row.cells]
+    while len(names) > width and is_blank(names[-1]):
+        names.pop()
+    if row.is_comment and names[0] == "#" and len(names) > 1:
+        return names[1:]
+    return [names[0].removeprefix("# "), *names[1:]]
+
+
+def _is_phrase(row: TextRow) -> bool:
+    return all(map(is_blank, row.cells[1:])) and not is_number(squeezed(row.cells[0]))
 
 
 def _may_be_title(cells: list[str], width: int) -> bool:
@@ -233,3 +164,155 @@ def _may_be_title(cells: list[str], width: int) -> bool:
     if not filled or filled[0] in MISSING or (is_number(filled[0]) and len(cells) > 1):
         return False
     return len(cells) != width or (len(filled) < width and not any(cells[2:]))
+
+
+class _Profile:
+    """What the columns hold in a sample of rows and, for a file to predict, held in training."""
+
+    def __init__(
+        self, sample: list[TextRow], width: int, separator: str, recipe: Recipe | None
+    ) -> None:
+        self.sample, self.width, self.separator, self.recipe = sample, width, separator, recipe
+        self.rows = [[*map(str.strip, row.cells[:width])] for row in sample]
+        columns = [*zip(*self.rows, strict=True)]
+        self.counts = [Counter(column) for column in columns]
+        # Whatever stands above the data is in the first half.
+        self.numeric = [_mostly_numbers(column[len(sample) // 2 :]) for column in columns]
+        fields = recipe.fields if recipe else ()
+        self.all_names = {folded(field.name) for field in fields if field.name}
+        self.feature_names = {folded(field.name) for field in fields if field.name and field.means}
+        values = [name for field in fields for name in field.categories]
+        values += recipe.labels.classes if recipe else ()
+        self.training_values = {folded(value) for value in values if not is_number(value)}
+
+    def is_header(self, row: TextRow, again: bool = False) -> bool:
+        """Whether a row has names or, `again` below such a row, more names or units."""
+        names = _names(row, self.width)
+        if len(names) == self.width - 1 and self._has_row_names(row):
+            names = ["", *names]
+        if len(names) != self.width:
+            return False
+        numbers, words, novel, familiar = self._compare(names)
+        may_be_data = bool(numbers) or self.has_training_value(names)
+        if again:  # One word may be a slip in a row of data.
+            all_words = words > 1 and not familiar
+            return not may_be_data and (all_words or self.has_training_names(names))
+        if self.has_training_names(names):
+            return True
+        if self.recipe and (may_be_data or (not words and novel <= 2)):
+            return False  # A row to predict must not be lost to a guess.
+        if not numbers:
+            # An index with no name says nothing, and may be the only column of numbers.
+            numeric = self.numeric if names[0] else self.numeric[1:]
+            return words > familiar if any(numeric) else not familiar
+        if familiar:
+            return False
+        if words:
+            return words + novel > len(numbers) or _is_sequence(numbers)
+        return self._is_numbering(names, numbers)
+
+    def merit(self, row: TextRow) -> tuple[bool, bool, int]:
+        """Which of several rows of a header has the names."""
+        names = _names(row, self.width)
+        all_words = not any(map(is_number, names))
+        different = {name for name in names if name[:1] not in "-=_([/"}  # no gap, rule or unit
+        unnamed = self.width - len(names)
+        return self.has_training_names(names), all_words, len(different) + unnamed
+
+    def is_doubtful(self, row: TextRow) -> bool:
+        """Whether a row that was taken for the header might be data after all."""
+        names = _names(row, self.width)
+        unsure = len(names) < self.width or not any(self.numeric)
+        return any(map(is_number, names)) or (unsure and not self.has_training_names(names))
+
+    def may_be_header(self, row: TextRow) -> bool:
+        """Whether a row that was taken for data might be the header after all."""
+        names = _names(row, self.width)
+        if len(names) != self.width or len(self.rows) < FEW_ROWS or self.has_training_value(names):
+            return False
+        numbers, _, _, familiar = self._compare(names)
+        # It may have the only word that does not recur in some column.
+        has_odd_word = any(
+            [cell for cell, count in counts.items() if count == 1] == [name]
+            for name, numeric, counts in zip(names, self.numeric, self.counts, strict=True)
+            if not (numeric or name in MISSING or is_number(name))
+        )
+        return not familiar and (has_odd_word or self._is_numbering(names, numbers))
+
+    def has_training_value(self, cells: list[str]) -> bool:
+        return not self.training_values.isdisjoint(map(folded, cells))
+
+    def has_training_names(self, names: list[str]) -> bool:
+        if not self.feature_names:
+            return False
+        given = [folded(name) for name in names if name]
+        shared = self.feature_names.intersection(given) - self.training_values
+        if 2 * sum(not is_number(name) for name in shared) >= len(self.feature_names):
+            return True
+        # Names that could be data count only if the whole row is made of them.
+        return self.feature_names <= set(given) <= self.all_names and len(set(given)) == len(given)
+
+    def _compare(self, names: list[str]) -> tuple[list[float], int, int, int]:
+        """A row's numbers above numbers, and then three counts of its other cells.
+
+        They are the words above numbers, which speak for a header; the novel words, which their
+        column of text does not hold again; and the familiar ones, which speak for data.
+        """
+        # Files that were joined repeat their header, which must not make it look like data.
+        copies = max(1, self.rows.count(names)) if any(self.numeric) else 1
+        numbers, words, novel, familiar = [], 0, 0, 0
+        for name, numeric, counts in zip(names, self.numeric, self.counts, strict=True):
+            if name in MISSING:
+                continue
+            if numeric and is_number(name):
+                numbers.append(to_number(name, "."))
+            elif numeric:
+                words += 1
+            elif counts[name] > copies:
+                familiar += 1
+            else:
+                novel += 1
+        return numbers, words, novel, familiar
+
+    def _has_row_names(self, header: TextRow) -> bool:
+        """R and aligned text have no name above the row names, which all differ."""
+        below = [row for row in self.sample if row.line > header.line]
+        first = {row.cells[0] for row in below}
+        if len(first) < len(below) or any(map(is_number, _names(header, self.width))):
+            return False
+        # A row that R drew twice is named "17.1", but a column of fractions is a measurement.
+        fractions = sum(is_number(cell) and not cell.isdigit() for cell in first)
+        return 2 * fractions < len(first) or all(row.text.startswith('"') for row in below)
+
+    def _is_numbering(self, names: list[str], numbers: list[float]) -> bool:
+        """Whether a row of numbers runs as names do, and is also unlike the rows of data."""
+        if not _is_sequence(numbers):
+            return False
+        if len(numbers) >= 4 and _is_sequence(self._compare(self.rows[-1])[0]):
+            return False
+        unique = [(n, c) for n, c in zip(names, self.counts, strict=True) if c[n] == 1]
+        above_fractions = sum(
+            name.isdigit() and sum(cell.lstrip("-").isdigit() for cell in counts) == 1
+            for name, counts in unique
+        )
+        if len(self.rows) < FEW_ROWS:
+            return len(self.rows) > 2 and above_fractions > 1 and numbers[0] == 0
+        above_classes = any(len(counts) <= min(20, len(self.rows) / 3) for _, counts in unique)
+        return above_fractions > 0 or above_classes or (len(numbers) >= 5 and numbers[0] in (0, 1))
+
+
+def _mostly_numbers(column: Sequence[str]) -> bool:
+    present = Counter([cell for cell in column if cell not in MISSING][-25:])
+    numbers = sum(count for cell, count in present.items() if is_number(squeezed(cell)))
+    return 2 * numbers >= present.total() > 0
+
+
+def _is_sequence(numbers: list[float]) -> bool:
+    """Whether numbers run as names do: 1, 2, 3, or years, or the wavelengths of a spectrum."""
+    if len(numbers) < 2 or not np.all(np.abs(numbers) < 1e9):
+        return False
+    steps = np.diff(numbers)
+    if len(numbers) >= 10:
+        return bool(np.all(steps > 0) or np.all(steps < 0))
+    evenly_spaced = len(numbers) > 3 and steps[0] != 0 and np.all(steps == steps[0])
+    return bool(evenly_spaced or np.all(steps == 1))

@@ -6,7 +6,9 @@ import os
 from collections.abc import Sequence
 from typing import Literal
 
-from svmqp.core.dataset import Dataset
+import numpy as np
+
+from svmqp.core.dataset import Dataset, label_name, sorted_labels
 from svmqp.core.kernels import Kernel, Precomputed
 from svmqp.files.read import read_training
 from svmqp.files.recipe import Recipe
@@ -91,9 +93,11 @@ def load(
 
 def to_dataset(table: Table, recipe: Recipe, kernel: Kernel | None) -> Dataset:
     """A training table as a `Dataset`, with two classes coded as ±1."""
-    names = None
-    if recipe.labels.positive is not None:
+    labels, y, names = recipe.labels, table.y, None
+    if labels.positive is not None:
         rest, chosen = recipe.spell([-1.0, 1.0])
         names = rest, chosen
-    data = Dataset(table.X, table.y, kernel, class_names=names, feature_names=recipe.feature_names)
-    return data.signed() if data.class_names else data
+    elif len(labels.classes) == 2:
+        first, second = sorted_labels(np.array(labels.values or labels.classes))
+        y, names = np.where(y == second, 1.0, -1.0), (label_name(first), label_name(second))
+    return Dataset(table.X, y, kernel, class_names=names, feature_names=recipe.feature_names)

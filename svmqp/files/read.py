@@ -3,69 +3,44 @@
 from __future__ import annotations
 
 import os
+import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, get_args
+from pathlib import Path
+from typing import Any
 
-import numpy as np
 from scipy import sparse
 
 from svmqp.core import validation
 from svmqp.core.errors import InputError, Notice
-from svmqp.files.content import open_source
-from svmqp.files.dialect import Dialect
-from svmqp.files.grid import Grid, frame_grid
-from svmqp.files.learn import learn_table
-from svmqp.files.libsvm import learn_libsvm, libsvm_like, sparse_like
-from svmqp.files.like import table_like
-from svmqp.files.numerals import squeezed
+from svmqp.files import frames
+from svmqp.files.apply_encoding import apply_encoding
+from svmqp.files.delimited import text_grid
+from svmqp.files.fit_encoding import fit_encoding
+from svmqp.files.libsvm import apply_libsvm, apply_sparse, fit_libsvm
+from svmqp.files.libsvm_syntax import is_libsvm
 from svmqp.files.recipe import Recipe
-from svmqp.files.scaling import Scale, fit_scaling
-from svmqp.files.table import Choices, Missing, Table
+from svmqp.files.scaling import fit_scaling
+from svmqp.files.source import as_utf8, read_bytes
+from svmqp.files.table import Grid, Missing, ReadOptions, Table
 
-_NO_COLUMNS = "LIBSVM text has no columns to choose; leave out --label, --drop and --categorical"
+_FORMAT_OPTIONS = ("header", "delimiter", "decimal", "encoding", "sheet", "index_base")
+_COLUMN_OPTIONS = ("label", "drop", "categorical")
 
 
-def read_training(
-    source: str | os.PathLike[str],
-    *,
-    precomputed: bool = False,
-    label: str | int | None = None,
-    positive: str | float | None = None,
-    drop: Sequence[str | int] = (),
-    categorical: Sequence[str | int] = (),
-    missing: Missing = "error",
-    scale: Scale = "none",
-    **written: Any,
-) -> tuple[Table, Recipe]:
-    """The table in a file, and how it was made. The arguments are those of `load`."""
-    validation.choice("scale", scale, get_args(Scale))
-    validation.choice("missing", missing, get_args(Missing))
-    if precomputed and scale != "none":
-        raise InputError(f"scale is {scale!r}, but a kernel matrix has no features; leave it out.")
-    dialect = Dialect(**written)
-    choices = Choices(
-        missing=missing,
-        label=label,
-        drop=_several(drop),
-        positive=positive,
-        categorical=_several(categorical),
-        precomputed=precomputed,
-    )
+def read_training(source: str | os.PathLike[str], **arguments: Any) -> tuple[Table, Recipe]:
+    """The table in a file, and how it was made. The arguments are the fields of `ReadOptions`."""
+    options = ReadOptions(**arguments)
     with _reading(source) as notices:
-        content = open_source(os.fspath(source), dialect, None, notices)
+        content = _open(os.fspath(source), options, None, notices)
         if isinstance(content, Grid):
-            table, recipe = learn_table(content, choices, notices)
-        elif choices.name_columns:
-            raise InputError(_NO_COLUMNS)
+            table, recipe = fit_encoding(content, options, notices)
         else:
-            table, recipe = learn_libsvm(
-                content, dialect.index_base, positive, precomputed, notices
-            )
-        del content
-        recipe = replace(recipe, scaling=fit_scaling(table.X, scale))
+            table, recipe = fit_libsvm(content, options, notices)
+        del content  # Scaling needs the room.
+        recipe = replace(recipe, scaling=fit_scaling(table.X, options.scale))
         return _scaled(table, recipe), recipe
 
 
@@ -75,9 +50,7 @@ def read_like(
     *,
     held_out: bool = False,
     missing: Missing | None = None,
-    label: str | int | None = None,
-    drop: Sequence[str | int] = (),
-    **written: Any,
+    **arguments: Any,
 ) -> Table:
     """Read a file as the training file was read.
 
@@ -88,82 +61,84 @@ def read_like(
         Otherwise labels are optional, and the table has one row for each row of the file.
     missing
         By default as in training, except that rows to predict are filled and never dropped.
-    label, drop
-        Columns of this file, for when they cannot be told from training's.
-    **written
-        The arguments of `load` that say how this file is written, from `header` on.
+    **arguments
+        `label` and `drop`, for columns that cannot be told from training's, and the arguments of
+        `load` that say how this file is written.
     """
-    dialect = Dialect(**written)
-    choices = Choices(missing=_policy(missing, recipe, held_out), label=label, drop=_several(drop))
+    options = ReadOptions(missing=_policy(missing, recipe, held_out), **arguments)
     with _reading(source) as notices:
-        content = open_source(os.fspath(source), dialect, recipe, notices)
+        content = _open(os.fspath(source), options, recipe, notices)
         if isinstance(content, Grid):
-            table = table_like(content, recipe, choices, held_out, notices)
-        elif choices.name_columns:
-            raise InputError(_NO_COLUMNS)
-        else:
-            table = libsvm_like(content, recipe, dialect.index_base, held_out, notices)
-        return _scaled(table, recipe)
+            return _scaled(apply_encoding(content, recipe, options, held_out, notices), recipe)
+        return _scaled(apply_libsvm(content, recipe, options.index_base, held_out, notices), recipe)
 
 
 def code_like(
-    data: Any,
-    recipe: Recipe,
-    *,
-    missing: Missing | None = None,
-    label: str | int | None = None,
-    drop: Sequence[str | int] = (),
+    data: Any, recipe: Recipe, *, missing: Missing | None = None, **arguments: Any
 ) -> Table:
     """Treat a DataFrame, array or sparse matrix of raw columns as `read_like` treats a file.
 
     A vector is one feature, as in `Dataset`. A sparse matrix may be of any width.
     """
-    policy = _policy(missing, recipe, held_out=False)
-    choices = Choices(missing=policy, label=label, drop=_several(drop))
+    options = ReadOptions(missing=_policy(missing, recipe, held_out=False), **arguments)
     with _reading("X") as notices:
         if sparse.issparse(data):
-            if choices.name_columns:
-                raise InputError("a sparse matrix holds only features; leave out label and drop")
-            table = sparse_like(validation.matrix("X", data).copy(), recipe, notices)
-        else:
-            grid = _grid(data, recipe)
-            if recipe.format == "libsvm" and grid.width != recipe.width:
-                raise InputError(f"there are {grid.width:,} columns; give {recipe.width:,}")
-            table = table_like(grid, recipe, choices, False, notices)
-        return _scaled(table, recipe)
+            options.refuse("a sparse matrix", _COLUMN_OPTIONS)
+            table = apply_sparse(validation.matrix("X", data).copy(), recipe, notices)
+            return _scaled(table, recipe)
+        grid = frames.memory_grid(data, recipe.decimal)
+        if recipe.format == "libsvm" and grid.width != recipe.width:
+            raise InputError(f"there are {grid.width:,} columns; give {recipe.width:,}")
+        return _scaled(apply_encoding(grid, recipe, options, False, notices), recipe)
 
 
-def _grid(data: Any, recipe: Recipe) -> Grid:
-    import pandas as pd
+def _open(
+    path: str, options: ReadOptions, recipe: Recipe | None, notices: list[str]
+) -> Grid | bytes:
+    """A table's grid, or LIBSVM text. The content tells which, and the name does not matter."""
 
-    try:
-        if isinstance(data, np.ndarray) and data.dtype == np.bool_:
-            data = data.astype(np.float64)
-        elif not isinstance(data, pd.DataFrame | pd.Series | np.ndarray | dict):
-            names = getattr(data, "columns", None)
-            data = pd.DataFrame(np.array(data, dtype=object), columns=names)
-        frame = pd.DataFrame(data).infer_objects()
-    except (TypeError, ValueError):
-        raise InputError("this is not a table; give rows of equal length") from None
-    if isinstance(frame.columns, pd.RangeIndex):
-        return frame_grid(frame, [None] * frame.shape[1], recipe.decimal)
-    return frame_grid(frame, [squeezed(str(name)) for name in frame.columns], recipe.decimal)
+    def accept(kind: str, *used: str) -> None:
+        # The options for a training file also reach a held-out file, which may be of another kind.
+        if recipe is None:
+            options.refuse(kind, [name for name in _FORMAT_OPTIONS if name not in used])
+
+    built_in = frames.BUILT_IN.get(path.replace("_", "-"))
+    if built_in and not Path(path).is_file():
+        accept("a built-in data set")
+        return built_in()
+    data = read_bytes(path)
+    if data.startswith(b"PAR1\x15"):
+        accept("Parquet", "decimal")
+        return frames.parquet_grid(data, options.decimal)
+    if data.startswith(b"PK\x03\x04"):
+        accept("a workbook", "header", "decimal", "sheet")
+        data, mark = frames.sheet_text(data, options.sheet, options.decimal, notices)
+        return text_grid(data, replace(options, delimiter="tab", decimal=mark), recipe, notices)
+    data = as_utf8(data, options.encoding, notices)
+    if options.delimiter is None and (is_libsvm(data) or _has_only_labels(data, recipe)):
+        accept("LIBSVM text", "encoding", "index_base")
+        options.refuse("LIBSVM text", _COLUMN_OPTIONS)
+        return data
+    accept("delimited text", "header", "delimiter", "decimal", "encoding")
+    if recipe and recipe.width == 1:
+        data = re.sub(rb'(?m)^""$', b"?", data)  # how pandas writes a lone missing cell
+    return text_grid(data, options, recipe, notices)
 
 
-def _several(columns: Any) -> list[str | int]:
-    if columns is None:
-        return []
-    return (
-        [*columns] if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
-    )
+def _has_only_labels(data: bytes, recipe: Recipe | None) -> bool:
+    """Whether a file to predict is LIBSVM text whose rows are all zero."""
+    if recipe is None or recipe.format != "libsvm" or recipe.width == 1:
+        return False
+    return not re.search(rb"[,;|]|\S[ \t]+\S", data)
 
 
 def _policy(missing: Missing | None, recipe: Recipe, held_out: bool) -> Missing:
     if missing is None:
         return "mean" if recipe.missing == "drop" and not held_out else recipe.missing
-    validation.choice("missing", missing, get_args(Missing))
     if missing == "drop" and not held_out:
-        raise InputError("--missing drop would leave rows with no prediction; use --missing mean.")
+        raise InputError(
+            "`missing='drop'` would leave rows with no prediction; use `missing='mean'`."
+        )
     return missing
 
 
@@ -178,7 +153,9 @@ def _reading(source: str | os.PathLike[str]) -> Iterator[list[str]]:
     path = os.fspath(source) if isinstance(source, os.PathLike) else source
     if not isinstance(path, str):
         raise InputError(f"source is {type(path).__name__}; give a path, or use svmqp.Dataset.")
-    name = "standard input" if path == "-" else path if path.isprintable() and path else repr(path)
+    name = path if path and path.isprintable() else repr(path)
+    if path == "-":
+        name = "standard input"
     notices: list[str] = []
     try:
         yield notices

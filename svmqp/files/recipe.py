@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import pairwise
-from typing import Any, Literal, NoReturn, TypeAlias, get_args
+from types import UnionType
+from typing import Any, Literal, NoReturn, TypeAlias, Union, get_args, get_origin, get_type_hints
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
-from svmqp.files.numerals import spelt
+from svmqp.files.column import Mark, spelt
 from svmqp.files.scaling import Scaling
 from svmqp.files.table import Missing
 
 Role: TypeAlias = Literal["number", "category", "label", "dropped"]
 
+#: With more numeric labels than this, a new one is likelier a new target than a new class.
+FEW_CLASSES = 20
 _VERSION = 1
-_LARGEST = 1.7976931348623157e308
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,11 @@ class Labels:
     values: tuple[float, ...] = ()
     positive: str | None = None
 
+    @property
+    def are_few(self) -> bool:
+        """Whether a label that training lacked would be a surprise."""
+        return not self.numeric or self.positive is not None or 0 < len(self.values) <= FEW_CLASSES
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -89,7 +97,7 @@ class Recipe:
     precomputed: bool = False
     fields: tuple[Field, ...] = ()
     missing: Missing = "error"
-    decimal: Literal[".", ","] | None = None
+    decimal: Mark = None
     index_base: int = 1
     points: tuple[int, ...] = ()
     scaling: Scaling | None = None
@@ -124,12 +132,16 @@ class Recipe:
     @classmethod
     def from_dict(cls, stored: object) -> Recipe:
         """The inverse of `to_dict`. Raises `InputError` for anything that it could not give."""
-        if isinstance(stored, dict) and stored.get("version", _VERSION) != _VERSION:
+        if not isinstance(stored, dict) or "version" not in stored:
+            _refuse("the recipe has no version")
+        parts = dict(stored)
+        version = parts.pop("version")
+        if type(version) is not int or version != _VERSION:
             raise InputError(
-                f"the recipe has version {stored['version']!r:.40}, and this svmqp reads "
+                f"the recipe has version {version!r:.40}, and this svmqp reads "
                 f"version {_VERSION}; upgrade svmqp."
             )
-        recipe: Recipe = _RECIPE("recipe", stored)
+        recipe: Recipe = _restore(cls, parts, "recipe")
         for fault, holds in _consistency(recipe):
             if not holds:
                 _refuse(f"the recipe's {fault}")
@@ -146,78 +158,27 @@ def _refuse(fault: str) -> NoReturn:
     raise InputError(f"{fault}; the model is damaged, so train it again.")
 
 
-def _scalar(kind: str, test: Any, convert: Any = lambda value: value) -> Any:
-    def read(path: str, value: Any) -> Any:
-        if not test(value):
-            _refuse(f"{path} is {value!r:.40}, not {kind}")
-        return convert(value)
-
-    return read
-
-
-def _one_of(*allowed: Any) -> Any:
-    kind = " or ".join(map(repr, allowed))
-    return _scalar(kind, lambda v: any(type(v) is type(a) and v == a for a in allowed))
-
-
-def _optional(read: Any) -> Any:
-    return lambda path, value: None if value is None else read(path, value)
-
-
-def _list(item: Any) -> Any:
-    whole = _scalar("a list", lambda value: type(value) is list)
-    return lambda path, value: tuple(
-        item(f"{path}[{i}]", entry) for i, entry in enumerate(whole(path, value))
-    )
+def _restore(kind: Any, value: Any, path: str) -> Any:
+    """A JSON value as the type that a field of the recipe is annotated with."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):  # Each union here is of one type and None.
+        return None if value is None else _restore(arguments[0], value, path)
+    if origin is Literal and value in arguments:
+        return value
+    if origin is tuple and type(value) is list:
+        return tuple(_restore(arguments[0], item, f"{path}[{i}]") for i, item in enumerate(value))
+    if kind in _FIELDS and type(value) is dict and value.keys() == _FIELDS[kind].keys():
+        return kind(**{k: _restore(t, value[k], f"{path}.{k}") for k, t in _FIELDS[kind].items()})
+    if kind is float and type(value) in (int, float) and abs(value) <= sys.float_info.max:
+        return float(value)
+    if kind is int and type(value) is int and 0 <= value <= limits.MAX_INDEX + 1:
+        return value
+    if kind in (str, bool) and type(value) is kind:
+        return value
+    _refuse(f"{path} cannot be {value!r:.40}")
 
 
-def _record(build: Any, **parts: Any) -> Any:
-    kind = f"an object with the keys {', '.join(parts)}"
-    whole = _scalar(kind, lambda value: type(value) is dict and value.keys() == parts.keys())
-
-    def read(path: str, value: Any) -> Any:
-        whole(path, value)
-        return build(**{key: part(f"{path}.{key}", value[key]) for key, part in parts.items()})
-
-    return read
-
-
-_TEXT = _scalar("text", lambda v: type(v) is str)
-_REAL = _scalar("a finite number", lambda v: type(v) in (int, float) and abs(v) <= _LARGEST, float)
-_INDEX = _scalar("an index", lambda v: type(v) is int and 0 <= v <= limits.MAX_INDEX + 1)
-_FLAG = _one_of(True, False)
-_RECIPE = _record(
-    lambda version, **parts: Recipe(**parts),
-    version=_one_of(_VERSION),
-    format=_one_of("table", "libsvm"),
-    width=_INDEX,
-    labels=_record(
-        Labels, numeric=_FLAG, classes=_list(_TEXT), values=_list(_REAL), positive=_optional(_TEXT)
-    ),
-    precomputed=_FLAG,
-    fields=_list(
-        _record(
-            Field,
-            name=_optional(_TEXT),
-            role=_one_of(*get_args(Role)),
-            categories=_list(_TEXT),
-            means=_list(_REAL),
-        )
-    ),
-    missing=_one_of(*get_args(Missing)),
-    decimal=_one_of(".", ",", None),
-    index_base=_one_of(0, 1),
-    points=_list(_INDEX),
-    scaling=_optional(
-        _record(
-            Scaling,
-            method=_one_of("standard", "range"),
-            features=_list(_INDEX),
-            centres=_list(_REAL),
-            sizes=_list(_REAL),
-        )
-    ),
-)
+_FIELDS = {kind: get_type_hints(kind) for kind in (Recipe, Labels, Field, Scaling)}
 
 
 def _consistency(recipe: Recipe) -> Iterable[tuple[str, bool]]:
@@ -226,7 +187,9 @@ def _consistency(recipe: Recipe) -> Iterable[tuple[str, bool]]:
     yield "width is 0", width > 0
     yield "classes repeat", len(set(labels.classes)) == len(labels.classes)
     yield "classes are missing", labels.numeric or bool(labels.classes)
-    yield "classes and values differ", len(labels.values) == len(labels.classes) * labels.numeric
+    numeric_classes = labels.classes if labels.numeric else ()
+    yield "classes and values differ", len(labels.values) == len(numeric_classes)
+    yield "index_base is neither 0 nor 1", recipe.index_base in (0, 1)
     yield "class values are out of order", all(a < b for a, b in pairwise(labels.values))
     yield "positive class is not a class", labels.positive in (None, *labels.classes)
     if recipe.format == "table":
@@ -239,9 +202,10 @@ def _consistency(recipe: Recipe) -> Iterable[tuple[str, bool]]:
         count = len(set(field.categories))
         fits = (count > 0) == (field.role == "category") and count == len(field.categories)
         yield "categories do not fit their field", fits and not (count and recipe.precomputed)
-        yield "means do not fit their field", len(field.means) == count + (field.role == "number")
+        features = 1 if field.role == "number" else count
+        yield "means do not fit their field", len(field.means) == features
     numbered = recipe.precomputed and recipe.format == "libsvm"
-    yield "points do not fit its width", len(recipe.points) == width * numbered
+    yield "points do not fit its width", len(recipe.points) == (width if numbered else 0)
     yield "points include 0", 0 not in recipe.points
     if scaling := recipe.scaling:
         yield "kernel matrix is scaled", not recipe.precomputed

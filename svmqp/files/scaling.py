@@ -20,7 +20,7 @@ Scale: TypeAlias = Literal["none", "standard", "range"]
 class Scaling:
     """Each of `features` becomes (x − centre) / size. The rest were constant, and become 0."""
 
-    method: str
+    method: Literal["standard", "range"]
     features: tuple[int, ...]
     centres: tuple[float, ...]
     sizes: tuple[float, ...]
@@ -77,6 +77,6 @@ def _block(X: Matrix, features: np.ndarray) -> Floats:
     if rows * len(features) > limits.MAX_DENSE_CELLS:
         raise InputError(
             f"scaling would make {rows:,} × {len(features):,} cells dense (the limit is "
-            f"{limits.MAX_DENSE_CELLS:,}); use --scale none"
+            f"{limits.MAX_DENSE_CELLS:,}); use `scale='none'`"
         )
     return dense(narrowed(X, features))

@@ -1,4 +1,4 @@
-"""From a path to its bytes, decompressed and within the limits."""
+"""From a path to its bytes, and from bytes to text, within the limits on size."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ import lzma
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
+
 from svmqp.core import limits
 from svmqp.core.errors import InputError
-
-WORKBOOK, PARQUET = b"PK\x03\x04", b"PAR1\x15"
 
 _PIECE = 2**20
 _COMPRESSED: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
@@ -24,15 +24,30 @@ _COMPRESSED: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
     "bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
     "xz": (rb"\xfd7zXZ\x00", lzma.open),
 }
+_UNSUPPORTED = {
+    "an old or password-protected Excel workbook": rb"\xd0\xcf\x11\xe0",
+    "a NumPy array": rb"\x93NUMPY",
+    "a Zstandard archive": rb"\x28\xb5\x2f\xfd",
+    "a tar archive": rb"(?s).{257}ustar[\x00 ]",
+    "a web page or XML": rb"(?i)\s*<(!doctype|html|\?xml)",
+    "JSON": rb'\s*(\[\s*[\[{]|\{\s*")',
+    "ARFF": rb"(?i)(\s*%.*\n)*\s*@relation\s",
+}
+# A table has too few letters to tell every code page apart, so these are the ones to choose from.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+)
+_SAVE_AS_TEXT = "save the data as CSV or LIBSVM text in UTF-8"
 
 
 def read_bytes(path: str) -> bytes:
-    """The content of a file, or of standard input for ``-``."""
-    data = _read(path)
+    """The content of a file, or of standard input for ``-``, decompressed."""
+    data = _read_path(path)
     for kind, (signature, opener) in _COMPRESSED.items():
         if re.match(signature, data):
             try:
-                return _decompressed(data, opener)
+                return _decompressed(opener(io.BytesIO(data)), len(data))
             except (EOFError, OSError, lzma.LZMAError, zlib.error):
                 raise InputError(
                     f"the {kind} data is cut short or damaged; copy or download the file again"
@@ -41,7 +56,7 @@ def read_bytes(path: str) -> bytes:
 
 
 def require_size(size: int, packed: int | None = None, remedy: str = "decompress it first") -> None:
-    """Refuse content of this many bytes, which took `packed` bytes if it was compressed."""
+    """Refuse too many bytes of content. `packed` is their size when compressed, if they were."""
     if size > limits.MAX_BYTES:
         raise InputError(
             f"there are more than {limits.MAX_BYTES:,} bytes of data; "
@@ -54,17 +69,64 @@ def require_size(size: int, packed: int | None = None, remedy: str = "decompress
         )
 
 
-def _read(path: str) -> bytes:
+def as_utf8(data: bytes, encoding: str | None, notices: list[str]) -> bytes:
+    """The text in UTF-8, with a plain newline at the end of every line."""
+    for kind, signature in _UNSUPPORTED.items():
+        if re.match(signature, data[:_PIECE]):
+            raise InputError(f"this is {kind}; {_SAVE_AS_TEXT}")
+    _require_short_lines(data)
+    data = _transcoded(data.removesuffix(b"\x1a"), encoding, notices)  # DOS ends with Ctrl-Z.
+    # Joined files have byte-order marks in the middle, and web pages have spaces of no width.
+    for invisible in map(str.encode, "\ufeff\u200b\f"):
+        if invisible[:1] in data:  # One byte is much quicker to look for.
+            data = data.replace(invisible, b"")
+    if b"\r" in data:
+        # Python's csv module, used without newline="", ends lines with the first of these.
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\0" in data or b"\x1b" in data:
+        raise _binary_data(data)
+    if data.endswith(b"\n\n") or not data.endswith(b"\n"):
+        data = data.rstrip(b"\n") + b"\n"
+    return data
+
+
+def _transcoded(data: bytes, given: str | None, notices: list[str]) -> bytes:
+    encoding = given or chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
+    ).get("encoding")
+    if encoding is None:
+        raise _binary_data(data)
+    if not given and encoding == "ascii":
+        return data
+    if not given and not encoding.startswith("utf"):
+        notices.append(
+            f"the text is not UTF-8 and was read as {encoding}; `encoding=...` names another"
+        )
+    try:
+        return data.decode(encoding).encode()
+    except UnicodeError as error:
+        raise InputError(
+            f"byte {getattr(error, 'start', 0) + 1:,} is not {encoding} text; "
+            f"give the right `encoding=...`, or {_SAVE_AS_TEXT}"
+        ) from None
+
+
+def _binary_data(data: bytes) -> InputError:
+    control = re.search(rb"[\x00-\x08\x0e-\x1f]", data)
+    line = data.count(b"\n", 0, control.start() if control else 0) + 1
+    return InputError(f"line {line} holds binary data; {_SAVE_AS_TEXT}")
+
+
+def _read_path(path: str) -> bytes:
     try:
         if path == "-":
             if not hasattr(sys.stdin, "buffer"):
                 raise InputError("it is closed; pipe a file in, or name one")
-            return _joined(_pieces(sys.stdin.buffer))
+            return _read_stream(sys.stdin.buffer, 0)
         if Path(path).is_dir():
             raise InputError("this is a folder; name a data file inside it")
-        require_size(Path(path).stat().st_size)
         with Path(path).open("rb") as stream:
-            return _joined(_pieces(stream))
+            return _read_stream(stream, Path(path).stat().st_size)
     except InputError:
         raise
     except (FileNotFoundError, ValueError):  # the latter for a null character in the path
@@ -74,44 +136,38 @@ def _read(path: str) -> bytes:
         raise InputError(f"cannot be read ({reason}); check the path and permissions") from None
 
 
-def _decompressed(data: bytes, opener: Callable[[IO[bytes]], Any]) -> bytes:
-    with opener(io.BytesIO(data)) as stream:
-        pieces, kept = _pieces(stream, len(data)), io.BytesIO()
-        for piece in pieces:
-            kept.write(piece)
-            if kept.tell() > limits.FREE_BYTES // 2:
-                break
-        else:
-            return kept.getvalue()
-        # Much more may follow. Measure it all before any more is held in memory.
-        kept.close()
-        sum(map(len, pieces))
-        stream.seek(0)
-        return _joined(_pieces(stream))
-
-
-def _pieces(stream: IO[bytes], packed: int | None = None) -> Iterator[bytes]:
-    size = line = 0
-    is_text = True
-    while piece := stream.read(_PIECE):
-        if not size:
-            packed_signatures = (signature for signature, _ in _COMPRESSED.values())
-            is_text = not re.match(b"|".join((WORKBOOK, PARQUET, *packed_signatures)), piece)
+def _read_stream(stream: IO[bytes], known_size: int) -> bytes:
+    """A file comes in one piece. A pipe has no known size, and may never end."""
+    require_size(known_size)
+    pieces, size = [], 0
+    while piece := stream.read(max(known_size - size, _PIECE)):
+        pieces.append(piece)
         size += len(piece)
-        require_size(size, packed)
-        ends = [at for at in (piece.find(b"\n"), piece.find(b"\r")) if at >= 0]
-        if is_text and line + min(ends, default=len(piece)) > limits.MAX_LINE_BYTES:
+        require_size(size)
+    return b"".join(pieces)
+
+
+def _decompressed(stream: IO[bytes], packed: int) -> bytes:
+    with stream:
+        start = stream.read(limits.FREE_BYTES // 2)
+        # If there is more, measure it all before any more is held in memory.
+        size = len(start)
+        while piece := stream.read(_PIECE):
+            size += len(piece)
+            require_size(size, packed)
+        if size == len(start):
+            return start
+        del start
+        stream.seek(0)
+        return stream.read(size)
+
+
+def _require_short_lines(data: bytes) -> None:
+    start, limit = 0, limits.MAX_LINE_BYTES
+    while len(data) - start > limit:
+        start = max(data.rfind(end, start, start + limit + 1) for end in (b"\n", b"\r")) + 1
+        if start == 0:
             raise InputError(
-                f"a line is longer than {limits.MAX_LINE_BYTES:,} bytes; put each row on a line "
-                "of its own, or pass arrays to svmqp.Dataset"
+                f"a line is longer than {limit:,} bytes; put each row on a line of its own, "
+                "or pass arrays to svmqp.Dataset"
             )
-        last = max(piece.rfind(b"\n"), piece.rfind(b"\r"))
-        line = len(piece) - last - 1 + (0 if ends else line)
-        yield piece
-
-
-def _joined(pieces: Iterator[bytes]) -> bytes:
-    # Unlike bytes.join, this never holds the content twice.
-    whole = io.BytesIO()
-    whole.writelines(pieces)
-    return whole.getvalue()

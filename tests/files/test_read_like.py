@@ -132,10 +132,11 @@ def test_scaling_values_near_the_largest_float(read):
         ("-1 3:1 4:3 100000000:4\n1\n", [[0, 0, 1], [0, 0, 0]], [25, 0], ["-1", "+1"]),
         ("1 0:2 1:5\n", [[5, 0, 0]], [4], ["+1"]),
         ("2:1\n\n1:3\n\n", [[0, 1, 0], [0, 0, 0], [3, 0, 0]], None, None),
+        ("2:1\n \n# end\n", [[0, 1, 0]], None, None),
         ("-1\n", [[0, 0, 0]], None, ["-1"]),
         ("7,8,9\n", [[7, 8, 9]], None, None),
     ],
-    ids=["narrower", "wider", "index 0", "no labels", "only a label", "a table"],
+    ids=["narrower", "wider", "index 0", "no labels", "empty end", "only a label", "a table"],
 )
 def test_an_index_means_what_it_did_in_training(read, content, expected, beyond, labels):
     recipe = read(PAIRS).recipe

@@ -73,10 +73,10 @@ CASES = {
     "largest index": (lines("{i} {i}:1 100000000:{i}", 9), {"scale": "range"}, "(9, 100000000)"),
     "classes": (lines("0.5,c{i}", 1001), {}, "1,000 classes"),
     "label": (lines("0.5," + "c" * 251, 3), {}, "longer than 250"),
-    "ids": (lines("p{i},1", 1001), {}, "--drop 1, or one-hot code it with --categorical 1"),
+    "ids": (lines("p{i},1", 1001), {}, "`drop=1`, or one-hot code it with `categorical=1`"),
     "categories": (lines("p{i},1", 10_001), {"categorical": [1]}, "10,000 categories"),
     "one-hot": (lines("p{k},1", 60_000), {}, "60,000 × 9,000 cells"),
-    "scaling": (lines("1 {i}:1", 23_000), {"scale": "standard"}, "--scale none"),
+    "scaling": (lines("1 {i}:1", 23_000), {"scale": "standard"}, "`scale='none'`"),
     "kernel": (lines("1 0:{i} {i}:1", 25_001), {"precomputed": True}, "25,000 × 25,000"),
     "memory": (lines("1 0:{i} {i}:1", 25_000), {"precomputed": True}, "not enough memory"),
 }

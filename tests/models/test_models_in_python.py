@@ -106,7 +106,7 @@ def test_what_cannot_become_a_model_is_refused(write, blobs):
 def test_predict_takes_the_flags_that_its_errors_ask_for(write, blobs):
     X, y = blobs()
     model, moved = train(write("d.csv", X, y)), np.c_[y, X]
-    with pytest.raises(InputError, match="--label"):
+    with pytest.raises(InputError, match="`label=...`"):
         model.predict(moved)
     file = write("new.csv", moved, y)
     file.write_text(file.read_text().partition("\n")[2].replace(",", "@"))

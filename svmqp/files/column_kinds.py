@@ -1,0 +1,129 @@
+"""What a column holds: numbers, categories, classes, or something that is not a feature."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from svmqp.files.column import Column, is_number
+from svmqp.linalg.arrays import Floats
+
+# With fewer rows, an ordinary feature may count up or be all different by chance.
+_ENOUGH_ROWS = 20
+
+# Measurements with a currency or a unit, which would otherwise pass for categories.
+_QUANTITY = re.compile(
+    r"[-+(]?[$€£¥] ?[-+]?[\d.,]+\)?"  # $1,200
+    r"|[-+]?[\d.,]+ ?[%$€£¥]"  # 15 %
+    r"|[-+(]?\d+[.,]\d+ ?[^\d\s.,]{1,5}"  # 1.5 kg, or a negative as (1.5) or 1.5-
+)
+_WITH_UNIT = re.compile(r"[-+(]?\d[\d.,]*([^\d.,]\D*)")
+_OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?(\+|(or )?more)")
+_PLACEHOLDER = re.compile(
+    r"(?i)[-–—._*?]+|#.+[!?]|n[./]?[ad]\.?|nan|nil|null|missing|unknown|error"
+)
+_UNNAMED = re.compile(r"|Unnamed: 0(\.\d)*|\.\.\.1")
+_INDEX_NAME = re.compile(r"(?i)index|level_0|idx|id|row|row ?names?|no\.?|#")
+_ID_NAME = re.compile(r"(?i:(^|[ _.-])id($|[ _.-]))|[a-z](Id|ID)$")
+_DATE_NAME = re.compile(r"(?i)(^|[ _.-])(date|timestamp)$")
+_DATE = re.compile(
+    r"\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3,9})\1\d{1,4}([ T].*)?"  # 2024-05-01 10:30, 1 May 2024
+    r"|[A-Za-z]{3,9} \d\d?, \d{4}.*|\d\d?:\d\d.*"
+)
+
+
+def holds_categories(column: Column) -> bool:
+    """A stray word among numbers is a slip, and no reason to see categories."""
+    words, count, numbers = _mixture(column)
+    if not words or _are_quantities(words):
+        return False
+    codes = np.unique(numbers)
+    if len(codes) > 10 or not np.array_equal(codes, codes.round()):
+        return False
+    # Categories may include a few whole numbers, as in 1, 2, 3, more, if words are common too.
+    if all(map(_OPEN_ENDED.fullmatch, words)):
+        return count > min(1, len(numbers))
+    common = max(3, len(numbers) / (5 if len(words) == 1 else 10))
+    return count > len(numbers) or count >= common
+
+
+def holds_classes(column: Column) -> bool:
+    """Labels may mix any words and numbers, if the words are common and the numbers recur."""
+    if holds_categories(column):
+        return True
+    words, count, numbers = _mixture(column)
+    recur = 2 * (len(words) + len(np.unique(numbers))) <= count + len(numbers)
+    varied = len(words) > 1 and count >= max(3, len(numbers) / 10)
+    return recur and varied and not (len(words) > 10 and _are_quantities(words))
+
+
+def with_categorical_remedy(column: Column) -> Column:
+    """Several words among numbers may be meant. An error then says how to have them accepted."""
+    if column.position < 0 or not column.words or column.is_word.sum() == 1:
+        return column
+    return replace(column, remedy=f", use `categorical={column.position + 1}`{column.remedy}")
+
+
+def _mixture(column: Column) -> tuple[list[str], int, Floats]:
+    """A column's different words, how many cells hold them, and its numbers.
+
+    There are no words if they are only numbers gone wrong, or placeholders for absent numbers.
+    """
+    if not column.words or any(map(is_number, column.words)):
+        return [], 0, np.empty(0)
+    numbers = column.values[~np.isnan(column.values)]
+    if len(numbers) and all(map(_PLACEHOLDER.fullmatch, column.words)):
+        return [], 0, numbers
+    return column.words, int(np.count_nonzero(column.is_word)), numbers
+
+
+def _are_quantities(words: list[str]) -> bool:
+    if 2 * sum(bool(_QUANTITY.fullmatch(word)) for word in words) > len(words):
+        return True
+    # "36 months" and "60 months" are categories, but a dozen such are measurements.
+    units = {match[1] if match else None for match in map(_WITH_UNIT.fullmatch, words)}
+    return len(words) > 10 and len(units) == 1 and None not in units
+
+
+def is_row_index(column: Column) -> bool:
+    """Whether a column at the start of a file only names the rows."""
+    name, values, rows = column.name, column.values, len(column.cells)
+    if name is not None and _UNNAMED.fullmatch(name):
+        # The index of a filtered, shuffled or joined data frame neither counts up nor is distinct.
+        distinct = len(np.unique(column.cells))
+        if np.isnan(values).any():
+            return distinct == rows
+        return distinct > min(rows - 1, 10) and np.array_equal(values, np.abs(values).round())
+    may_be_index = rows >= _ENOUGH_ROWS if name is None else _INDEX_NAME.fullmatch(name)
+    if not may_be_index or values.max() not in (rows - 1, rows):
+        return False
+    # Ranks are a feature, but they do not start from 0 as a shuffled index does.
+    counting, ordered = np.arange(rows), np.sort(values) if rows >= _ENOUGH_ROWS else values
+    return np.array_equal(ordered, counting) or np.array_equal(values, counting + 1)
+
+
+def suspected_kind(column: Column, categories: tuple[str, ...]) -> str | None:
+    """What a column looks like, if that is not a feature. A column of numbers has no categories."""
+    if column.name is not None and _UNNAMED.fullmatch(column.name) and column.position < 2:
+        return "a row index"
+    if column.name and _ID_NAME.search(column.name):
+        return "an id"
+    if column.name and _DATE_NAME.search(column.name):
+        return "a date or a time"
+    rows = len(column.cells)
+    if not categories:
+        if column.position != 0 or rows < _ENOUGH_ROWS:
+            return None
+        top = column.values[:10_000]
+        whole = top[top == top.round()]
+        long_or_counting = np.all(whole >= 10_000) or np.all(np.diff(whole) == 1)
+        return "an id" if long_or_counting and len(np.unique(whole)) > 0.9 * len(top) else None
+    if all(map(_DATE.fullmatch, categories)):
+        return "a date or a time"
+    if np.mean([name.count(" ") for name in categories]) >= 4:
+        return "free text"
+    if rows >= _ENOUGH_ROWS and len(categories) > rows / 2:
+        return "an id or free text"
+    return None

@@ -1,0 +1,173 @@
+"""The syntax of LIBSVM and SVMlight text: a label, then ``index:value`` pairs.
+
+scikit-learn's loader is not used: it gives no line numbers, and lets NaN and infinity through.
+"""
+
+from __future__ import annotations
+
+import io
+import math
+import re
+from itertools import islice
+
+import numpy as np
+from scipy import sparse
+
+from svmqp.core import limits
+from svmqp.core.errors import InputError
+from svmqp.display.words import quoted
+from svmqp.files.column import Column, is_number
+from svmqp.files.frames import read_csv
+from svmqp.linalg.arrays import Floats, Indices, Matrix
+
+_VALUE = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_PAIR_LIKE = re.compile(r"(?:qid|-?[\d.]*):[^:;,|]*(,\d*)?")
+_ANY_KEY_AND_VALUE = re.compile(rf"\w+[:=]{_VALUE}(?::{_VALUE})?")
+_TIME_OF_DAY = re.compile(r"[012]?\d:[0-5]\d(:[0-5]\d)?")
+_ONE_PAIR_A_LINE = bytes.maketrans(b" \t\v", b"\n\n\n")
+
+
+def is_libsvm(data: bytes) -> bool:
+    """Whether the text is LIBSVM's, or so nearly that to read it as a table would be a mistake."""
+    first_colon = data.find(b":")
+    if first_colon < 0 and b"=" not in data:
+        return False
+    # Many rows with only a label may come first.
+    start = data.rfind(b"\n", 0, max(0, first_colon - 2**16)) + 1
+    head = data[start : start + 2**20].decode(errors="ignore").split("\n")
+    lines = (" ".join(line.partition("#")[0].split()[:100]) for line in head)
+    rows = [*islice((line for line in lines if re.search("[ ,;|:]", line)), 50)]
+    rows = [row.replace(" :", ":").replace(": ", ":") for row in rows]
+    return _has_mostly_pairs(rows) or _has_pairs_in_other_marks(rows)
+
+
+def _has_mostly_pairs(rows: list[str]) -> bool:
+    votes = 0
+    for label, *tokens in (row.split(" ") for row in rows):
+        if re.fullmatch(f"[0-9]+:{_VALUE}", label):  # a row with no label
+            votes += 1
+        elif not tokens:
+            votes -= 1
+        for match in map(_PAIR_LIKE.fullmatch, tokens):
+            # "1 2:0,5" is LIBSVM with a wrong decimal mark, but "2024-05-01 12:30,5" is CSV.
+            votes += 1 if match and (not match[1] or is_number(label)) else -1
+    return votes > 0
+
+
+def _has_pairs_in_other_marks(rows: list[str]) -> bool:
+    """Whether most rows are like ``+1,1:3,2:5`` or ``+1 age=3 size=5``, below no header."""
+    tokens = [re.findall(r'[^ ,;|"]+', row) for row in rows]
+    pair_rows = [
+        row
+        for row in tokens
+        if len(row) > 1
+        and all(map(_ANY_KEY_AND_VALUE.fullmatch, row[1:]))
+        and not all(map(_TIME_OF_DAY.fullmatch, row[1:]))
+    ]
+    if not pair_rows or 2 * len(pair_rows) < len(rows):
+        return False
+    has_header = tokens[0] not in pair_rows and {*map(len, pair_rows)} == {len(tokens[0])}
+    return not has_header
+
+
+def parse_rows(data: bytes, keep_empty: bool = False) -> tuple[Matrix, Column]:
+    """A sparse matrix whose column j holds the file's index j, and the labels, "" where absent.
+
+    With `keep_empty`, an empty line between rows is a row of zeros.
+    """
+    if not data.isascii():
+        data = data.replace("\xa0".encode(), b" ").replace("−".encode(), b"-")
+    source, number, blocks = io.BytesIO(data), 0, []
+    lines: list[int] = []
+    labels: list[bytes] = []
+    while block := source.readlines(2**20):
+        rows = []
+        for line in block:
+            number += 1
+            label, pairs = _split(line)
+            if label or pairs or (keep_empty and lines and line.isspace()):
+                lines.append(number)
+                labels.append(label)
+                rows.append(pairs)
+        if rows:
+            blocks.append(_convert(rows, lines[-len(rows) :]))
+    if not lines:
+        raise InputError("there are no rows; check that the file was saved in full")
+    counts, indices, values = map(np.concatenate, zip(*blocks, strict=True))
+    while not (labels[-1] or counts[-1]):  # Empty lines at the end are not rows.
+        del labels[-1], lines[-1]
+        counts = counts[:-1]
+    # scikit-learn's SVMs refuse 64-bit indices. The limits on size and index keep these in range.
+    starts = np.cumsum(np.r_[0, counts]).astype(np.int32)
+    shape = len(lines), int(indices.max(initial=0)) + 1
+    return sparse.csr_array((values, indices, starts), shape=shape), _label_column(labels, lines)
+
+
+def _label_column(labels: list[bytes], lines: list[int]) -> Column:
+    codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    cells = np.array([codes[label] for label in labels])
+    column = Column(-1, None, cells, [label.decode() for label in codes], np.array(lines))
+    has_comma = np.take([b"," in label for label in codes], cells)
+    if has_comma.any():
+        raise column.error(has_comma, "makes a multilabel row; give each row one label")
+    return column
+
+
+def _split(line: bytes) -> tuple[bytes, bytes]:
+    """A line's label and its pairs, without the comment and the query's id."""
+    content = line.partition(b"#")[0]
+    parts = content.split(None, 1)
+    if not parts or parts[0].find(b":") >= 0:
+        label, pairs = b"", content.strip()
+    else:
+        label, pairs = parts[0], parts[1] if len(parts) > 1 else b""
+    if pairs.startswith(b"qid:"):
+        pairs = re.sub(rb"^qid:\S+", b"", pairs)
+    return label, pairs
+
+
+def _convert(rows: list[bytes], lines: list[int]) -> tuple[Indices, Indices, Floats]:
+    """The number of pairs in each row, and all their indices and values."""
+    counts = np.array([row.count(b":") for row in rows])
+    text = b"\n".join(rows).translate(_ONE_PAIR_A_LINE)
+    if not text or text.isspace():
+        return counts, np.empty(0, np.int32), np.empty(0)
+    try:
+        frame = read_csv(
+            io.BytesIO(text), sep=":", dtype={1: np.float64}, na_filter=False, low_memory=False
+        )
+        indices, values = (series.to_numpy() for _, series in frame.items())
+    except ValueError:
+        raise _first_fault(rows, lines) from None
+    has_other_characters = bool(text.translate(None, b"0123456789+-.eE:\n"))
+    if has_other_characters or indices.dtype != np.int64 or len(indices) != counts.sum():
+        raise _first_fault(rows, lines)
+    previous = np.roll(indices, 1)
+    previous[(np.cumsum(counts) - counts)[counts > 0]] = -1
+    if (indices <= previous).any() or indices.max() > limits.MAX_INDEX or np.isinf(values).any():
+        raise _first_fault(rows, lines)
+    return counts, indices.astype(np.int32), values
+
+
+def _first_fault(rows: list[bytes], lines: list[int]) -> InputError:
+    """Go through rows that could not be converted, pair by pair."""
+    for line, row in zip(lines, rows, strict=True):
+        previous = -1.0
+        for token in map(bytes.decode, row.split()):
+            index, _, value = token.partition(":")
+            if not (re.fullmatch("[0-9]+", index) and value):
+                fault = "is not an index:value pair; write it as in 3:0.5, with no space inside"
+                fault += ", or give the `delimiter=...` if this is a table"
+            elif not re.fullmatch(_VALUE, value):
+                fault = "is not a finite number with an index; write it as in 3:0.5"
+            elif float(index) > limits.MAX_INDEX:
+                fault = f"has an index above {limits.MAX_INDEX:,}; renumber the features from 1"
+            elif math.isinf(float(value)):
+                fault = "is too large for a float64; correct it or rescale the feature"
+            elif float(index) <= previous:
+                fault = "is out of order or repeated; list each index once, in increasing order"
+            else:
+                previous = float(index)
+                continue
+            return InputError(f"line {line}: {quoted(token)} {fault}")
+    return InputError(f"lines {lines[0]} to {lines[-1]} cannot be read; write pairs as in 3:0.5")

@@ -1,0 +1,156 @@
+"""A file's structure, and not its values, decides how it is read."""
+
+import pytest
+from numpy.testing import assert_array_equal
+from reading import read_table
+
+import svmqp
+from svmqp.core.errors import InputError
+
+X, Y = [[1.5, 2], [0.25, 7], [3, 4]], [0, 1, 0]
+ROWS = "1.5 2 0\n0.25 7 1\n3 4 0\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, recipe=None, **options):
+        (tmp_path / "data").write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / "data", recipe, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "{y} 1: {a} 2: {b}",
+        "{y} 1 :{a} 2 :{b}",
+        "{y} 1 : {a} 2 : {b}",
+        "{y}\t1:\t{a}\t2:\t{b}",
+        "{y} 1: {a}",
+        "{y} qid: 3 1: {a} 2: {b}",
+        "{y},1:{a},2:{b}",
+        "{y}, 1:{a}, 2:{b}",
+        "{y};1:{a};2:{b}",
+        "{y},1:{a} 2:{b}",
+        "{y} 1:{a},2:{b}",
+        "{y} 1:{a} 2:{b},,",
+        '"{y} 1:{a} 2:{b}"',
+        "{y} 1={a} 2={b}",
+        "{y} age:{a} size:{b}",
+        "{y} | age:{a} size:{b}",
+        "{y} 0:1:{a} 1:2:{b}",
+    ],
+)
+def test_text_that_is_nearly_libsvm_is_refused_at_its_line(read, row):
+    points = [("+1", 3, 0.5), ("-1", 4, 1.5), ("+1", 7, 2.5)]
+    text = "".join(row.format(y=y, a=a, b=b) + "\n" for y, a, b in points)
+    with pytest.raises(InputError, match="line 2"):
+        read("# a comment\n" + text)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("1.5,12:30,13:45\n2.5,9:15,13:45\n", {"label": 1}),
+        ("y,screen\n1.5,16:9\n2.5,4:3\n", {"label": 1}),
+        ("1.5,16:9\n2.5,4:3\n", {"label": 1, "delimiter": ","}),
+        ("2024-05-01 12:30,1.5\n2024-05-01 12:45,2.5\n", {}),
+        ("Exported 10:30\nx,y\n7,1.5\n9,2.5\n", {}),
+        ("Rows: 2\nx z y\n7 1 1.5\n9 4 2.5\n", {}),
+    ],
+)
+def test_a_table_may_hold_colons(read, content, options):
+    assert read(content, **options).y.tolist() == [1.5, 2.5]
+
+
+@pytest.mark.parametrize("separator", " ,\t")
+@pytest.mark.parametrize("quote", ['"', ""])
+@pytest.mark.parametrize("names", ["17 2 93", "17 17.1 2", "Fiat Mazda 7"])
+def test_a_header_one_cell_short_stands_above_row_names(read, separator, quote, names):
+    rows = [f"'{name}' {row}" for name, row in zip(names.split(), ROWS.splitlines(), strict=True)]
+    text = "\n".join(["'a' 'b' 'y'", *rows]).replace("'", quote).replace(" ", separator)
+    table = read(text)
+    assert (table.X.tolist(), table.y.tolist(), table.feature_names) == (X, Y, ("a", "b"))
+    assert "row index" in table.notices[-1]
+    assert_array_equal(read(text, table.recipe).X, X)
+
+
+def test_measurements_are_not_row_names(read):
+    with pytest.raises(InputError, match=r"line 1.*has 2 cells"):
+        read("b y\n" + ROWS)
+
+
+@pytest.mark.parametrize("separator", " ,\t")
+@pytest.mark.parametrize("header", ["", "a b y\n"])
+@pytest.mark.parametrize(
+    "comments",
+    [
+        "# two words",
+        "# run 7",
+        "# 1 2 3",
+        "# made by hand\n# in the spring of 2024",
+        "# in the spring of 2024\n# made by hand",
+        "#in the spring of 2024\n#made by hand",
+        "# survey\n# by Ash, Birch, Cedar",
+        '# a "quote\n\n## and; other| marks',
+        "\n".join(["# one of many"] * 300),
+    ],
+    ids=lambda comments: comments[:20],
+)
+def test_comments_above_a_table_are_skipped_whatever_their_words(read, comments, header, separator):
+    table = read(comments + "\n" + (header + ROWS).replace(" ", separator))
+    assert (table.X.tolist(), table.y.tolist()) == (X, Y)
+    assert table.feature_names == (("a", "b") if header else None)
+    assert table.notices[0].startswith("skipped above the data: line 1")
+
+
+def test_a_comment_as_wide_as_the_table_is_skipped_among_its_rows(read):
+    table = read(ROWS.replace("\n3", "\n# checked twice\n3"))
+    assert (table.X.tolist(), table.notices[0][:27]) == (X, "skipped as comments: line 3")
+
+
+def test_the_last_of_several_comments_may_be_the_header(read):
+    text = "# survey\n# a b y\n" + ROWS
+    recipe = read(text, header=True).recipe
+    assert recipe.feature_names == ("a", "b")
+    assert read("# survey\n# a,b,y\n" + ROWS.replace(" ", ",")).feature_names == ("a", "b")
+    assert read("# new\n# b a\n1 2\n", recipe).X.tolist() == [[2, 1]]
+    assert read("# new points\n1 2\n", recipe).X.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("header", ["a b y\n", ""])
+@pytest.mark.parametrize("labels", ["0 1 0", "0.5 1.25 7"])
+def test_a_file_that_may_lack_a_feature_and_not_the_label_gets_a_notice(read, header, labels):
+    rows = [f"{a} {b} {y}\n" for (a, b), y in zip(X, labels.split(), strict=True)]
+    recipe = read(header + "".join(rows)).recipe
+    (notice,) = read("2 0\n7 1\n", recipe).notices
+    assert "column 3" in notice
+    assert "taken to be absent" in notice
+    with pytest.raises(InputError, match="1 column where training had 3"):
+        read("2 0\n7 1\n", recipe, label=2)
+    assert read("".join(rows), recipe).notices == ()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
+def test_the_only_accent_may_be_far_down_the_file(read, encoding):
+    table = read(("x,y\n" + "1,tea\n2,water\n" * 20_000 + "3,café\n").encode(encoding))
+    assert table.y[-1] == "café"
+
+
+def test_spellings_are_kept_although_pandas_could_convert_them(read):
+    table = read("ok,y\nTRUE,+1\nFALSE,-1.0\n")
+    assert table.feature_names == ("ok=FALSE", "ok=TRUE")
+    assert table.recipe.labels.classes == ("-1.0", "+1")
+
+
+def test_a_message_in_python_names_the_argument(tmp_path):
+    (path := tmp_path / "data").write_text(ROWS + "? 1 0\n")
+    with pytest.raises(InputError, match="use `missing='drop'` or `missing='mean'`"):
+        svmqp.load(path)
+
+
+def test_a_file_with_an_index_and_no_header_matches_itself(read):
+    text = "".join(f"{i} {i % 2 * 4} {i % 3 % 2}\n" for i in range(30))
+    training = read(text)
+    assert_array_equal(read(text, training.recipe).X, training.X)

@@ -100,6 +100,8 @@ class PrimalAndDual:
         rows = []
         for label, heading, line in self._rows():
             formula = to_latex(line.formula)
+            if not line.formula.startswith(("+ ", "− ")):
+                formula = f"{{{formula}}}"  # or a leading minus would be spaced as a subtraction
             if line.multiplier:
                 formula += rf"\qquad [{to_latex(line.multiplier)}]"
             if line.note:

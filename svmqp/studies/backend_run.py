@@ -60,13 +60,17 @@ class BackendRun:
             self._solutions[formulation, data] = self._solve(formulation, data, self.tol)
         return self._solutions[formulation, data]
 
+    def has_optimum(self, formulation: Formulation, data: Dataset) -> bool:
+        solution = self._solutions.get((formulation, data))
+        return solution is not None and solution.status == "optimal"
+
     def _test_once(self, check: PlannedCheck, rtol: float) -> Outcome:
         solutions = [self.solution(*problem) for problem in check.problems]
         return check.claim.test(*solutions, rtol=rtol)
 
     def _tighten(self, check: PlannedCheck) -> bool:
         """Solve again, more tightly, and say whether any gap fell."""
-        if any(self._solutions[problem].status != "optimal" for problem in check.problems):
+        if not all(self.has_optimum(*problem) for problem in check.problems):
             return False  # a solve that missed `tol` has been tightened by the runner already
         improved = False
         for problem in check.problems:

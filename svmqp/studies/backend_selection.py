@@ -13,6 +13,7 @@ from typing import TypeAlias
 from scipy import sparse
 
 from svmqp import backends
+from svmqp.backends.cvxpy.solvers import CLARABEL, ECOS, OSQP
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
@@ -28,18 +29,29 @@ _SECONDS = 8.0
 _MOST_WORK = 1.2e7
 
 
+class _UnscaledClarabel(backends.CvxpyBackend):
+    """Clarabel without its own rescaling of the problem, which can defeat it on a power's cones."""
+
+    @property
+    def name(self) -> str:
+        return "clarabel-unscaled"
+
+
+_UNSCALED = _UnscaledClarabel(**vars(CLARABEL) | {"fixed": {"equilibrate_enable": False}})
+
+
 @dataclass(frozen=True)
 class StudyDefaults:
     tol: float
     rtol: float
     #: The backends that take part besides the reference.
-    backends: tuple[str, ...]
-    #: Slower backends, which get only the checks that none of those could settle.
-    fallbacks: tuple[str, ...] = ()
+    backends: tuple[Backend, ...]
+    #: These get only the checks that none of those could settle.
+    fallbacks: tuple[Backend, ...] = ()
 
 
-QUADRATIC = StudyDefaults(1e-8, 1e-5, ("osqp", "ecos", "clarabel"))
-CONIC = StudyDefaults(1e-6, 1e-3, ("ecos",), fallbacks=("scs",))
+QUADRATIC = StudyDefaults(1e-8, 1e-5, (OSQP, ECOS, CLARABEL))
+CONIC = StudyDefaults(1e-6, 1e-3, (ECOS,), fallbacks=(_UNSCALED,))
 
 
 def requested_runs(reference: BackendRun, names: BackendNames) -> list[BackendRun] | None:
@@ -56,15 +68,15 @@ def requested_runs(reference: BackendRun, names: BackendNames) -> list[BackendRu
 
 
 def default_runs(
-    reference: BackendRun, names: Sequence[str], planned: Sequence[PlannedCheck]
+    reference: BackendRun, chosen: Sequence[Backend], planned: Sequence[PlannedCheck]
 ) -> tuple[list[BackendRun], dict[str, str]]:
     """These backends with a limit on their time, or else why each is left out."""
     # One subproblem is studied in full. Each of the others needs a fraction of its solves.
     *others, largest = sorted(map(_work, {check.datasets[0] for check in planned}))
     if largest + sum(others) / 8 > _MOST_WORK:
         reason = "the data is too big to finish in time; a backend that you name runs regardless"
-        return [], dict.fromkeys(names, reason)
-    return [_run_of(backends.get(name), reference, _SECONDS) for name in names], {}
+        return [], {backend.name: reason for backend in chosen}
+    return [_run_of(backend, reference, _SECONDS) for backend in chosen], {}
 
 
 def assign(

@@ -48,19 +48,20 @@ class Checklist:
         assignments, objections = assign(runs, planned)
         self.left_out |= objections
         for run, check in with_progress(assignments, self.progress, _describe):
-            outcome = self._wrong_builder(run, check) or run.test(check, self.rtol)
+            outcome = run.test(check, self.rtol)
+            if uses_builders(run.backend):
+                outcome = self._wrong_builder(run, check) or outcome
             self.checks.append(_record(check, run.backend.name, outcome))
             if outcome.verdict != "inconclusive":
                 self._settled.add(check)
 
     def _wrong_builder(self, run: BackendRun, check: PlannedCheck) -> Outcome | None:
-        """A failure, if the backend would be given a problem that is not the one stated."""
-        if not uses_builders(run.backend):
-            return None
+        """A failure, if the backend was given a problem that is not the one stated."""
         for problem in check.problems:
-            if problem not in self.builders:
-                self.builders[problem] = check_builder(self.reference.solution(*problem))
-            builder = self.builders[problem]
+            builder = self.builders.get(problem) or check_builder(self.reference.solution(*problem))
+            if builder.verdict == "not checked" and run.has_optimum(*problem):
+                builder = check_builder(run.solution(*problem))
+            self.builders[problem] = builder
             if builder.verdict == "differs":
                 return Outcome("fails", builder.error, builder.reason)
         return None

@@ -120,8 +120,9 @@ def w_is_zero(solution: Solution, _: Solution, rtol: float) -> Outcome:
     doubt = why_unreliable(rtol, solution)
     if not has_model(solution):
         return not_tested(doubt)
-    radius = math.sqrt(solution.data.space.diagonal.max())
-    effect = model_of(solution).norm * radius
+    data = solution.data
+    effect = float(np.ptp(model_of(solution).fitted[data.sample_weight > 0])) / 2
+    radius = math.sqrt(data.space.diagonal.max())
     error = 1.01 * math.sqrt(2 * solution.gap) * radius
     return _is_zero("the effect of w on f", effect, error, rtol, doubt)
 
@@ -130,5 +131,5 @@ def _is_zero(what: str, value: float, error: float, rtol: float, doubt: str | No
     verdict = decide(value, error, rtol, trusted=not doubt)
     reason = f"{what} is {figure(value)}"
     if verdict == "inconclusive":
-        reason = doubt or f"{reason}, which could be solver error; use the native backend"
+        reason = doubt or f"{reason}, which could be solver error; use a smaller tol"
     return Outcome(verdict, value, reason)

@@ -75,9 +75,9 @@ def study(
         Also `certify` each classifier. The study then holds only if a proof is found.
     backends : sequence of str or Backend, optional
         By default osqp, ecos, clarabel and native, or for a power other than 1 and 2, ecos and
-        clarabel, with scs for any claim that those leave open. All but the one that "auto" stands
-        for get eight seconds each, and are left out if the data is too big for them. Backends that
-        you name have neither limit.
+        clarabel, which tries any claim left open again without its own scaling. All but the one
+        that "auto" stands for get eight seconds each, and are left out if the data is too big for
+        them. Backends that you name have neither limit.
     tol, time_limit : float, optional
         For each solve, as in `solve`. `tol` is 1e-8, or 1e-6 for a power other than 1 and 2.
     rtol : float, optional

@@ -228,3 +228,69 @@ def test_identical_points_make_a_study_too():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(svmqp.InputError, match=message):
         svmqp.study(blobs(), **settings)
+
+
+def flat(text):
+    return " ".join(str(text).split())
+
+
+@pytest.mark.parametrize("label", ["R", "RD"])
+def test_a_wrong_builder_of_an_infeasible_tube_is_found_by_the_witness(monkeypatch, label):
+    formulation = fm.get(label, C=math.inf, epsilon=0.1)
+    solution = svmqp.solve(formulation, svmqp.load("paper-separable"))
+    assert solution.witness is not None
+    assert builder_check.check_builder(solution).verdict == "agrees"
+    build, other = type(formulation).build, fm.get(label, C=math.inf, epsilon=0.2)
+    monkeypatch.setattr(type(formulation), "build", lambda self, data: build(other, data))
+    assert builder_check.check_builder(solution).verdict == "differs"
+
+
+def test_a_wrong_builder_of_a_wide_tube_is_found(monkeypatch):
+    solution = svmqp.solve(fm.Regression(1, 1), blobs())
+    assert builder_check.check_builder(solution).verdict == "agrees"
+    build = fm.Regression.build
+    monkeypatch.setattr(fm.Regression, "build", lambda _, data: build(fm.Regression(1, 0.9), data))
+    assert builder_check.check_builder(solution).verdict == "differs"
+
+
+def test_a_builder_that_was_not_checked_does_not_read_as_agreeing():
+    study = svmqp.study(blobs(), epsilon=0.9, backends="clarabel")
+    assert "10 of 10 CVXPY problems agree" in str(study)
+    unchecked = builder_check.check_builder(dataclasses.replace(study.classifier, gap=1e-3))
+    partial = dataclasses.replace(study, builders=(unchecked, *study.builders[1:]))
+    for text in (partial, partial.digest("title").text()):
+        assert "9 of 10 CVXPY problems agree" in flat(text)
+        assert "1 not checked, as native found no optimum accurate enough" in flat(text)
+    assert partial.to_dict()["builders"][0]["verdict"] == "not checked"
+
+
+def test_a_false_bound_is_explained_and_its_symbols_defined():
+    text = flat(svmqp.study(line([0, 1, 1, 2], "-+++"), 0.25, backends="native"))
+    for words in ("where Δ is", "where D is", "theorem does not depend", "errata", "of 4 points"):
+        assert words in text
+
+
+def test_a_min_is_shown_where_b_is_an_interval():
+    study = svmqp.study(line([-1, 1, 4], "-++"), 0.25, backends="native")
+    assert "a_min = 0.200000" in flat(study)
+
+
+def test_a_study_below_a_says_that_the_theorem_was_not_tested():
+    study = svmqp.study(svmqp.load("paper-separable"), 5, epsilon=0.2, backends="native")
+    assert "was not tested: below a = 0.631579" in study.summary().title
+
+
+def test_the_digest_gives_one_line_to_backends_that_fell_short(monkeypatch):
+    monkeypatch.setattr(backend_selection, "_SECONDS", 1e-9)
+    digest = svmqp.study(blobs()).digest("title")
+    assert digest.facts["Checked"].startswith("from a on, the regressor is the classifier")
+    assert digest.facts["Confirmed"].startswith("27 of 27 checks, all of them on native;")
+    assert digest.facts["Fell short"].startswith("osqp on 27")
+    assert not [note for note in digest.notes if note.startswith("?")]
+
+
+def test_a_claim_that_the_default_backends_leave_open_gets_another_try():
+    data = svmqp.load("breast-cancer", scale="standard")
+    study = svmqp.study(data, slack=3, epsilon=0.9294)
+    assert study.verdict == "holds"
+    assert {check.verdict for check in study.builders} == {"agrees"}

@@ -123,3 +123,14 @@ def test_a_nu_out_of_range_gets_both_ends_of_the_range(nu):
 def test_where_no_nu_will_do_the_remedy_is_a_kernel():
     with pytest.raises(svmqp.InputError, match="use another kernel"):
         svmqp.study(line([-1, 0, 0, 1], "+--+"), nu=0.5)
+
+
+@pytest.mark.parametrize(("smaller", "larger"), [(4, 5), (1, 2), (1, 12), (3, 14), (1, 186)])
+def test_the_limit_that_solve_prints_is_accepted(smaller, larger):
+    data = line([*range(-smaller, 0), *range(1, larger + 1)], "-" * smaller + "+" * larger)
+    with pytest.raises(svmqp.InputError) as refusal:
+        svmqp.solve(fm.NuClassification(1), data)
+    printed = float(str(refusal.value).split("≤ ")[-1].rstrip("."))
+    assert svmqp.study(data, nu=printed, backends="native").verdict == "holds"
+    with pytest.raises(svmqp.InputError, match="more than twice"):
+        svmqp.study(data, nu=printed * (1 + 1e-9))

@@ -43,6 +43,14 @@ def delete_column(R: Floats, Qt: Floats, size: int, position: int) -> None:
 
 
 @njit(cache=True)
+def orthogonalise(Qt: Floats, count: int, vector: Floats) -> tuple[Floats, Floats]:
+    """The vector's coefficients along the first `count` rows of Qt, and what is left of it."""
+    along, rest = np.empty(count), vector.copy()
+    project_out(Qt, along, rest)
+    return along, rest
+
+
+@njit(cache=True)
 def add_outer_product(R: Floats, x: Floats) -> None:
     """RᵀR += xxᵀ, by Givens rotations that fold x into R. It overwrites x."""
     for i in range(len(x)):

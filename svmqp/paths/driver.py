@@ -97,11 +97,12 @@ class PathDriver:
     def _save_log(self, homotopy: Homotopy) -> None:
         """Copy it to the record, with one s for the events that only rounding keeps apart."""
         record, shared = self.record, self.record.end
-        for s, term, before, after, cause in homotopy.changes:
+        for change in homotopy.changes:
+            s = change.s
             if s - shared > _SAME_BREAKPOINT * abs(s):
                 at_end = homotopy.s - s <= _SAME_BREAKPOINT * abs(s)
                 shared = homotopy.s if at_end else s
-            record.changes.append(StateChange(shared, term, before, after, cause))
+            record.changes.append(change if s == shared else change._replace(s=shared))
         record.norms += homotopy.norms
         record.end = homotopy.s
 

@@ -161,8 +161,7 @@ class Homotopy:
             return
         if self.on_piece:
             self.on_piece(PathPiece(self.s, length, self.f, df))
-        self.u += length * du
-        self.f += length * df
+        loops.move(length, self.u, du, self.f, df)
         if self.s + length > self.s:
             self._visited.clear()
         self.s += length
@@ -175,8 +174,7 @@ class Homotopy:
         length, stopped, state = self._ratio_test_at_fixed_s(du, np.zeros(len(self.f)))
         if stopped == NO_TERM:
             raise UnboundedStepError(du)
-        self.u += length * du
-        self.f += length * sign * null_vector.f
+        loops.move(length, self.u, du, self.f, sign * null_vector.f)
         if stopped == term:  # it is not in the system yet
             self._set_state(term, state, "singular")
         else:

@@ -85,18 +85,32 @@ def norm_coefficients(
     """
     constant = linear = quadratic = 0.0
     for r in range(len(u)):
-        if u[r] != 0 or du[r] != 0:
-            g, dg = f[row[r]] - ridge[r] * u[r], df[row[r]] - ridge[r] * du[r]
-            constant += u[r] * g
-            linear += 2 * u[r] * dg
-            quadratic += du[r] * dg
+        g, dg = f[row[r]] - ridge[r] * u[r], df[row[r]] - ridge[r] * du[r]
+        constant += u[r] * g
+        linear += 2 * u[r] * dg
+        quadratic += du[r] * dg
     return constant, linear, quadratic
+
+
+@njit(cache=True)
+def move(length: float, u: Floats, du: Floats, f: Floats, df: Floats) -> None:
+    """u += length·du and f += length·df, with no temporary arrays."""
+    for r in range(len(u)):
+        u[r] += length * du[r]
+    for i in range(len(f)):
+        f[i] += length * df[i]
 
 
 @njit(cache=True)
 def add_rows(total: Floats, K: Floats, rows: Indices, weights: Floats) -> None:
     """total += weights @ K[rows], with no copy of the rows."""
-    for k in range(len(rows)):
+    paired = len(rows) - len(rows) % 2
+    for k in range(0, paired, 2):  # two rows at a time halves the passes over `total`
+        first, second = K[rows[k]], K[rows[k + 1]]
+        first_weight, second_weight = weights[k], weights[k + 1]
+        for j in range(len(total)):
+            total[j] += first_weight * first[j] + second_weight * second[j]
+    for k in range(paired, len(rows)):
         row, weight = K[rows[k]], weights[k]
         for j in range(len(total)):
             total[j] += weight * row[j]

@@ -56,7 +56,19 @@ class TrackedRows:
                 return np.vstack(parts)
             Phi = sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
         small = self.width is not None and Phi.shape[0] * Phi.shape[1] <= _MAX_DENSE_CELLS
-        return dense(Phi) if small else Phi
+        return dense(Phi) if small or not sparse.issparse(Phi) else sparse.csr_array(Phi)
+
+    def extended(self, row: int, last: float) -> Floats:
+        """One row's features, with the entry `last` after them."""
+        Phi = self.features
+        vector = np.zeros(Phi.shape[1] + 1)
+        if isinstance(Phi, np.ndarray):
+            vector[:-1] = Phi[row]
+        else:  # SciPy's own indexing would take longer than the rest of a step
+            stored = slice(Phi.indptr[row], Phi.indptr[row + 1])
+            vector[Phi.indices[stored]] = Phi.data[stored]
+        vector[-1] = last
+        return vector
 
     def kernel(self, rows: Indices) -> Floats:
         """K between these training rows and every row."""

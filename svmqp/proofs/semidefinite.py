@@ -1,7 +1,7 @@
 """Prove that a symmetric matrix is positive semidefinite, or find what would make it so.
 
 1. Bound its least eigenvalue by a floating-point Cholesky factor, with the rounding errors bounded
-   too, as in Rump's "Verification of positive definiteness" (2006).
+   too (compare Rump, "Verification of positive definiteness", 2006).
 2. If that bound is below 0, try an exact test, which is affordable when the rank is small.
 3. If that fails too, the bound says how much to add to the diagonal.
 """

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmqp.linalg import triangular
-from svmqp.linalg.arrays import Floats, Indices, dense
+from svmqp.linalg.arrays import Floats, Indices
 from svmqp.paths.tracked_rows import TrackedRows
 
 
@@ -71,7 +71,7 @@ class FreeSystem(ABC):
 
     def _vector(self, row: int) -> Floats:
         """A row's coordinates, with a last entry of 0 to make room for the intercept."""
-        return np.append(dense(self.rows.features[row : row + 1]), 0.0)
+        return self.rows.extended(row, 0.0)
 
     def _combine(self, u: Floats) -> Floats:
         """Σ u_i `_vector(i)`."""

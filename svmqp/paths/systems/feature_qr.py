@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from svmqp.linalg.arrays import EPS, Floats, Indices, dense
-from svmqp.linalg.triangular import back_substitute
+from svmqp.linalg.triangular import back_substitute, orthogonalise
 from svmqp.paths.systems.base import SystemSolution, TriangularSystem
 from svmqp.paths.tracked_rows import TrackedRows
 
@@ -31,7 +31,7 @@ class FeatureSystem(TriangularSystem):
         Qt, radius = self._Qt[: len(target), :-1], math.sqrt(self.rows.largest)
         if self._fixed_size or excess:
             self._fixed_vector[-1] = self._root_sigma * (self._fixed_sum + excess)
-            along, rest = self._project(self._fixed_vector)
+            along, rest = orthogonalise(self._Qt, len(self.free), self._fixed_vector)
             if math.sqrt(rest @ rest) <= 8 * EPS * radius * self._fixed_size:
                 rest[:] = 0
             y, b = self._eliminate_intercept(target, rest[-1] / self._root_sigma)
@@ -45,20 +45,11 @@ class FeatureSystem(TriangularSystem):
         return SystemSolution(u, self.rows.features @ w + b, noise, w)
 
     def add(self, row: int) -> SystemSolution | None:
-        vector = self._vector(row)
-        vector[-1] = self._root_sigma
-        along, rest = self._project(vector)
+        vector = self.rows.extended(row, self._root_sigma)
+        along, rest = orthogonalise(self._Qt, len(self.free), vector)
         combination, pivot = back_substitute(self._R, along), math.sqrt(rest @ rest)
         rounding = 32 * EPS * math.sqrt(self.rows.largest * (1 + combination @ combination))
         if pivot <= rounding or len(self.free) == len(vector):
             return SystemSolution(-combination, np.zeros(self.rows.count), 0.0)
         self._append(row, along, pivot, rest)
         return None
-
-    def _project(self, vector: Floats) -> tuple[Floats, Floats]:
-        """Its coefficients along Q, and the rest. A second pass makes the rest orthogonal."""
-        Qt = self._Qt[: len(self.free), :-1]
-        first = Qt @ vector
-        rest = vector - first @ Qt
-        second = Qt @ rest
-        return first + second, rest - second @ Qt

@@ -58,9 +58,7 @@ class HessianSystem(FreeSystem):
 
     def _weighted_vector(self, row: int) -> Floats:
         """(φ, 1)/√ridge, whose outer product is the row's part of the Hessian."""
-        vector = self._vector(row)
-        vector[-1] = 1
-        return vector / math.sqrt(self._ridge[row])
+        return self.rows.extended(row, 1.0) / math.sqrt(self._ridge[row])
 
     def _factor(self) -> Floats:
         """By QR, a block of rows at a time, which does not square the condition number."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -66,6 +68,22 @@ class CostPath(SolutionPath):
     def _valid(self, values: Floats) -> Floats:
         return values[values > 0]
 
+    @cached_property
+    def _remedy(self) -> str:
+        """Rounding errors grow with C, so find by bisection where the points stop being optimal."""
+
+        def fails(C: float) -> bool:
+            point = self._point_on_path(C)
+            return point is None or point.status != "optimal"
+
+        passed = bisect.bisect_left(self.breakpoints.tolist(), True, key=fails)
+        if not passed:
+            return "scale the features (`scale='standard'`), lower C_max or raise tol"
+        return (
+            f"its points pass the check up to about C = {self.breakpoints[passed - 1]:.2g}, so "
+            "give a C_max below that, or scale the features if they are large (`scale='standard'`)"
+        )
+
     def _own_fields(self) -> dict[str, Any]:
         return {"C_max": self.C_max, "hard_from": self.hard_from, "separable": self.separable}
 
@@ -77,7 +95,7 @@ class CostPath(SolutionPath):
         elif self.separable is False:
             hard = "no C reaches it, because the classes are not separable"
         else:
-            hard = "not settled; scale the features (`scale='standard'`), or allow more time"
+            hard = "not settled, because its solve was inaccurate or ran out of time"
         return f"the classifier's path in C up to {self.C_max:g}", {"Hard margin": hard}
 
     def _describe_held_out(self, found: Validation) -> str:

@@ -54,8 +54,7 @@ class PathDriver:
         except PathLimitError as error:
             self.record.status, self.record.reason = "limit", str(error)
         except (BreakdownError, np.linalg.LinAlgError) as error:
-            self.record.status = "failed"
-            self.record.reason = f"{error}; scale the features (`scale='standard'`) or lower C"
+            self.record.status, self.record.reason = "failed", str(error)
 
     def start_from(self, solution: Solution, terms: Terms) -> Homotopy:
         """The exact optimum of `terms`, from a solver's answer to the same problem."""

@@ -73,7 +73,7 @@ class HeldOutErrors:
 
     def __init__(self, held_out: HeldOut, problem: ParametricProblem, terms: Terms) -> None:
         self._held_out, self._problem, self._terms = held_out, problem, terms
-        self._b_is_unique = terms.hard or bool(terms.ridge.any())
+        self._linear_slack = not (terms.hard or terms.ridge.any())
         self._starts: list[Floats] = []
         self._errors: list[Floats] = []
         self.rows = len(held_out.share)
@@ -81,11 +81,7 @@ class HeldOutErrors:
         self.end = math.nan
 
     def add_piece(self, piece: PathPiece) -> None:
-        unique = self._b_is_unique
-        if not unique:
-            low, high = self._optimal_shifts(piece, piece.length / 2)
-            unique = high - low <= ZERO
-
+        unique = self._b_is_unique(piece)
         f, df = piece.f[-self.rows :], piece.df[-self.rows :]
         points = []
         for tau in np.linspace(0, piece.length, 2 if unique else _POINTS_PER_PIECE).tolist():
@@ -117,6 +113,18 @@ class HeldOutErrors:
         order = np.argsort(crossings)
         self._starts.append(np.append(s, crossings[order]))
         self._errors.append(np.cumsum(np.append(held_out.share @ wrong, changes[order])))
+
+    def _b_is_unique(self, piece: PathPiece) -> bool:
+        """At the middle of the piece. With squared slack or none, it always is."""
+        if not self._linear_slack:
+            return True
+        tau = piece.length / 2
+        _, lower, upper = self._problem.values_at(piece.s + tau)
+        u = piece.u + tau * piece.du
+        if (np.minimum(u - lower, upper - u) > 1e-6 * (upper - lower)).any():
+            return True  # a u that is strictly inside its bounds holds f on its target
+        low, high = self._optimal_shifts(piece, tau)
+        return high - low <= ZERO
 
     def _optimal_shifts(self, piece: PathPiece, tau: float) -> tuple[float, float]:
         """How far b can move down and up at no cost."""

@@ -54,10 +54,12 @@ class UnboundedStepError(BreakdownError):
 
 @dataclass(frozen=True, eq=False)
 class PathPiece:
-    """The decision values are f + τ·df at s + τ, for 0 ≤ τ ≤ `length`."""
+    """At s + τ the optimum is u + τ·du and f + τ·df, for 0 ≤ τ ≤ `length`."""
 
     s: float
     length: float
+    u: Floats
+    du: Floats
     f: Floats
     df: Floats
 
@@ -160,7 +162,7 @@ class Homotopy:
         if math.isinf(length):
             return
         if self.on_piece:
-            self.on_piece(PathPiece(self.s, length, self.f, df))
+            self.on_piece(PathPiece(self.s, length, self.u, du, self.f, df))
         loops.move(length, self.u, du, self.f, df)
         if self.s + length > self.s:
             self._visited.clear()

@@ -1,7 +1,8 @@
-"""The compiled loops of a path, each of which passes once over the terms or the rows."""
+"""The compiled loops of a path's step."""
 
 from __future__ import annotations
 
+from svmqp.linalg import triangular
 from svmqp.linalg.arrays import Floats, Indices
 from svmqp.linalg.jit import njit
 from svmqp.paths.parametric_problem import (
@@ -99,6 +100,28 @@ def move(length: float, u: Floats, du: Floats, f: Floats, df: Floats) -> None:
         u[r] += length * du[r]
     for i in range(len(f)):
         f[i] += length * df[i]
+
+
+@njit(cache=True)
+def eliminate_intercept(
+    R: Floats, solved_ones: Floats, target: Floats, other_sum: float
+) -> tuple[Floats, float]:
+    """y = R⁻ᵀ(target − b) and b, such that the entries of R⁻¹y sum to −`other_sum`.
+
+    `solved_ones` is R⁻ᵀ1, so that sum is `solved_ones`·y.
+    """
+    level, y = target[0], target.copy()
+    for k in range(len(y)):
+        y[k] -= level  # equal targets then give exactly y = 0
+    triangular.solve_transposed(R, y)
+    product = square = 0.0
+    for k in range(len(y)):
+        product += solved_ones[k] * y[k]
+        square += solved_ones[k] ** 2
+    b = (product + other_sum) / square
+    for k in range(len(y)):
+        y[k] -= b * solved_ones[k]
+    return y, b + level
 
 
 @njit(cache=True)

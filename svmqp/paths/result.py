@@ -86,10 +86,8 @@ class SolutionPath(Displayed):
             record.reason = f"the gap at its end, {figure(end.gap)}, is within {self.tol:g}"
         else:
             record.status = "inaccurate"
-            record.reason = (
-                f"the gap at its end is {figure(end.gap if end else math.inf)}, above "
-                f"{self.tol:g}; scale the features (`scale='standard'`), lower C or raise tol"
-            )
+            gap = figure(end.gap if end else math.inf)
+            record.reason = f"the gap at its end is {gap}, above the tol of {self.tol:g}"
 
     @property
     def status(self) -> str:
@@ -99,6 +97,8 @@ class SolutionPath(Displayed):
     @property
     def reason(self) -> str:
         """Why the path has its status, and the remedy if it is not complete."""
+        if self.status in {"inaccurate", "failed"}:
+            return f"{self._record.reason}; {self._remedy}"
         return self._record.reason
 
     @property
@@ -253,6 +253,11 @@ class SolutionPath(Displayed):
 
     @abstractmethod
     def _value_of(self, s: Floats) -> Floats: ...
+
+    @cached_property
+    def _remedy(self) -> str:
+        """For a path that rounding errors have spoiled."""
+        return "scale the features (`scale='standard'`), lower C or raise tol"
 
     def _valid(self, values: Floats) -> Floats:
         """Those values at which there is a formulation."""

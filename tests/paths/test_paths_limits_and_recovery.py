@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -213,3 +214,14 @@ def test_no_errors_on_a_few_rows_is_not_certainty():
     found = epsilon_path(data, held_out=data).validation
     assert found.best_error == 0
     assert found.standard_error == pytest.approx((1 / 6 * 5 / 6 / 12) ** 0.5)
+
+
+def test_a_path_beyond_float64_says_how_far_it_is_good():
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(60, 1))
+    data = svmqp.Dataset(X, np.sign(X[:, 0] + rng.normal(size=60)), svmqp.RBF())
+    path = cost_path(data, np.inf)
+    assert path.status in {"inaccurate", "failed"}
+    C = float(re.search(r"up to about C = (\S+), so give a C_max below", path.reason)[1])
+    assert 1e6 < C < 1e10
+    assert cost_path(data, C / 10).status == "complete"

@@ -114,10 +114,3 @@ class TriangularSystem(FreeSystem):
         self._Qt[size, :-1] = rest / pivot
         self._Qt[size, -1] = (1 - column @ self._solved_ones) / pivot
         self.free = np.concatenate((self.free, (row,)))
-
-    def _eliminate_intercept(self, target: Floats, other_sum: float) -> tuple[Floats, float]:
-        """y = R⁻ᵀ(target − b) and b, such that the entries of R⁻¹y sum to −`other_sum`."""
-        level, ones = target[0], self._solved_ones  # equal targets then give exactly y = 0
-        y = triangular.forward_substitute(self._R, target - level)
-        b = (ones @ y + other_sum) / (ones @ ones)
-        return y - b * ones, float(b + level)

@@ -8,6 +8,7 @@ import numpy as np
 
 from svmqp.linalg.arrays import EPS, Floats, Indices, dense
 from svmqp.linalg.triangular import back_substitute, orthogonalise
+from svmqp.paths.loops import eliminate_intercept
 from svmqp.paths.systems.base import SystemSolution, TriangularSystem
 from svmqp.paths.tracked_rows import TrackedRows
 
@@ -34,10 +35,12 @@ class FeatureSystem(TriangularSystem):
             along, rest = orthogonalise(self._Qt, len(self.free), self._fixed_vector)
             if math.sqrt(rest @ rest) <= 8 * EPS * radius * self._fixed_size:
                 rest[:] = 0
-            y, b = self._eliminate_intercept(target, rest[-1] / self._root_sigma)
+            y, b = eliminate_intercept(
+                self._R, self._solved_ones, target, rest[-1] / self._root_sigma
+            )
             u, extended_w = back_substitute(self._R, y - along), y @ Qt + rest
         else:
-            y, b = self._eliminate_intercept(target, 0.0)
+            y, b = eliminate_intercept(self._R, self._solved_ones, target, 0.0)
             u, extended_w = back_substitute(self._R, y), y @ Qt
         w = extended_w[:-1]
         b += self._root_sigma * extended_w[-1]  # which is 0 but for rounding

@@ -68,7 +68,8 @@ class KernelSystem(TriangularSystem):
     ) -> SystemSolution:
         """For fixed multipliers v with Kv = `fixed_f`, Σv = `fixed_sum` and Σ|v| = `fixed_size`."""
         free = self.free
-        y, b = self._eliminate_intercept(target - fixed_f[free], fixed_sum)
+        remaining = target - fixed_f[free]
+        y, b = loops.eliminate_intercept(self._R, self._solved_ones, remaining, fixed_sum)
         u = back_substitute(self._R, y)
         f = fixed_f + (b - self._sigma * fixed_sum)
         loops.add_rows(f, self._K, self._slot[free], u)

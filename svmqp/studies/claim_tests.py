@@ -120,9 +120,8 @@ def w_is_zero(solution: Solution, _: Solution, rtol: float) -> Outcome:
     doubt = why_unreliable(rtol, solution)
     if not has_model(solution):
         return not_tested(doubt)
-    data = solution.data
-    effect = float(np.ptp(model_of(solution).fitted[data.sample_weight > 0])) / 2
-    radius = math.sqrt(data.space.diagonal.max())
+    radius = math.sqrt(solution.data.space.diagonal.max())
+    effect = model_of(solution).norm * radius
     error = 1.01 * math.sqrt(2 * solution.gap) * radius
     return _is_zero("the effect of w on f", effect, error, rtol, doubt)
 

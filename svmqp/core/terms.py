@@ -136,6 +136,11 @@ class Terms:
     def __len__(self) -> int:
         return len(self.row)
 
+    def __init_subclass__(cls) -> None:
+        # Unless a subclass has its own repr, `dataclass` gives it one that lists every array.
+        if "__repr__" not in vars(cls):
+            cls.__repr__ = Terms.__repr__  # type: ignore[method-assign]
+
     def __repr__(self) -> str:
         return self._display().text()
 
@@ -149,6 +154,7 @@ class Terms:
             reads_w=self.has_row & (shape is None or shape[1] > 0),
             blocks=[(block.span, block.multipliers, block.sign) for block in self.blocks],
             features=shape,
+            scale=self.scale,
         )
         return PrimalAndDual(arrays)
 

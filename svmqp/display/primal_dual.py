@@ -50,6 +50,7 @@ class TermArrays:
     blocks: Sequence[tuple[slice, Sequence[str], _Floats | float]]
     #: The shape of `features`, if there are any.
     features: tuple[int, int] | None
+    scale: float
 
 
 class _Line(NamedTuple):
@@ -238,6 +239,9 @@ class PrimalAndDual:
             note = plural(len(self._others), "unpenalised variable")
             lines.append(_Line(f"{self._z} = ({first}, …, {last})", note=note))
             lines.append(_Line(f"{self._e}_i", note="a term's coefficients on them"))
+        if terms.scale != 1:
+            note = "the formulation's objective over this one"
+            lines.append(_Line(f"scale = {number(terms.scale)}", note=note))
         return lines
 
     def _dual(self) -> dict[str, list[_Line]]:

@@ -102,4 +102,7 @@ def _with_labels(solution: Solution, terms: Terms | None) -> PlotData:
 
 
 def _aims_at_y(terms: Terms, data: Dataset) -> bool:
-    return np.array_equal(terms.target[terms.has_row], data.y[terms.row[terms.has_row]])
+    if data.y.dtype != np.float64:
+        return False
+    y = data.y[terms.row[terms.has_row]]
+    return np.allclose(terms.target[terms.has_row], y, rtol=1e-12, atol=0)

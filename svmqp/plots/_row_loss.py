@@ -12,7 +12,7 @@ import numpy as np
 
 from svmqp.core.solution import Solution
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import Floats
+from svmqp.linalg.arrays import EPS, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,8 @@ def row_loss(solution: Solution, terms: Terms, signs: Floats, origins: Floats) -
     positions = np.flatnonzero(terms.has_row)
     table = positions[np.argsort(terms.row[positions])].reshape(len(signs), -1)
     sign = signs[:, None]
-    edge = sign * (terms.target[table] - origins[:, None] + shift[table]) + 0.0
+    edge = sign * (terms.target[table] - origins[:, None] + shift[table])
+    edge[np.abs(edge) <= 64 * EPS * np.abs(origins[:, None])] = 0  # a recognised t is y, rounded
     lower = np.where(sign > 0, terms.lower[table], -terms.upper[table])
     upper = np.where(sign > 0, terms.upper[table], -terms.lower[table])
 

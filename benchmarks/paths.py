@@ -28,17 +28,17 @@ def paths(folder: Path) -> None:
     """Ours runs from arrays to a checked path. A peer's time is its mean over three ε below a."""
     costs = {}
     report.heading(f"The whole path in ε against one solve of (R), C = {C:g}")
-    for name, X, y in (_public(name, folder) for name in SETS):
+    for name, X, y in (_load_or_generate(name, folder) for name in SETS):
         for label, kernel in (("linear", svmqp.Linear()), ("RBF", svmqp.RBF())):
             title = f"{name}, {label}"
-            ours = measure(partial(_ours, X, y, kernel))
+            ours = measure(partial(_whole_path, X, y, kernel))
             path = ours.result
             report.row(
                 title, f"svmqp, {len(path.breakpoints)} breakpoints", ours, ours, path.at(0).gap
             )
             K = None if label == "linear" else path.data.kernel(X, X)
             ratios = [
-                report.row(title, solver, _theirs(solver, X, K, y, path.a), ours)
+                report.row(title, solver, _mean_cvxpy_time(solver, X, K, y, path.a), ours)
                 for solver in SOLVERS
                 if solver in cp.installed_solvers()
             ]
@@ -48,36 +48,40 @@ def paths(folder: Path) -> None:
         report.say(f"{title}: the path costs {cost:.1f} solves by the fastest CVXPY solver.")
 
 
-def by_hand(
+def solve_with_cvxpy(
     solver: str, X: np.ndarray, K: np.ndarray | None, y: np.ndarray, epsilon: float
 ) -> None:
     """The primal for the linear kernel, and the dual on a given K for RBF."""
-    cost, (plain, star) = C * (1 - epsilon), (cp.Variable(len(y), nonneg=True) for _ in range(2))
+    cost = C * (1 - epsilon)
+    # The primal's two slacks, or the dual's two multipliers.
+    plain, star = cp.Variable(len(y), nonneg=True), cp.Variable(len(y), nonneg=True)
     if K is None:
         w, b = cp.Variable(X.shape[1]), cp.Variable()
         miss = y - X @ w - b
         objective = cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(plain + star))
-        rules = [miss <= epsilon + plain, -miss <= epsilon + star]
+        constraints = [miss <= epsilon + plain, -miss <= epsilon + star]
     else:
         u = plain - star
         gain = y @ u - epsilon * cp.sum(plain + star)
         objective = cp.Maximize(gain - cp.quad_form(u, K, assume_PSD=True) / 2)
-        rules = [plain <= cost, star <= cost, cp.sum(u) == 0]
-    cp.Problem(objective, rules).solve(solver)
+        constraints = [plain <= cost, star <= cost, cp.sum(u) == 0]
+    cp.Problem(objective, constraints).solve(solver)
 
 
-def _ours(X: np.ndarray, y: np.ndarray, kernel: svmqp.Linear | svmqp.RBF) -> object:
+def _whole_path(X: np.ndarray, y: np.ndarray, kernel: svmqp.Linear | svmqp.RBF) -> object:
     return epsilon_path(svmqp.Dataset(X, y, kernel), C)
 
 
-def _theirs(
+def _mean_cvxpy_time(
     solver: str, X: np.ndarray, K: np.ndarray | None, y: np.ndarray, a: float
 ) -> Measurement:
-    runs = [measure(partial(by_hand, solver, X, K, y, share * a)) for share in (0.1, 0.5, 0.9)]
+    runs = [
+        measure(partial(solve_with_cvxpy, solver, X, K, y, share * a)) for share in (0.1, 0.5, 0.9)
+    ]
     return replace(runs[0], seconds=statistics.mean(run.seconds for run in runs))
 
 
-def _public(name: str, folder: Path) -> tuple[str, np.ndarray, np.ndarray]:
+def _load_or_generate(name: str, folder: Path) -> tuple[str, np.ndarray, np.ndarray]:
     file, rows, width = SETS[name]
     if not (folder / file).is_file():
         return f"like {name}", *sets.generated(rows, width)

@@ -17,7 +17,7 @@ from support import EXACT, blobs, exact_problem, line
 import svmqp
 from svmqp import formulations as fm
 from svmqp.proofs import solve_exact
-from svmqp.proofs.exact import accepted
+from svmqp.proofs.exact_check import accepted
 from svmqp.proofs.exact_terms import exact_terms
 from svmqp.proofs.kernels import gram_of
 from svmqp.proofs.pivoting import PivotResult, pivot

@@ -20,6 +20,7 @@ from peers import Job
 from reading import reading
 from search import search
 from sklearn import svm
+from text import text
 from threadpoolctl import threadpool_limits
 
 import svmqp
@@ -147,6 +148,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     for part in (
         linear,
         rbf,
+        text,
         nu,
         cvxpy,
         epsilon,

@@ -67,7 +67,11 @@ def used_columns(*matrices: Matrix) -> Indices | None:
     """The columns that hold anything, if the matrices are sparse and most of theirs are empty."""
     if not all(map(sparse.issparse, matrices)) or matrices[0].shape[1] <= _WIDE:
         return None
-    used = np.unique(np.concatenate([[0], *(matrix.indices for matrix in matrices)]))
+    columns = np.concatenate([[0], *(matrix.indices for matrix in matrices)])
+    if matrices[0].shape[1] <= 10 * len(columns):  # marking them is then much faster than sorting
+        used = np.flatnonzero(np.bincount(columns))
+    else:
+        used = np.unique(columns)
     return used if matrices[0].shape[1] > _WIDE + 2 * len(used) else None
 
 

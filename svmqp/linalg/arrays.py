@@ -28,6 +28,11 @@ def frozen(array: _Array) -> _Array:
     return array
 
 
+def read_only(array: _Array) -> _Array:
+    """A read-only view. Numba compiles a function again for each mix of writable arguments."""
+    return frozen(array.view())
+
+
 def dense(matrix: Matrix) -> Floats:
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 

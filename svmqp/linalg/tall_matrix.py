@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.linalg import threads
-from svmqp.linalg.arrays import Floats, Indices, Matrix, by_rows
+from svmqp.linalg.arrays import Floats, Indices, Matrix, by_rows, read_only
 from svmqp.linalg.jit import njit
 
 #: Up to this many columns, calling BLAS costs more than the products.
@@ -17,8 +17,7 @@ _TINY = 13
 
 class DenseTall:
     def __init__(self, matrix: Floats) -> None:
-        self.matrix = np.ascontiguousarray(matrix).view()
-        self.matrix.flags.writeable = False  # one signature, so one compilation
+        self.matrix = read_only(np.ascontiguousarray(matrix))
 
     def times(self, x: Floats) -> Floats:
         result = np.empty(len(self.matrix))
@@ -58,22 +57,23 @@ class SparseTall:
     def __init__(self, matrix: Matrix) -> None:
         self.matrix = matrix = sparse.csr_array(matrix)
         # Unsigned indices spare the compiled loops a test for wrap-around.
-        indices = matrix.indices.astype(np.uint32), matrix.indptr.astype(np.uint64)
-        self._csr = matrix.data.copy(), *indices
+        columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+        #: The values, their columns, and where each row starts.
+        self.arrays = read_only(matrix.data), read_only(columns), matrix.indptr.astype(np.uint64)
 
     def times(self, x: Floats) -> Floats:
-        return _sparse_times(*self._csr, x)
+        return _sparse_times(*self.arrays, x)
 
     def transposed(self, u: Floats) -> Floats:
-        return _sparse_transposed(*self._csr, u, self.matrix.shape[1])
+        return _sparse_transposed(*self.arrays, u, self.matrix.shape[1])
 
     def weighted_square(self, row: Indices, extra: Floats, theta: Floats) -> Floats:
-        half = _sparse_half_square(*self._csr, self.matrix.shape[1], row, extra, theta)
+        half = _sparse_half_square(*self.arrays, self.matrix.shape[1], row, extra, theta)
         return half + half.T
 
     def with_squares(self, x: Floats) -> tuple[Floats, Floats]:
-        data, columns, starts = self._csr
-        return self.times(x), _sparse_times(data**2, columns, starts, x**2)
+        data, columns, starts = self.arrays
+        return self.times(x), _sparse_times(read_only(data**2), columns, starts, x**2)
 
 
 TallMatrix: TypeAlias = DenseTall | SparseTall

@@ -69,7 +69,8 @@ def _answers(task: Task, terms: Terms, options: dict[str, float]) -> Iterator[An
     problem = Problem(terms, task.space)
     limits, scaling = SolveLimits(task.deadline, int(options["max_iter"])), problem.scaling
     start = None if task.start is None else problem.start(task.start, task.start_values)
-    for iterate in Strategy(problem, limits, 1e6 * options["cache_mb"]).iterates(start):
+    strategy = Strategy(problem, limits, 1e6 * options["cache_mb"], task.tol)
+    for iterate in strategy.iterates(start):
         if iterate.ray is not None:
             ray = scaling.given_u(iterate.ray)
             yield Answer(ray=ray, status="found a ray", outcome="infeasible", options=options)

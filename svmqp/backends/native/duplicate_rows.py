@@ -9,7 +9,7 @@ from scipy import sparse
 
 from svmqp.core.feature_space import blocks
 from svmqp.linalg import threads
-from svmqp.linalg.arrays import Indices, Matrix
+from svmqp.linalg.arrays import Indices, Matrix, read_only
 from svmqp.linalg.jit import njit
 
 _MIX = 0x5851F42D4C957F2D
@@ -22,8 +22,7 @@ def equal_rows(matrix: Matrix, rows: Indices) -> tuple[Indices, Indices]:
     else:
         values, columns = np.ascontiguousarray(matrix).reshape(-1), np.zeros(0, np.int32)
         starts = np.arange(len(matrix) + 1) * matrix.shape[1]
-    bits = values.view(np.int64)
-    bits.flags.writeable = False  # one signature, so one compilation
+    bits = read_only(values.view(np.int64))
     entries, hashes = (bits, columns.astype(np.int32), starts), np.empty(len(rows), np.int64)
     cuts = blocks(len(rows), 4)
     threads.each(lambda cut: _hash(*entries, rows[cut], hashes[cut]), cuts, 4 * len(bits))

@@ -14,8 +14,8 @@ from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, rows_of
 
 #: Up to this many points, K is computed once from wide features.
 _SMALL = 1_500
-#: Up to this many sparse columns, the empty ones are not worth removing.
-_NARROW = 500
+#: Empty sparse columns are not worth removing from so few, or as a small share of so many.
+_NARROW, _WIDE = 500, 10_000
 
 
 class DistinctPoints:
@@ -52,7 +52,9 @@ class DistinctPoints:
         points = self._space.points
         if not sparse.issparse(points) or points.shape[1] <= _NARROW:
             return slice(None)
-        return np.union1d(points.indices, [0])
+        used = np.zeros(points.shape[1], dtype=bool)
+        used[0] = used[points.indices] = True
+        return slice(None) if 2 * used.sum() > len(used) > _WIDE else np.flatnonzero(used)
 
     @cached_property
     def rbf(self) -> tuple[Matrix, float] | None:

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
+from svmqp.backends.native.coordinate_descent import coordinate_descent
 from svmqp.backends.native.decomposition import decompose
 from svmqp.backends.native.design_matrix import DesignMatrix
 from svmqp.backends.native.interior_point import interior_iterates, near_optimum
@@ -23,6 +25,8 @@ from svmqp.linalg.arrays import Floats
 _FEW_FEATURES = 200
 #: Beyond this many, they are not worth forming if decomposition can be used.
 _MANY_FEATURES = 2_000
+#: Coordinate descent is for more points than this, with at most this many columns in E.
+_FEW_POINTS, _FEW_UNPENALISED = 1_000, 8
 #: The violation at which SMO hands over to polishing.
 _HANDOVER = 1e-3
 #: A start with more terms wrong than this is only a guess at (w, z).
@@ -42,12 +46,18 @@ class Strategy:
     problem: Problem
     limits: SolveLimits
     cache_bytes: float
+    tol: float
 
     def iterates(self, start: Iterate | None) -> Iterator[Iterate]:
         """Candidates, cheapest first. The next is computed only if the last was not enough."""
         problem = self.problem
         if problem.constrained and (ray := problem.contradiction()) is not None:
             yield Iterate(np.zeros(problem.size), ray=ray)
+        if self._suits_coordinate_descent:
+            u = None if start is None else start.u
+            for last in coordinate_descent(problem, u, self.limits, self.tol):
+                yield last
+            start = Iterate(problem.balanced(last.u))
         if start is not None:
             yield from self._polished(start)
         # A start must never be the reason that a solve falls short.
@@ -63,6 +73,15 @@ class Strategy:
             return False
         most = max(_FEW_FEATURES, min(len(problem.points), _MANY_FEATURES))
         return bool(features.shape[1] <= most)
+
+    @property
+    def _suits_coordinate_descent(self) -> bool:
+        problem, terms = self.problem, self.problem.terms
+        if self._has_few_columns or not sparse.issparse(problem.points.features):
+            return False
+        if problem.constrained or sparse.issparse(terms.E) or len(terms.q) > _FEW_UNPENALISED:
+            return False
+        return len(problem.points) > _FEW_POINTS
 
     def _polished(self, start: Iterate | None) -> Iterator[Iterate]:
         """Each method's point, and then the last of them with ever more care over rounding."""

@@ -25,8 +25,8 @@ from svmqp.linalg.arrays import Floats, Indices, dense, least
 from svmqp.linalg.jit import njit
 from svmqp.linalg.tall_matrix import SparseTall
 
-#: σ is the mean ‖φ‖² times this over the number of terms at work, since they all respond to z.
-_SIGMA = 100
+#: σ starts at this share of the mean ‖φ‖², and may rise to all of it.
+_LEAST_SIGMA = 0.003
 #: The passes in a round, and how many neighbouring rows they visit together.
 _PASSES, _RUN = 3, 16
 #: The terms in the exact solve, and the factor on a term's past movement after each round.
@@ -60,6 +60,7 @@ class _CoordinateDescent:
         self._terms = terms = problem.terms.take(shuffle)
         self._design = design = problem.design.take(shuffle)
         self._mean_square = float(problem.diagonal.mean()) or 1.0
+        self._sigma = _LEAST_SIGMA * self._mean_square
         self._diagonal = problem.diagonal[shuffle] + terms.ridge
         self._partner = _partners(problem.design.row[shuffle])
         #: A term that stands for many equal rows weighs most in the gap, so it is visited last too.
@@ -73,10 +74,6 @@ class _CoordinateDescent:
         if start is not None:
             g = problem.design.times(np.append(self.w, self.z)) + problem.terms.ridge * start
             self.z = problem.variables(start, g)
-
-    @property
-    def _sigma(self) -> float:
-        return self._mean_square * _SIGMA / max(len(self._active), _SIGMA)
 
     def iterate(self, converged: bool) -> Iterate:
         u = np.empty(len(self.u))
@@ -102,6 +99,7 @@ class _CoordinateDescent:
         terms, Phi, before = self._terms, self._design.Phi, self.u.copy()
         assert isinstance(Phi, SparseTall)
         heavy = self._active[self._heavy[self._active]]
+        excess_before = self._excess.copy()
         runs = np.resize(self._active, (math.ceil(len(self._active) / _RUN), _RUN))
         for _ in range(_PASSES):
             if not limits.step():
@@ -115,6 +113,10 @@ class _CoordinateDescent:
             self.z += self._sigma * self._excess
         moved = np.abs(self.u - before)
         self._movement = _FORGETTING * self._movement + moved / (moved.max() or 1)
+        # With few free terms, z creeps towards its value unless σ grows. Too large a σ overshoots.
+        creeping = self._excess @ excess_before > 0.5 * excess_before @ excess_before
+        sigma = self._sigma * (2 if creeping else 0.8)
+        self._sigma = min(max(sigma, _LEAST_SIGMA * self._mean_square), self._mean_square)
 
     def solve_slowest(self, limits: SolveLimits) -> None:
         """The active-set method on a block, where the multipliers' term in σ stands for E."""

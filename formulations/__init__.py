@@ -1,7 +1,7 @@
 """The formulations of Pontil, Rifkin and Evgeniou, and the maps between them.
 
 Each builder is written out on its own: if one were generated from another, their agreement would
-prove nothing.
+prove nothing. The formulations of other authors are in `catalogue`.
 """
 
 from __future__ import annotations
@@ -11,6 +11,23 @@ from functools import partial
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import Map, Point, find_map
+from svmqp.formulations.catalogue.crammer_singer import CrammerSinger
+from svmqp.formulations.catalogue.data_maps import (
+    classifier_as_regression,
+    shifted_copies,
+    squared_as_hard_margin,
+)
+from svmqp.formulations.catalogue.elastic_net_classification import ElasticNetClassification
+from svmqp.formulations.catalogue.elastic_net_regression import ElasticNetRegression
+from svmqp.formulations.catalogue.enclosing_ball import EnclosingBall
+from svmqp.formulations.catalogue.huber_classification import HuberClassification
+from svmqp.formulations.catalogue.huber_regression import HuberRegression
+from svmqp.formulations.catalogue.least_squares import LeastSquaresClassification
+from svmqp.formulations.catalogue.no_intercept import NoInterceptClassification
+from svmqp.formulations.catalogue.norm_penalty import NormPenaltyClassification
+from svmqp.formulations.catalogue.pinball import PinballClassification
+from svmqp.formulations.catalogue.quantile import QuantileRegression
+from svmqp.formulations.catalogue.reduced_hulls import ReducedHulls
 from svmqp.formulations.classification import Classification
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.formulations.nu_regression import NuRegression
@@ -25,17 +42,32 @@ __all__ = [
     "LABELS",
     "NU_LABELS",
     "Classification",
+    "CrammerSinger",
+    "ElasticNetClassification",
+    "ElasticNetRegression",
+    "EnclosingBall",
+    "HuberClassification",
+    "HuberRegression",
+    "LeastSquaresClassification",
     "Map",
+    "NoInterceptClassification",
+    "NormPenaltyClassification",
     "NuClassification",
     "NuRegression",
     "OneClass",
+    "PinballClassification",
     "Point",
+    "QuantileRegression",
+    "ReducedHulls",
     "Regression",
     "ScaledClassification",
     "ScaledRegression",
     "SignedRegression",
+    "classifier_as_regression",
     "find_map",
     "get",
+    "shifted_copies",
+    "squared_as_hard_margin",
 ]
 
 #: The five primals, then their duals in the same order.

@@ -22,6 +22,7 @@ from svmqp.formulations.parameters import (
     checked_cost,
     checked_epsilon,
     checked_slack,
+    power_of,
 )
 from svmqp.linalg.arrays import Floats, Matrix
 
@@ -82,9 +83,7 @@ class Primal(BuiltIn):
 
     @property
     def power(self) -> float:
-        if math.isinf(self.C) or self.slack == "linear":
-            return 1
-        return 2 if self.slack == "squared" else self.slack
+        return 1 if math.isinf(self.C) else power_of(self.slack)
 
     def symbols(self, data: Dataset) -> Symbols:
         return Symbols(self._slacks, self._multipliers, data.signs)

@@ -44,3 +44,31 @@ def checked_epsilon(value: object, below: float = math.inf) -> float:
         limit = "a finite ε ≥ 0" if math.isinf(below) else limit
         raise InputError(f"epsilon is {epsilon:g}; give {limit}.")
     return epsilon
+
+
+def checked_share(name: str, value: object, *, with_ends: bool) -> float:
+    share = validation.number(name, value)
+    if not (0 <= share <= 1 if with_ends else 0 < share < 1):
+        sign = "≤" if with_ends else "<"
+        raise InputError(f"{name} is {share:g}; give 0 {sign} {name} {sign} 1.")
+    return share
+
+
+def checked_penalty(name: str, value: object) -> float:
+    """The multiple of a penalty, which 0 leaves out."""
+    penalty = validation.number(name, value)
+    if not 0 <= penalty < math.inf:
+        raise InputError(f"{name} is {penalty:g}; give a finite {name} ≥ 0.")
+    return checked_cost(penalty, hard=False, name=name) if penalty > 0 else 0.0
+
+
+def store(formulation: object, **checked: object) -> None:
+    """Put the checked values in place of those that a frozen dataclass was given."""
+    for name, value in checked.items():
+        object.__setattr__(formulation, name, value)
+
+
+def power_of(slack: Slack) -> float:
+    if isinstance(slack, str):
+        return 2 if slack == "squared" else 1
+    return slack

@@ -27,7 +27,12 @@ def named_slacks(terms: Terms, s: Floats, rows: int) -> dict[str, Floats]:
     """Each named slack, given the residuals s."""
     named: dict[str, Floats] = {}
     for block in terms.blocks:
-        named |= _parts(block.slacks, _on_all_rows(terms, block, s, rows))
+        values = _on_all_rows(terms, block, s, rows)
+        is_two_sided = (terms.lower[block.span] < 0) & (terms.upper[block.span] > 0)
+        if len(block.slacks) == 1 and is_two_sided.all():  # as in least squares
+            named[block.slacks[0]] = frozen(values)
+        else:
+            named |= _parts(block.slacks, values)
     return named
 
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 import inspect
 import math
 import re
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, fields, is_dataclass
 from html import escape
 
 from svmqp.display.notation import to_html, to_latex
@@ -17,6 +18,7 @@ _BLOCK = re.compile(
     r"""
     ::\s*\n\ *(?P<sense>(?:min|max)(?:imi[sz]e)?):?\ +(?P<objective>.+?)
     (?:\n\ *(?:subject\ to|such\ that|s\.t\.):?\s+(?P<constraints>.+?))?
+    (?:\n\ *where:?\s+(?P<definitions>.+?))?
     (?:\n\ *\n|\Z)
     """,
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
@@ -93,13 +95,17 @@ def statement_of(formulation: object) -> Statement | None:
     lines = [line.strip() for line in (block["constraints"] or "").splitlines()]
 
     C, nu, slack = (getattr(formulation, name, None) for name in ("C", "nu", "slack"))
-    definitions: list[str] = []
+    definitions = [line.strip() for line in (block["definitions"] or "").splitlines()]
+    values = _parameter_values(formulation)
     if isinstance(nu, float):
-        values = f"ν = {nu:g}, C = {C:g}" if isinstance(C, int | float) else f"ν = {nu:g}"
-        definitions = ["S = Σ s_i", values]
+        definitions.append("S = Σ s_i")
     elif isinstance(C, float) and (slack in ("linear", "squared") or isinstance(slack, float)):
         objective, lines = _for_slack(objective, lines, "hard" if math.isinf(C) else slack)
-        definitions = _definitions(formulation, " ".join([objective, *lines]), C, slack)
+        definitions += _definitions(formulation, " ".join([objective, *lines]), C, slack)
+        if isinstance(slack, float) and math.isfinite(C):
+            values.insert(0, f"p = {slack:g}")
+    if values:
+        definitions.append(", ".join(values))
 
     matches = (_CONSTRAINT.fullmatch(line) for line in lines)
     constraints = tuple((match["formula"], match["multiplier"] or "") for match in matches if match)
@@ -123,11 +129,10 @@ def _for_slack(objective: str, lines: list[str], slack: object) -> tuple[str, li
 
 
 def _definitions(formulation: object, text: str, C: float, slack: object) -> list[str]:
-    """The lines after "where": the symbols that `text` uses, and then the parameters' values."""
+    """The lines after "where": the symbols that `text` uses."""
     scaled = "''" in getattr(formulation, "label", "") or "C″" in text
     cost = "C″_i" if scaled else "C_i"
     any_power = isinstance(slack, float) and math.isfinite(C)
-    epsilon = getattr(formulation, "epsilon", None)
 
     definitions = []
     if "H(" in text and any_power:
@@ -139,17 +144,27 @@ def _definitions(formulation: object, text: str, C: float, slack: object) -> lis
         definitions.append(f"{cost} = C s_i{factor}")
     if re.search(r"\bt\b", text):
         definitions.append("t = (1 + ε) / (1 − ε)")
-
-    values = []
-    if any_power:
-        values.append(f"p = {slack:g}")
-    if math.isfinite(C):
-        values.append(f"C = {C:g}")
-    if epsilon is not None:
-        values.append(f"ε = {epsilon:.10g}")
-    if values:
-        definitions.append(", ".join(values))
     return definitions
+
+
+def _parameter_values(formulation: object) -> list[str]:
+    """Such as "τ = 0.3", for each field of a dataclass that is a finite number."""
+    owner = getattr(formulation, "primal", formulation)  # a dual has its primal's parameters
+    values = []
+    for item in fields(owner) if is_dataclass(owner) else ():
+        value = getattr(owner, item.name)
+        if item.name != "slack" and type(value) in (int, float) and math.isfinite(value):
+            digits = 10 if item.name == "epsilon" else 6  # what matters in ε is 1 − ε
+            values.append(f"{_symbol(item.name)} = {value:.{digits}g}")
+    return values
+
+
+def _symbol(name: str) -> str:
+    """τ for tau, and l₁ for l1."""
+    try:
+        return unicodedata.lookup(f"GREEK SMALL LETTER {name}")
+    except KeyError:
+        return name.translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
 
 
 def _scaling_of_cost(slack: object) -> str:

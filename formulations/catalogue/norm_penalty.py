@@ -1,0 +1,47 @@
+"""The robust classifier of Xu, Caramanis and Mannor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from svmqp.core.dataset import Dataset
+from svmqp.core.program import Program
+from svmqp.formulations._base import BuiltIn
+from svmqp.formulations._pieces import hyperplane, parameter
+from svmqp.formulations.parameters import checked_cost, store
+
+
+@dataclass(frozen=True)
+class NormPenaltyClassification(BuiltIn):
+    """The classifier that pays for ‖w‖ and not its square. It is a second-order cone program.
+
+    ::
+
+        minimise    penalty ‖w‖ + Σ s_i ξ_i
+        subject to  y_i (w·φ_i + b) ≥ 1 − ξ_i    [α_i]
+                    ξ_i ≥ 0
+
+    Parameters
+    ----------
+    penalty : float
+        The price of ‖w‖.
+    """
+
+    penalty: float = 1.0
+
+    def __post_init__(self) -> None:
+        store(self, penalty=checked_cost(self.penalty, hard=False, name="penalty"))
+
+    def build(self, data: Dataset) -> Program:
+        import cvxpy as cp
+
+        Phi, y, s = self._inputs(data, 1.0)
+        w, b = hyperplane(Phi)
+        xi = s.slack("xi")
+        return Program(
+            cp.Minimize(parameter("penalty", self.penalty) * cp.norm(w) + s.penalty(xi)),
+            alpha=cp.multiply(y, Phi @ w + b) >= 1 - xi,
+        )
+
+    def terms(self, data: Dataset) -> None:
+        """None, as it is not a quadratic program."""

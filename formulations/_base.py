@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
-
-import numpy as np
 
 from svmqp.core import validation
 from svmqp.core.band import Band, Symbols
@@ -57,6 +57,20 @@ class BuiltIn(Formulation):
         return Phi, y, Costs(cost, weight, self.power)
 
 
+class WithBand(BuiltIn):
+    """A primal whose terms are hinges, so that a user's backend can see them as a band."""
+
+    @abstractmethod
+    def terms(self, data: Dataset) -> Terms: ...
+
+    def band(self, data: Dataset) -> Band:
+        C = getattr(self, "scaled_cost", getattr(self, "C", 1.0))
+        return Band(partial(self.terms, data), C, data.sample_weight, self.power)
+
+    def symbols(self, data: Dataset) -> Symbols:
+        return Symbols.of(self.terms(data), len(data))
+
+
 class Nu(BuiltIn):
     """A ν form, in which the margin or the tube's width is a variable."""
 
@@ -69,13 +83,11 @@ class Nu(BuiltIn):
             raise InputError(f"nu is {self.nu:.15g}; give {least} nu ≤ 1.")
 
 
-class Primal(BuiltIn):
+class Primal(WithBand):
     """A primal of the paper, with a cost `C` and a kind of `slack`."""
 
     C: float
     slack: Slack
-    _slacks: ClassVar[tuple[str, ...]]
-    _multipliers: ClassVar[tuple[str, ...]]
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "C", checked_cost(self.C, hard=True))
@@ -84,15 +96,6 @@ class Primal(BuiltIn):
     @property
     def power(self) -> float:
         return 1 if math.isinf(self.C) else power_of(self.slack)
-
-    def symbols(self, data: Dataset) -> Symbols:
-        return Symbols(self._slacks, self._multipliers, data.signs)
-
-    def _band(self, data: Dataset, cost: float, near: float, far: float = math.inf) -> Band:
-        """The band near ≤ y·f ≤ far."""
-        positive = data.signs > 0
-        lo, hi = np.where(positive, near, -far), np.where(positive, far, -near)
-        return Band(lo, hi, cost, data.sample_weight, self.power)
 
 
 class Scaled(Primal):

@@ -8,7 +8,6 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from svmqp.core import validation
-from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.loss import Loss
 from svmqp.core.program import Program
@@ -43,7 +42,7 @@ class Classification(Primal):
     C: float = 1.0
     slack: Slack = "linear"
 
-    _label, _slacks, _multipliers = "C", ("xi",), ("alpha",)
+    _label = "C"
 
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
@@ -60,9 +59,6 @@ class Classification(Primal):
         y = data.signs
         margin = Loss.hinge(y, y, self.C, self.power, multipliers=("alpha",), slacks=("xi",))
         return Terms.of(data, margin)
-
-    def band(self, data: Dataset) -> Band:
-        return self._band(data, self.C, near=1)
 
     def dual(self) -> ClassificationDual:
         return ClassificationDual(self)

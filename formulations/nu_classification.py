@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.loss import Loss
 from svmqp.core.program import Program
 from svmqp.core.terms import Terms
-from svmqp.formulations._base import Dual, Nu
+from svmqp.formulations._base import Dual, Nu, WithBand
 from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.formulations.nu_regression import NuRegression
 
@@ -27,7 +24,7 @@ def largest_nu(data: Dataset) -> float:
 
 
 @dataclass(frozen=True)
-class NuClassification(Nu):
+class NuClassification(Nu, WithBand):
     """(νC): the ν classifier, in LIBSVM's scaling. scikit-learn's ``NuSVC`` returns f/ρ.
 
     ::
@@ -69,20 +66,6 @@ class NuClassification(Nu):
             y, 0, 1, variables={"b": 1, "rho": -y}, multipliers=("alpha",), slacks=("xi",)
         )
         return Terms.of(data, margin, prices={"rho": -min(self.nu, most) * S})
-
-    def band(self, data: Dataset) -> NuBand:
-        positive = data.signs > 0
-        lo, hi = np.where(positive, 0, -np.inf), np.where(positive, np.inf, 0)
-        band = NuBand(lo, hi, 1.0, data.sample_weight, 1, self.nu)
-        if self.nu > band.most_nu * (1 + 1e-11):
-            raise InputError(
-                f"nu is {self.nu:.15g}, but it must be at most {band.most_nu:.12g}, twice the "
-                f"smaller class's share of the weight; give nu ≤ {band.most_nu:.12g}."
-            )
-        return band
-
-    def symbols(self, data: Dataset) -> Symbols:
-        return Symbols(("xi",), ("alpha",), data.signs, widening=("rho", -1))
 
     def dual(self) -> NuClassificationDual:
         return NuClassificationDual(self)

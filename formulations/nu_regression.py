@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
 from svmqp.core.program import Program
 from svmqp.core.terms import Terms
-from svmqp.formulations._base import Dual, Nu
+from svmqp.formulations._base import Dual, Nu, WithBand
 from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.formulations.maps import NuTheorem, two_targets
 from svmqp.formulations.parameters import checked_cost
@@ -20,7 +17,7 @@ from svmqp.linalg.arrays import Floats
 
 
 @dataclass(frozen=True)
-class NuRegression(Nu):
+class NuRegression(Nu, WithBand):
     """(νR): the ν regressor, on y as given, in LIBSVM's scaling.
 
     ::
@@ -78,15 +75,8 @@ class NuRegression(Nu):
         prices = {"epsilon": C * self.nu * S}
         return Terms.of(data, below, above, prices=prices, nonnegative=["epsilon"])
 
-    def band(self, data: Dataset) -> NuBand:
-        return NuBand(data.targets, data.targets, self.C, data.sample_weight, 1, self.nu)
-
     def targets(self, data: Dataset) -> Floats:
         return data.targets
-
-    def symbols(self, data: Dataset) -> Symbols:
-        names = ("xi", "xi_star"), ("lam", "lam_star")
-        return Symbols(*names, np.ones(len(data)), widening=("epsilon", 1))
 
     def dual(self) -> NuRegressionDual:
         return NuRegressionDual(self)

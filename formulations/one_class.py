@@ -6,18 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.band import NuBand, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.loss import Loss
 from svmqp.core.program import Program
 from svmqp.core.terms import Terms
-from svmqp.formulations._base import Dual, Nu
+from svmqp.formulations._base import Dual, Nu, WithBand
 from svmqp.formulations._pieces import hyperplane, scalar
 from svmqp.linalg.arrays import Floats
 
 
 @dataclass(frozen=True)
-class OneClass(Nu):
+class OneClass(Nu, WithBand):
     """The one-class machine. It makes no use of y, and f = w·φ − ρ is negative on outliers.
 
     ::
@@ -51,15 +50,8 @@ class OneClass(Nu):
         margin = Loss.hinge(1, 0, 1, variables={"rho": -1}, multipliers=("alpha",), slacks=("xi",))
         return Terms.of(data, margin, prices={"rho": -self.nu * data.sample_weight.sum()})
 
-    def band(self, data: Dataset) -> NuBand:
-        lo = np.zeros(len(data))
-        return NuBand(lo, lo + np.inf, 1.0, data.sample_weight, 1, self.nu)
-
     def targets(self, data: Dataset) -> Floats:
         return np.ones(len(data))
-
-    def symbols(self, data: Dataset) -> Symbols:
-        return Symbols(("xi",), ("alpha",), self.targets(data), widening=("rho", -1))
 
     def dual(self) -> OneClassDual:
         return OneClassDual(self)

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from svmqp.core.band import Band, Symbols
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.loss import Loss
@@ -46,7 +43,7 @@ class Regression(Primal):
     epsilon: float = 0.1
     slack: Slack = "linear"
 
-    _label, _slacks, _multipliers = "R", ("xi", "xi_star"), ("lam", "lam_star")
+    _label = "R"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -74,18 +71,11 @@ class Regression(Primal):
         )
         return Terms.of(data, below, above)
 
-    def band(self, data: Dataset) -> Band:
-        y = data.targets
-        return Band(y - self.epsilon, y + self.epsilon, self.C, data.sample_weight, self.power)
-
     def dual(self) -> RegressionDual:
         return RegressionDual(self)
 
     def targets(self, data: Dataset) -> Floats:
         return data.targets
-
-    def symbols(self, data: Dataset) -> Symbols:
-        return Symbols(self._slacks, self._multipliers, np.ones(len(data)))
 
     def reduction(self, data: Dataset) -> Map:
         mu, h = two_targets(data)

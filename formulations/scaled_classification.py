@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
@@ -36,7 +35,7 @@ class ScaledClassification(Scaled):
     epsilon: float = 0.1
     slack: Slack = "linear"
 
-    _label, _slacks, _multipliers = "C'", ("xi",), ("beta",)
+    _label = "C'"
 
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
@@ -53,9 +52,6 @@ class ScaledClassification(Scaled):
         y, C = data.signs, self.scaled_cost
         margin = Loss.hinge(y, y, C, self.power, multipliers=("beta",), slacks=("xi",))
         return Terms.of(data, margin)
-
-    def band(self, data: Dataset) -> Band:
-        return self._band(data, self.scaled_cost, near=1)
 
     def dual(self) -> ScaledClassificationDual:
         return ScaledClassificationDual(self)

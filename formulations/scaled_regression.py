@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
@@ -38,7 +37,7 @@ class ScaledRegression(Scaled):
     epsilon: float = 0.1
     slack: Slack = "linear"
 
-    _label, _slacks, _multipliers = "R''", ("eta", "eta_star"), ("beta", "beta_star")
+    _label = "R''"
 
     @property
     def t(self) -> float:
@@ -64,9 +63,6 @@ class ScaledRegression(Scaled):
         near = Loss.hinge(y, y, C, p, multipliers=("beta",), slacks=("eta",))
         far = Loss.hinge(-y, y * self.t, C, p, multipliers=("beta_star",), slacks=("eta_star",))
         return Terms.of(data, near, far)
-
-    def band(self, data: Dataset) -> Band:
-        return self._band(data, self.scaled_cost, near=1, far=self.t)
 
     def dual(self) -> ScaledRegressionDual:
         return ScaledRegressionDual(self)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from svmqp.core.band import Band
 from svmqp.core.dataset import Dataset
 from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
@@ -37,7 +36,7 @@ class SignedRegression(Primal):
     epsilon: float = 0.1
     slack: Slack = "linear"
 
-    _label, _slacks, _multipliers = "R'", ("eta", "eta_star"), ("gamma", "gamma_star")
+    _label = "R'"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,9 +63,6 @@ class SignedRegression(Primal):
             -y, y, C, p, offset=y * epsilon, multipliers=("gamma_star",), slacks=("eta_star",)
         )
         return Terms.of(data, near, far)
-
-    def band(self, data: Dataset) -> Band:
-        return self._band(data, self.C, near=1 - self.epsilon, far=1 + self.epsilon)
 
     def dual(self) -> SignedRegressionDual:
         return SignedRegressionDual(self)

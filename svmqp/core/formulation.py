@@ -94,7 +94,7 @@ class Formulation(ABC):
         return DerivedDual(self)
 
     def band(self, data: Dataset) -> Band | None:
-        """For a backend's use, the terms as lo ≤ f ≤ hi. Only the built-in forms have one."""
+        """For a user's backend, the terms as lo ≤ f ≤ hi. Only the paper's and ν forms have one."""
         return None
 
     def symbols(self, data: Dataset) -> Symbols | None:

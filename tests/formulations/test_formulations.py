@@ -1,4 +1,4 @@
-"""Each builder against its band, and the maps between the builders."""
+"""Each builder against its terms, and the maps between the builders."""
 
 import itertools
 import math
@@ -27,7 +27,7 @@ def evaluate(formulation, data, variables):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("label", fm.LABELS)
-def test_the_bands_optimum_is_the_builders(label, kind):
+def test_the_terms_optimum_is_the_builders(label, kind):
     C, slack = KINDS[kind]
     # Both edges are in play, for the hard tube too.
     data = blobs(width=26 if kind == "hard" else 3, apart=3, sample_weight=WEIGHTS)

@@ -100,7 +100,7 @@ def test_a_bad_nu_is_named(nu):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("form", FORMS, ids=lambda form: form.label)
-def test_builders_agree_with_the_band(form, kernel):
+def test_builders_agree_with_the_terms(form, kernel):
     weights = np.random.default_rng(1).integers(0, 4, 30) / 2
     data = offset(blobs(), kernel=KERNELS[kernel], sample_weight=weights)
     exact = svmqp.solve(form, data, tol=1e-12)

@@ -51,11 +51,14 @@ FLAGS = {
     """,
     "solve": """
         --C -C --epsilon --nu --slack --kernel --gamma --degree --coef0 --backend --tol --time-limit
+        --set
         --header --delimiter --decimal --encoding --sheet --index-base --label --positive --drop
         --categorical --missing --scale --json
     """,
     "show": """
-        --C -C --epsilon --nu --slack
+        --C -C --epsilon --nu --slack --set --kernel --gamma --degree --coef0 --header --delimiter
+        --decimal --encoding --sheet --index-base --label --positive --drop --categorical --missing
+        --scale
     """,
     "path": """
         --C -C --slack --C-max --held-out --seed --kernel --gamma --degree --coef0 --tol
@@ -66,17 +69,17 @@ FLAGS = {
         --output -o --export-libsvm --task --C -C --epsilon --nu --slack --multiclass --class-weight
         --kernel --gamma --degree --coef0 --cv --search --seed --backend --tol --time-limit --n-jobs
         --header --delimiter --decimal --encoding --sheet --index-base --label --positive --drop
-        --categorical --missing --scale --json
+        --categorical --missing --scale --json --formulation --set --probability
     """,
     "predict": """
         --output -o --decision-values --header --delimiter --decimal --encoding --sheet --index-base
-        --label --drop --missing --json
+        --label --drop --missing --json --probability
     """,
     "scorecard": """
         --suite --backend --tol --option --accuracy --time-limit --n-jobs --save --baseline --margin
         --C -C --epsilon --slack --kernel --gamma --degree --coef0 --header --delimiter --decimal
         --encoding --sheet --index-base --label --positive --drop --categorical --missing --scale
-        --json --html
+        --json --html --formulation --nu --set
     """,
 }
 

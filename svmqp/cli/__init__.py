@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import os
 import sys
 import traceback
 import warnings
@@ -13,9 +12,20 @@ from typing import Annotated, Any
 import typer
 
 import svmqp
-from svmqp.cli import compare, groups, path, predict, scorecard, solve, terminal, train
+from svmqp.cli import (
+    compare,
+    groups,
+    libsvm_commands,
+    path,
+    predict,
+    scorecard,
+    solve,
+    terminal,
+    train,
+    user_code,
+)
 
-_CTRL_C = 130
+_BAD_INPUT, _BUG, _CTRL_C, _CLOSED_PIPE = 2, 70, 130, 141
 
 app = typer.Typer(
     help="Support vector machines as convex programs, with every answer checked.",
@@ -57,21 +67,34 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except svmqp.InputError as error:
         return _refuse(str(error))
     except typer.TyperException as error:
-        message = getattr(error, "format_message", error.__str__)().replace("Value error, ", "")
-        return _refuse(f"{message.rstrip('.')}; see svmqp --help.")
+        return _refuse(_usage_message(error, sys.argv[1:] if arguments is None else arguments))
     except MemoryError:
         return _refuse("there is not enough memory; use fewer rows, or --backend native.")
     except KeyboardInterrupt:  # not typer.Abort: with no prompts, that only wraps an EOFError
         return _interrupted()
-    except Exception as error:  # exit code 1 means a contradiction, so a bug must not end with it
-        full = isinstance(error, OSError) and error.errno == errno.ENOSPC  # as Typer writes help
-        if full or isinstance(error, terminal.OutputError):
-            # Python would try to flush standard output again on exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            closed = isinstance(error.__cause__, BrokenPipeError)
-            return 141 if closed else _refuse("the disk is full." if full else str(error))
-        traceback.print_exc()
-        return 70
+    except Exception as error:
+        return _unexpected(error)
+
+
+def _usage_message(error: Exception, arguments: Sequence[str]) -> str:
+    """For a command line that could not be parsed."""
+    message = getattr(error, "format_message", error.__str__)().replace("Value error, ", "")
+    return libsvm_commands.advice(arguments) or f"{message.rstrip('.')}; see svmqp --help."
+
+
+def _unexpected(error: Exception) -> int:
+    """Report an exception that is no `InputError`. Exit code 1 is kept for contradictions."""
+    disk_full = isinstance(error, OSError) and error.errno == errno.ENOSPC  # as Typer writes help
+    if disk_full or isinstance(error, terminal.OutputError):
+        terminal.discard(sys.stdout)
+        if isinstance(error.__cause__, BrokenPipeError):
+            return _CLOSED_PIPE
+        return _refuse("the disk is full." if disk_full else str(error))
+    users_fault = user_code.fault(error)
+    if users_fault:
+        return _refuse(users_fault)
+    traceback.print_exc()
+    return _BUG
 
 
 def _interrupted() -> int:
@@ -81,8 +104,8 @@ def _interrupted() -> int:
 
 def _refuse(message: str) -> int:
     terminal.say(f"svmqp: error: {message}")
-    return 2
+    return _BAD_INPUT
 
 
 def _notice(message: Warning | str, *_: Any, **__: Any) -> None:
-    terminal.say(f"svmqp: note: {message}")
+    terminal.note(str(message))

@@ -16,7 +16,6 @@ from svmqp.comparator.comparison import worst
 from svmqp.core import atomic
 from svmqp.files.load import Scale
 
-_EXIT = {"holds": 0, "fails": 1, "inconclusive": 3}
 _RECONSTRUCTED = "data reconstructed from its description"
 #: What `compare` runs with no file: a title, the data, its scaling and C.
 _EXAMPLES: tuple[tuple[str, str, Scale, float], ...] = (
@@ -72,14 +71,14 @@ def compare(
     html: Html = None,
 ) -> int:
     """Check the paper's claims on a labelled file, or with no file on three examples."""
-    chosen = kernel.chosen()
+    kernel.chosen()  # a bad flag is no fault of an example
     costs, epsilons = flags.numbers("--C", C), flags.numbers("--epsilon", epsilon)
 
     def run(source: str, usual_scale: Scale, usual_C: float) -> svmqp.Study:
         scaled = replace(reading, scale=usual_scale) if reading.scale == "none" else reading
         with terminal.progress(f"{source}: solving the classifier") as progress:
             return svmqp.study(
-                scaled.load(source, chosen),
+                scaled.load(source, kernel),
                 costs or (usual_C if nu is None else None),
                 slack=slack,
                 epsilon=epsilons,
@@ -98,7 +97,7 @@ def compare(
     _write_studies(studies, json=json, examples=file is None)
     if html is not None:
         _write_report(html, studies, context, notices)
-    return _EXIT[worst(study.verdict for study in studies.values())]
+    return flags.EXIT_CODES[worst(study.verdict for study in studies.values())]
 
 
 def _examples(run: Callable[[str, Scale, float], svmqp.Study]) -> dict[str, svmqp.Study]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
-from typer import Argument
+from typer import Argument, Context
 
 import svmqp
-from svmqp.cli.flags import flag
+from svmqp.cli import invocation
+from svmqp.cli.flags import KernelFlags, flag
 from svmqp.core.kernels import Kernel
 from svmqp.files.load import to_dataset
 from svmqp.files.read import read_like, read_training
@@ -89,8 +90,9 @@ class FileFlags(FormatFlags):
         Literal["none", "standard", "range"], flag(_FILE, "How to scale each feature.")
     ] = "none"
 
-    def load(self, source: str, kernel: Kernel) -> svmqp.Dataset:
-        return to_dataset(*self.read(source, kernel), kernel)
+    def load(self, source: str, kernel: KernelFlags) -> svmqp.Dataset:
+        table, recipe = self.read(source, kernel.chosen())
+        return to_dataset(table, recipe, kernel.chosen(recipe.width))
 
     def read_held_out(self, source: str, recipe: Recipe) -> Table:
         """A file to score on: it has labels, and loses incomplete rows if training did."""
@@ -108,3 +110,12 @@ class FileFlags(FormatFlags):
             categorical=self.categorical or (),
             **self._written,
         )
+
+
+def require_file(context: Context) -> None:
+    """For a command that was given no file: refuse the flags that mean nothing without one."""
+    changed = invocation.changed(context)
+    for field in (*fields(KernelFlags), *fields(FileFlags)):
+        if field.name in changed:
+            unused = invocation.flag_name(context, field.name)
+            raise svmqp.InputError(f"{unused} applies to a file; give one, or leave it out.")

@@ -43,9 +43,11 @@ AnySlack = Annotated[
     Any,
     flag(
         _PROBLEM,
-        "How slack is penalised: linear, squared, or any power p ≥ 1 on a conic backend.",
+        "How slack is penalised: linear (the default), squared, or any power p ≥ 1 on a conic "
+        "backend.",
         metavar="<name|p>",
         parser=_name_or_number,
+        show_default=False,
     ),
 ]
 Multiclass = Annotated[
@@ -71,6 +73,9 @@ TimeLimit = Annotated[float | None, flag(_SOLVER, "Seconds for each solve.")]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
+#: The exit code for each verdict.
+EXIT_CODES = {"holds": 0, "fails": 1, "inconclusive": 3}
+
 
 @dataclass(frozen=True)
 class KernelFlags:
@@ -79,28 +84,46 @@ class KernelFlags:
     ] = "linear"
     gamma: Annotated[
         str | None,
-        flag(_KERNEL, "For poly and rbf: a number, or scale (the default).", metavar="<float>"),
+        flag(
+            _KERNEL,
+            "For poly and rbf: a number, scale (the default), or auto (1 / features).",
+            metavar="<float>",
+        ),
     ] = None
     degree: Annotated[int | None, flag(_KERNEL, "For poly: 3 by default.")] = None
     coef0: Annotated[float | None, flag(_KERNEL, "For poly: 0 by default.")] = None
 
-    def chosen(self) -> Kernel:
-        """A flag that the kernel has no use for is an error: it would be ignored unseen."""
-        name, gamma, degree = self.kernel, self.gamma, self.degree
-        polynomial = name.startswith("poly")
+    def chosen(self, features: int = 1) -> Kernel:
+        """The kernel for data with this many features, on which only a γ of auto depends."""
+        self._refuse_unused()
+        if self.kernel == "linear":
+            return svmqp.Linear()
+        if self.kernel == "precomputed":
+            return svmqp.Precomputed()
+        if self.kernel == "rbf":
+            return svmqp.RBF(self._gamma(features))
+        degree = 3 if self.degree is None else self.degree
+        return svmqp.Polynomial(degree, self._gamma(features), self.coef0 or 0.0)
+
+    def _gamma(self, features: int) -> Gamma:
+        if self.gamma is None or self.gamma == "scale":
+            return "scale"
+        if self.gamma == "auto":
+            return 1 / features
+        return number("--gamma", self.gamma, "a number, scale or auto")
+
+    def _refuse_unused(self) -> None:
+        """A flag that the kernel has no use for is an error, so that it is not silently ignored."""
+        polynomial = self.kernel.startswith("poly")
         for option, value, used, users in (
-            ("--gamma", gamma, polynomial or name == "rbf", "rbf or --kernel poly"),
-            ("--degree", degree, polynomial, "poly"),
+            ("--gamma", self.gamma, polynomial or self.kernel == "rbf", "rbf or --kernel poly"),
+            ("--degree", self.degree, polynomial, "poly"),
             ("--coef0", self.coef0, polynomial, "poly"),
         ):
             if value is not None and not used:
-                raise svmqp.InputError(f"the {name} kernel has no {option}; add --kernel {users}.")
-        width: Gamma = "scale" if gamma is None or gamma == "scale" else number("--gamma", gamma)
-        if polynomial:
-            return svmqp.Polynomial(3 if degree is None else degree, width, self.coef0 or 0.0)
-        if name == "rbf":
-            return svmqp.RBF(width)
-        return svmqp.Linear() if name == "linear" else svmqp.Precomputed()
+                raise svmqp.InputError(
+                    f"the {self.kernel} kernel has no {option}; add --kernel {users}."
+                )
 
 
 def split(values: list[str] | None) -> list[str] | None:
@@ -113,8 +136,16 @@ def numbers(option: str, values: list[str] | None) -> list[float] | None:
     return None if items is None else [number(option, item) for item in items]
 
 
-def number(option: str, text: str) -> float:
+def number(option: str, text: str, wanted: str = "a number") -> float:
     try:
         return float(text)
     except ValueError:
-        raise svmqp.InputError(f"{option} is {text!r}; give a number.") from None
+        raise svmqp.InputError(f"{option} is {text!r}; give {wanted}.") from None
+
+
+def name_and_value(option: str, text: str, example: str) -> tuple[str, str]:
+    """The two sides of NAME=VALUE."""
+    name, _, value = (part.strip() for part in text.partition("="))
+    if not (name and value):
+        raise svmqp.InputError(f"{option} is {text!r}; give NAME=VALUE, such as {example}.")
+    return name, value

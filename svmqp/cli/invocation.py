@@ -29,7 +29,9 @@ def command_line(context: Context, files: Sequence[str]) -> str:
     flags = []
     for name, value in changed(context).items():
         for item in _items(value):
-            flags += [flag_name(name)] if item is True else [flag_name(name), _text(item)]
+            flags.append(flag_name(context, name))
+            if item is not True:
+                flags.append(_text(item))
     if any(file.startswith("-") and file != "-" for file in files):
         words = [*flags, "--", *files]
     else:
@@ -44,12 +46,13 @@ def options(context: Context) -> dict[str, str]:
         name = str(parameter.name)
         items = _items(context.params[name])
         if items and name not in _POSITIONAL | _OUTPUTS:
-            values[flag_name(name)] = ", ".join(map(_text, items))
+            values[flag_name(context, name)] = ", ".join(map(_text, items))
     return values
 
 
-def flag_name(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def flag_name(context: Context, name: str) -> str:
+    """The flag for a parameter's name in Python."""
+    return next(str(each.opts[0]) for each in context.command.params if each.name == name)
 
 
 def _items(value: Any) -> Sequence[Any]:

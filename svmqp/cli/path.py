@@ -15,7 +15,6 @@ from svmqp.cli import destinations, flags, terminal
 from svmqp.cli.file_flags import File, FileFlags
 from svmqp.cli.flags import flag
 from svmqp.core import atomic
-from svmqp.core.kernels import Kernel
 from svmqp.files.load import to_dataset
 from svmqp.paths.held_out import checked_held_out, signs_like, split
 
@@ -60,7 +59,7 @@ def path(
             {"--plot": plot}, {"the data": file, "the held-out rows": held_out or file}
         )
     with terminal.progress("following the path"):
-        data, held = _read(file, held_out, seed, reading, kernel.chosen())
+        data, held = _read(file, held_out, seed, reading, kernel)
         settings: dict[str, Any] = {
             "slack": slack,
             "held_out": held,
@@ -79,10 +78,10 @@ def path(
 
 
 def _read(
-    file: str, held_out: str | None, seed: int, reading: FileFlags, kernel: Kernel
+    file: str, held_out: str | None, seed: int, reading: FileFlags, kernel: flags.KernelFlags
 ) -> tuple[svmqp.Dataset, Any]:
-    table, recipe = reading.read(file, kernel)
-    data = to_dataset(table, recipe, kernel).signed()
+    table, recipe = reading.read(file, kernel.chosen())
+    data = to_dataset(table, recipe, kernel.chosen(recipe.width)).signed()
     if held_out is None:
         return data, None
     share = _share(held_out)

@@ -11,13 +11,19 @@ from svmqp.cli.file_flags import File, PredictionFlags
 from svmqp.core import atomic
 from svmqp.display.summary import printable
 
-ModelFile = Annotated[str, Argument(metavar="MODEL", help="A file written by svmqp train -o.")]
+ModelFile = Annotated[
+    str, Argument(metavar="MODEL", help="A file from svmqp train -o, or from LIBSVM.")
+]
 Output = Annotated[
     str | None,
     Option("--output", "-o", metavar="<path>", help="Write a CSV file, in place of the lines."),
 ]
 DecisionValues = Annotated[
     bool, Option("--decision-values", help="Add f(x), or a score for each of many classes.")
+]
+Probability = Annotated[
+    bool,
+    Option("--probability", help="Add each class's probability, and predict the most probable."),
 ]
 
 
@@ -26,6 +32,7 @@ def predict(
     file: File,
     output: Output = None,
     decision_values: DecisionValues = False,
+    probability: Probability = False,
     *,
     reading: PredictionFlags,
     json: flags.Json = False,
@@ -33,24 +40,27 @@ def predict(
     """Print a label for each row of a file, and the score if the file has labels."""
     from svmqp.cli.prediction_output import PredictionOutput
     from svmqp.models import scores
-    from svmqp.models.model import Model, recipe_of
+    from svmqp.models.model import Model, recipe_of, require_probabilities
 
     destinations.require_free({"-o": output}, {"the model": model_file, "the data": file})
     model = Model.load(model_file)
-    status = model.training.get("status")
+    if probability:
+        require_probabilities(model)
+    status = model.training.get("status", "optimal")  # LIBSVM's files give none
     if status != "optimal":
-        terminal.say(
-            printable(f"svmqp: note: this model's fit was not optimal but {status!r:.40}.")
-        )
+        terminal.note(printable(f"this model's fit was not optimal but {status!r:.40}."))
     table = reading.read(file, recipe_of(model))
-    found = PredictionOutput.of(model, table, with_values=decision_values)
+    found = PredictionOutput.of(
+        model, table, with_values=decision_values, with_probabilities=probability
+    )
     if output:
         atomic.write_text(output, found.csv())
     if json:
-        result = {"predictions": found.labels, "score": found.score}
-        terminal.write_json(result | ({"decision_values": found.values} if decision_values else {}))
+        terminal.write_json(found.to_dict())
     elif not output:
         terminal.write(found.lines())
+        if probability:
+            terminal.say(printable(f"svmqp: the probabilities are of {', '.join(found.classes)}"))
     if found.score:
         terminal.say(f"svmqp: {scores.in_words(found.score)}")
     return 0

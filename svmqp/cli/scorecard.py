@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,16 +9,15 @@ from typer import Argument, Context, Option
 
 import svmqp
 from svmqp.cli import destinations, flags, invocation, terminal
-from svmqp.cli.file_flags import FileFlags
+from svmqp.cli.file_flags import FileFlags, require_file
 from svmqp.cli.flags import flag
+from svmqp.cli.formulation_flags import NAME_HELP, ParameterFlags, flag_for, plain_value
 from svmqp.core import atomic
-from svmqp.scorecard import run
+from svmqp.scorecard import BaselineCheck, Scorecard, run
 from svmqp.scorecard.baseline import MARGIN, checked_margin
 from svmqp.scorecard.baseline_file import Baseline, require_replaceable
 
 _RUN, _BASELINE = "Scorecard", "Baseline"
-#: The flags that say how to read a file, which mean nothing without one.
-_FOR_FILES = [f.name for group in (flags.KernelFlags, FileFlags) for f in fields(group)]
 
 Files = Annotated[
     list[str] | None,
@@ -48,7 +45,15 @@ Accuracy = Annotated[
 ]
 TimeLimit = Annotated[float, flag(_RUN, "Seconds for each solve.")]
 Jobs = Annotated[int, flag(_RUN, "How many cores to use; -1 is all.")]
-Epsilon = Annotated[float | None, flag("Problem", "0.9 by default, or 0.1 for real targets.")]
+Formulations = Annotated[
+    list[str] | None,
+    flag(
+        "Problem",
+        f"{NAME_HELP} May be repeated. By default, the paper's, where --epsilon is 0.9 "
+        "for two classes.",
+        metavar="<name>",
+    ),
+]
 Save = Annotated[str | None, flag(_BASELINE, "Store the error levels here.", metavar="FILE")]
 Against = Annotated[
     str | None, flag(_BASELINE, "Exit with 1 if a case is worse than here.", metavar="FILE")
@@ -70,10 +75,9 @@ def scorecard(
     save: Save = None,
     baseline: Against = None,
     margin: Margin = MARGIN,
-    C: flags.Cost = None,
-    epsilon: Epsilon = None,
-    slack: flags.Slack = "linear",
+    formulation: Formulations = None,
     *,
+    parameters: ParameterFlags,
     kernel: flags.KernelFlags,
     reading: FileFlags,
     json: flags.Json = False,
@@ -81,20 +85,15 @@ def scorecard(
 ) -> int:
     """Measure each backend's true errors at each tolerance, and catch regressions."""
     _check_before_running(files or [], save, baseline, html, margin)
-    changed = invocation.changed(context)
-    for name in _FOR_FILES:
-        if name in changed and not files:
-            unused = invocation.flag_name(name)
-            raise svmqp.InputError(f"{unused} applies to a file; give one, or leave it out.")
-    chosen = kernel.chosen()
+    if not files:
+        require_file(context)
     with terminal.progress("solving the references") as progress:
-        data = {name: reading.load(file, chosen) for name, file in _named(files or []).items()}
+        problems = _problems(flags.split(formulation), parameters)
+        data = {name: reading.load(file, kernel) for name, file in _named(files or []).items()}
         card = run(
             data or None,
+            **problems,
             suite=suite,
-            C=C,
-            epsilon=epsilon,
-            slack=slack if "slack" in changed else None,
             backends=flags.split(backend),
             tols=flags.numbers("--tol", tol),
             accuracy=accuracy,
@@ -106,24 +105,38 @@ def scorecard(
         check = None if baseline is None else card.against(baseline, margin)
         worse = check is not None and bool(check.regressions)
         if save is not None and baseline and worse and destinations.same_file(save, baseline):
-            terminal.say(f"svmqp: note: {save} is kept; to replace it, leave out --baseline.")
+            terminal.note(f"{save} is kept; to replace it, leave out --baseline.")
         elif save is not None:
             card.save(save)
     if html is not None:
         from svmqp.report.scorecard import page
 
-        atomic.write_text(
-            html,
-            page(card, check, invocation.command_line(context, files or []), terminal.with_flags),
-        )
+        command = invocation.command_line(context, files or [])
+        atomic.write_text(html, page(card, check, command, terminal.with_flags))
+    _write(card, check, json=json)
+    return int(worse)
+
+
+def _problems(names: list[str] | None, parameters: ParameterFlags) -> dict[str, Any]:
+    """The arguments of `run` that choose the formulations."""
+    if names:
+        return {"formulations": parameters.formulations(names)}
+    values = parameters.values()
+    for name in values.keys() - {"C", "epsilon", "slack"}:
+        raise svmqp.InputError(f"{flag_for(name)} needs a formulation; add --formulation NAME.")
+    if values.get("slack") == "linear":  # the default, which suits the built-in problems too
+        del values["slack"]
+    return values
+
+
+def _write(card: Scorecard, check: BaselineCheck | None, *, json: bool) -> None:
     if json:
         terminal.write_json(card.to_dict() | ({"baseline": check.to_dict()} if check else {}))
-    else:
-        terminal.write(terminal.with_flags(str(card)))
-        if check:
-            terminal.write("")
-            terminal.write_summary(check.summary())
-    return int(worse)
+        return
+    terminal.write(terminal.with_flags(str(card)))
+    if check:
+        terminal.write("")
+        terminal.write_summary(check.summary())
 
 
 def _check_before_running(
@@ -146,10 +159,5 @@ def _named(files: list[str]) -> dict[str, str]:
 
 
 def _option(text: str) -> tuple[str, Any]:
-    name, _, value = (part.strip() for part in text.partition("="))
-    if not (name and value):
-        raise svmqp.InputError(f"--option is {text!r}; give NAME=VALUE, such as max_iter=100.")
-    for kind in (int, float):
-        with contextlib.suppress(ValueError):
-            return name, kind(value)
-    return name, {"true": True, "false": False}.get(value.lower(), value)
+    name, value = flags.name_and_value("--option", text, "max_iter=100")
+    return name, plain_value(value)

@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Context
 
 import svmqp
-from svmqp import formulations as fm
 from svmqp.cli import flags, terminal
-from svmqp.cli.file_flags import File, FileFlags
+from svmqp.cli.file_flags import File, FileFlags, require_file
+from svmqp.cli.formulation_flags import Name, ParameterFlags
 
-FormulationLabel = Annotated[
-    str,
-    Argument(
-        metavar="LABEL", help=f"{' '.join(fm.LABELS + fm.NU_LABELS)}. A prime may be p, as in Rpp."
-    ),
+OptionalFile = Annotated[
+    str | None, Argument(help="Data on which to work out the primal and the dual.")
 ]
 
 
 def solve(
-    formulation: FormulationLabel,
+    formulation: Name,
     file: File,
-    C: flags.Cost = None,
-    epsilon: flags.Epsilon = None,
-    nu: flags.Nu = None,
-    slack: flags.AnySlack = "linear",
     *,
+    parameters: ParameterFlags,
     kernel: flags.KernelFlags,
     backend: flags.Backend = "auto",
     tol: flags.Tol = 1e-8,
@@ -35,35 +29,34 @@ def solve(
     json: flags.Json = False,
 ) -> int:
     """Solve one formulation on a file, and check the answer."""
-    problem = _formulation(formulation, C, epsilon, nu, slack)
-    with terminal.progress(f"solving {problem.label}"):
-        data = reading.load(file, kernel.chosen())
+    with terminal.progress(f"solving {formulation}"):
+        (problem,) = parameters.formulations([formulation])
+        data = reading.load(file, kernel)
         solution = svmqp.solve(problem, data, backend=backend, tol=tol, time_limit=time_limit)
     terminal.write_result(solution, as_json=json)
     return 0 if solution.status == "optimal" else 3
 
 
 def show(
-    formulation: FormulationLabel,
-    C: flags.Cost = None,
-    epsilon: flags.Epsilon = None,
-    nu: flags.Nu = None,
-    slack: flags.AnySlack = "linear",
+    context: Context,
+    formulation: Name,
+    file: OptionalFile = None,
+    *,
+    parameters: ParameterFlags,
+    kernel: flags.KernelFlags,
+    reading: FileFlags,
 ) -> int:
-    """Print a formulation's problem."""
-    terminal.write(str(_formulation(formulation, C, epsilon, nu, slack).statement()))
+    """Print a formulation's problem; with a data file, also its primal and dual in normal form."""
+    if file is None:
+        require_file(context)
+    with terminal.progress(f"reading {formulation}"):
+        (problem,) = parameters.formulations([formulation])
+        statement = problem.statement()
+        parts = [str(statement or problem.label)]
+        if file is not None:
+            terms = problem.terms(reading.load(file, kernel))
+            parts.append(str(terms or "It is not a quadratic program, so it has no terms."))
+        elif statement is None:
+            parts.append("Its docstring states no problem. Add a data file to see its terms.")
+    terminal.write("\n\n".join(parts))
     return 0
-
-
-def _formulation(
-    label: str, C: float | None, epsilon: float | None, nu: float | None, slack: Any
-) -> svmqp.Formulation:
-    given = {"C": C, "epsilon": epsilon, "nu": nu}
-    values = {name: value for name, value in given.items() if value is not None}
-    problem = fm.get(label, slack=slack, **values)
-    for name in values:
-        if not hasattr(problem, name):
-            terminal.say(
-                f"svmqp: note: {problem.label} takes no {name}, so --{name} has no effect."
-            )
-    return problem

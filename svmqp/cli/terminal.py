@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import io
 import json
 import os
@@ -10,7 +11,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, TextIO
 
 from svmqp.core.errors import InputError
 from svmqp.display.plain import strict_json
@@ -99,13 +100,46 @@ def say(line: str) -> None:
         return
     try:
         sys.stderr.write(" ".join(with_flags(line).split()) + "\n")
-    except OSError:  # Python would try to flush it again on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    except OSError:
+        discard(sys.stderr)
+
+
+def note(message: str) -> None:
+    say(f"svmqp: note: {message}")
+
+
+def discard(stream: TextIO) -> None:
+    """Send a broken stream to the null device, as Python will try to flush it again on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextlib.contextmanager
 def progress(first: str) -> Iterator[Callable[[int, int, str], None]]:
-    """A callback that takes the steps done, the steps in all, and what comes next."""
+    """Do a command's work in this block. What a solver or the user's code prints is no result.
+
+    It gives a callback that takes the steps done, the steps in all, and what comes next.
+    """
+    with _output_to_standard_error(), _progress_display(first) as callback:
+        yield callback
+
+
+@contextlib.contextmanager
+def _output_to_standard_error() -> Iterator[None]:
+    """Redirect Python's standard output, and the descriptor to which compiled solvers write."""
+    with contextlib.ExitStack() as undo:
+        undo.enter_context(contextlib.redirect_stdout(sys.stderr))
+        with contextlib.suppress(OSError):  # one of the two streams is closed
+            original = os.dup(1)
+            undo.callback(os.close, original)
+            os.dup2(2, 1)
+            undo.callback(os.dup2, original, 1)
+            c_library = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+            undo.callback(c_library.fflush, None)  # C holds back what it prints to a pipe
+        yield
+
+
+@contextlib.contextmanager
+def _progress_display(first: str) -> Iterator[Callable[[int, int, str], None]]:
     if sys.stderr is None or not sys.stderr.isatty():
         yield _logger()
         return

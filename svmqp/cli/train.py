@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Context, Option
 
 import svmqp
-from svmqp.cli import destinations, flags, terminal
+from svmqp.cli import destinations, flags, formulation_flags, terminal
 from svmqp.cli.file_flags import File, FileFlags
 from svmqp.cli.flags import flag
 from svmqp.core.kernels import Kernel
 
 _PROBLEM, _TUNING = "Problem", "Cross-validation"
+_NUMBERS = "C", "epsilon", "nu"
 
 Output = Annotated[
     str | None, Option("--output", "-o", metavar="<path>", help="Where to write the model.")
@@ -27,7 +28,7 @@ Search = Annotated[
     flag(
         _TUNING,
         "Choose C, γ and ε, with the rbf kernel unless another is named. "
-        "Give --C, --gamma, --epsilon or --nu one value to fix it, or several with commas to try.",
+        "Give --gamma or a parameter one value to fix it, or several with commas to try.",
         "--search",
     ),
 ]
@@ -41,6 +42,10 @@ def _values(text: str, *names: str) -> object:
 
 @dataclass(frozen=True)
 class ProblemFlags:
+    formulation: Annotated[
+        str | None,
+        flag(_PROBLEM, f"{formulation_flags.NAME_HELP} By default, C or R.", metavar="<name>"),
+    ] = None
     task: Annotated[
         Literal["classification", "regression"] | None,
         flag(_PROBLEM, "classification or regression: inferred where plain.", metavar="<name>"),
@@ -52,14 +57,40 @@ class ProblemFlags:
     nu: Annotated[
         list[str] | None, _values("Use the ν form: the least share of support vectors.")
     ] = None
-    slack: flags.Slack = "linear"
+    slack: flags.AnySlack = None
+    assignments: formulation_flags.Assignments = None
     multiclass: flags.Multiclass = None
     class_weight: Annotated[
         list[str] | None,
         flag(_PROBLEM, "balanced, or LABEL=WEIGHT, which may be repeated.", metavar="<weight>"),
     ] = None
 
-    def weights(self) -> Literal["balanced"] | dict[str, float] | None:
+    probability: Annotated[
+        bool, flag(_PROBLEM, "Also fit class probabilities, on five folds.", "--probability")
+    ] = False
+
+    def settings(self) -> dict[str, Any]:
+        """The arguments of `Settings` that say what to train."""
+        given = {name: flags.numbers(f"--{name}", getattr(self, name)) for name in _NUMBERS}
+        if self.slack is not None:
+            given["slack"] = [self.slack]
+        flagged = {name: values for name, values in given.items() if values}
+        parameters = formulation_flags.with_assignments(flagged, self.assignments)
+        formulation = None
+        if self.formulation is not None:
+            formulation = formulation_flags.find(self.formulation)
+            formulation_flags.check_use([formulation], parameters)
+            parameters = formulation_flags.used_by(formulation, parameters)
+        return {
+            "formulation": formulation,
+            "parameters": parameters,
+            "task": self.task,
+            "multiclass": self.multiclass,
+            "class_weight": self._weights(),
+            "probability": self.probability,
+        }
+
+    def _weights(self) -> Literal["balanced"] | dict[str, float] | None:
         if self.class_weight == ["balanced"]:
             return "balanced"
         weights = {}
@@ -99,25 +130,22 @@ def train(
     if output is None and export_libsvm is None and cv is None and not search:
         raise svmqp.InputError("there is nowhere to write the model; add -o MODEL, or --cv 5.")
     destinations.require_free({"-o": output, "--export-libsvm": export_libsvm}, {"the data": file})
-    settings = Settings(
-        kernels=_kernels(context, kernel, search=search),
-        task=problem.task,
-        C=flags.numbers("--C", problem.C) or (),
-        epsilon=flags.numbers("--epsilon", problem.epsilon) or (),
-        nu=flags.numbers("--nu", problem.nu) or (),
-        slack=problem.slack,
-        multiclass=problem.multiclass,
-        class_weight=problem.weights(),
-        cv=cv,
-        search=search,
-        seed=seed,
-        backend=backend,
-        tol=tol,
-        time_limit=time_limit,
-        n_jobs=n_jobs,
-    )
+    if search and not _was_given(context, "kernel"):
+        kernel = replace(kernel, kernel="rbf")
     with terminal.progress("training") as progress:
+        settings = Settings(
+            **problem.settings(),
+            kernels=_kernels(kernel),
+            cv=cv,
+            search=search,
+            seed=seed,
+            backend=backend,
+            tol=tol,
+            time_limit=time_limit,
+            n_jobs=n_jobs,
+        )
         table, recipe = reading.read(file, settings.kernels[0])
+        settings = replace(settings, kernels=_kernels(kernel, recipe.width))
         model = training.train_on(table, recipe, settings, progress, for_libsvm=bool(export_libsvm))
     written = {}
     if export_libsvm:  # first, so that no file is written if it is refused
@@ -129,15 +157,18 @@ def train(
     if json:
         terminal.write_json(train_summary.as_values(model))
     else:
-        terminal.write(train_summary.as_summary(model, written).text())
+        terminal.write(train_summary.as_summary(model, written, problem.formulation).text())
     return 0 if model.training["status"] == "optimal" else 3
 
 
-def _kernels(context: Context, given: flags.KernelFlags, *, search: bool) -> list[Kernel]:
+def _was_given(context: Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
+
+
+def _kernels(given: flags.KernelFlags, features: int = 1) -> list[Kernel]:
     """One for each value of --gamma."""
-    source = context.get_parameter_source("kernel")
-    if search and source is not None and source.name == "DEFAULT":
-        given = replace(given, kernel="rbf")
     if given.gamma is None:
         return [given.chosen()]
-    return [replace(given, gamma=gamma.strip()).chosen() for gamma in given.gamma.split(",")]
+    gammas = [gamma.strip() for gamma in given.gamma.split(",")]
+    return [replace(given, gamma=gamma).chosen(features) for gamma in gammas]

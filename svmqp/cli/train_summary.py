@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from svmqp.cli.formulation_flags import flag_for
 from svmqp.cli.terminal import with_flags
 from svmqp.display.summary import Summary, figure
 from svmqp.display.words import column_title, listed, plural
@@ -23,7 +25,8 @@ def as_values(model: Model) -> dict[str, Any]:
     }
 
 
-def as_summary(model: Model, written: Mapping[str, str]) -> Summary:
+def as_summary(model: Model, written: Mapping[str, str], formulation: str | None) -> Summary:
+    """`written` names the files, and `formulation` is the value of that flag."""
     values = as_values(model)
     data = f"{plural(values['rows'], 'row')}, {plural(values['features'], 'feature')}"
     if values["scale"] != "none":
@@ -34,11 +37,7 @@ def as_summary(model: Model, written: Mapping[str, str]) -> Summary:
             facts["Label"] = column_title(j, field.name)
     if values["classes"]:
         facts["Classes"] = listed(values["classes"], 12)
-    facts["Parameters"] = " ".join(
-        f"--{name} {_typed(value)}"
-        for name, value in values["parameters"].items()
-        if (name, value) != ("slack", "linear")
-    )
+    facts["Parameters"] = " ".join(_flags(formulation, values["parameters"]))
     objective = f"{values['objective']:.12g}"
     if values["subproblems"] > 1:
         objective += f", summed over {values['subproblems']} subproblems"
@@ -53,6 +52,19 @@ def as_summary(model: Model, written: Mapping[str, str]) -> Summary:
         table = _table(trials, values["parameters"])
         notes += _values_to_try_next(trials, values["parameters"])
     return Summary(values["status"], model.task, facts | dict(written), table, notes)
+
+
+def _flags(formulation: str | None, parameters: Mapping[str, Any]) -> Iterator[str]:
+    """The flags that would repeat this fit. The kernel's parameters come last, from its name on."""
+    if formulation is not None:
+        yield f"--formulation {shlex.quote(formulation)}"
+    of_kernel = False
+    for name, value in parameters.items():
+        of_kernel = of_kernel or name == "kernel"
+        if of_kernel:
+            yield f"--{name} {_typed(value)}"
+        elif (name, value) != ("slack", "linear"):
+            yield flag_for(name.rpartition(".")[2], _typed(value))
 
 
 def _table(trials: list[dict[str, Any]], best: Mapping[str, Any]) -> list[list[str]]:

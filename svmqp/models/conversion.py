@@ -19,11 +19,10 @@ from svmqp.core.kernels import Precomputed
 from svmqp.core.solution import Solution
 from svmqp.files.recipe import Field, Labels, Recipe
 from svmqp.models import fitting
+from svmqp.models.storage import Parts
 from svmqp.models.tasks import TASKS, Task
 from svmqp.multiclass import Predictor
 from svmqp.multiclass.predictor import ON_BOUNDARY
-
-Parts = tuple[Task, dict[str, Any], Recipe, Predictor]
 
 
 def of_solution(solution: Solution, task: Task | None, label: str) -> Parts:
@@ -39,10 +38,9 @@ def of_solution(solution: Solution, task: Task | None, label: str) -> Parts:
         parts = multiclass.split(data, None)
     predictor = multiclass.assemble(parts, [solution])
     if task == "one-class":
-        predictor = _with_boundary_inside(predictor)
+        predictor = with_boundary_inside(predictor)
     training = fitting.record([solution], predictor, len(data))
-    training["formulation"] = solution.formulation.label
-    return task, training, _recipe(data, labels, label), predictor
+    return task, training, _recipe(data, labels, label), predictor, None
 
 
 def of_estimator(estimator: Any, label: str) -> Parts:
@@ -60,13 +58,14 @@ def of_estimator(estimator: Any, label: str) -> Parts:
     data, predictor = estimator._parts.data, estimator._predictor
     training = fitting.record(estimator._solutions, predictor, len(data))
     task: Task = "regression"
-    labels = Labels(numeric=True)
+    labels, sigmoids = Labels(numeric=True), None
     if predictor.classes is not None:
+        sigmoids = getattr(estimator, "_sigmoids", None)
         task, labels = "classification", _labels(estimator.classes_)
         predictor = replace(predictor, classes=np.array(labels.values or labels.classes))
     elif isinstance(estimator, OneClassSVM):
-        task, predictor = "one-class", _with_boundary_inside(predictor)
-    return task, training, _recipe(data, labels, label), predictor
+        task, predictor = "one-class", with_boundary_inside(predictor)
+    return task, training, _recipe(data, labels, label), predictor, sigmoids
 
 
 def _task_of(solution: Solution) -> Task:
@@ -87,7 +86,7 @@ def _task_of(solution: Solution) -> Task:
     return "regression"
 
 
-def _with_boundary_inside(predictor: Predictor) -> Predictor:
+def with_boundary_inside(predictor: Predictor) -> Predictor:
     """A one-class model predicts +1 where f > 0. Raise f enough to take in its boundary."""
     rounding = ON_BOUNDARY * np.abs(predictor.b) + np.finfo(float).tiny
     return replace(predictor, intercepts=predictor.intercepts + rounding)

@@ -75,6 +75,8 @@ class ScoredCandidate:
 class _FoldResults:
     """What the folds of one candidate have given."""
 
+    formulation: Formulation
+    kernel: Kernel
     predicted: NDArray[Any]
     statuses: list[str] = field(default_factory=list)
     error: InputError | None = None
@@ -111,17 +113,17 @@ def cross_validate(
     """Score each formulation with each kernel. A candidate with no solution is left out."""
     assert settings.folds is not None
     fold_of = assign(examples.y, settings.folds, settings.seed, stratified=bool(examples.scheme))
-    results = {
-        candidate: _FoldResults(examples.y.copy())
-        for candidate in itertools.product(formulations, kernels)
-    }
+    results = [
+        _FoldResults(formulation, kernel, examples.y.copy())
+        for formulation, kernel in itertools.product(formulations, kernels)
+    ]
     total = settings.folds * len(results)
     done, stopped = itertools.count(1), threading.Event()
 
     def run(job: tuple[int, Kernel]) -> None:
         fold, kernel = job
         # The largest C comes first: a solution with few rows at their bound is the better start.
-        pending = {each: results[each, kernel] for each in reversed(formulations)}
+        pending = [result for result in reversed(results) if result.kernel is kernel]
         for _ in _fit_fold(examples, fold_of == fold, kernel, pending, settings):
             if stopped.is_set():
                 return
@@ -134,12 +136,14 @@ def cross_validate(
             threads.each(run, jobs, math.inf if parallel else 0)
         finally:
             stopped.set()  # after Ctrl-C, the other threads need not finish their folds
-    _report(list(results.values()))
+    _report(results)
     return [
         ScoredCandidate(
-            *candidate, scores.score(examples.task, examples.y, result.predicted, examples.weight)
+            result.formulation,
+            result.kernel,
+            scores.score(examples.task, examples.y, result.predicted, examples.weight),
         )
-        for candidate, result in results.items()
+        for result in results
         if result.error is None
     ]
 
@@ -147,7 +151,8 @@ def cross_validate(
 def _fits_can_share_threads(
     examples: Examples, formulation: Formulation, settings: Settings
 ) -> bool:
-    if len(examples.y) > _SMALL:
+    # Any formulation but the default may need CVXPY, which is not safe on threads.
+    if len(examples.y) > _SMALL or settings.formulation is not None:
         return False
     # The choice of backend does not depend on the features, so one column of zeros will do.
     data = Dataset(np.zeros(len(examples.y)), examples.y, sample_weight=examples.weight)
@@ -160,21 +165,21 @@ def _fit_fold(
     examples: Examples,
     held_out: Mask,
     kernel: Kernel,
-    results: dict[Formulation, _FoldResults],
+    results: list[_FoldResults],
     settings: Settings,
 ) -> Iterator[None]:
     """Fit each formulation on one fold with one kernel, and yield after each fit."""
     kept, held = examples.divided(held_out)
     weight = None if examples.weight is None else examples.weight[~held_out]
     parts = multiclass.split(Dataset(kept, examples.y[~held_out], kernel, weight), examples.scheme)
-    backend = multiclass.chosen_backend(next(iter(results)), parts, settings.backend)
+    backend = multiclass.chosen_backend(results[0].formulation, parts, settings.backend)
     start = None
-    to_predict: dict[Formulation, Solution] = {}
-    for formulation, result in results.items():
+    to_predict: list[tuple[_FoldResults, Solution]] = []
+    for result in results:
         try:
-            solutions = fit(formulation, parts, settings, start)
+            solutions = fit(result.formulation, parts, settings, start)
             if len(solutions) == 1:
-                to_predict[formulation] = solutions[0]
+                to_predict.append((result, solutions[0]))
             else:
                 predictor = multiclass.assemble_with_unit_margin(parts, solutions)
                 result.predicted[held_out] = predictor.predict(held)
@@ -185,12 +190,12 @@ def _fit_fold(
             start = solutions if backend.warm_starts else None
         yield
     if to_predict:
-        predicted = _predict_together(parts, list(to_predict.values()), held)
-        for formulation, column in zip(to_predict, predicted.T, strict=True):
-            results[formulation].predicted[held_out] = column
+        predicted = _predict_together(parts, [solution for _, solution in to_predict], held)
+        for (result, _), column in zip(to_predict, predicted.T, strict=True):
+            result.predicted[held_out] = column
             if examples.task == "regression" and not np.abs(column).max() < 1e300:
                 fault = "the kernel overflows on a held-out row; correct its values."
-                results[formulation].error = InputError(fault)
+                result.error = InputError(fault)
 
 
 def _predict_together(parts: Split, solutions: list[Solution], X: Matrix) -> NDArray[Any]:

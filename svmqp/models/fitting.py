@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from svmqp import multiclass
+from svmqp.core.errors import Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Kernel
 from svmqp.core.solution import Solution
 from svmqp.display.plain import strict_json
+from svmqp.linalg.arrays import Floats
 from svmqp.models.predictor_record import kernel_record
 from svmqp.models.settings import Settings
-from svmqp.multiclass import Predictor, Split
+from svmqp.multiclass import Predictor, Split, probability
+from svmqp.sweeps import plan
 
 
 def fit(
@@ -34,6 +40,25 @@ def fit(
     return solutions
 
 
+def sigmoids(
+    formulation: Formulation, parts: Split, predictor: Predictor, settings: Settings
+) -> Floats:
+    """Platt scaling for each subproblem. The class weights shape the fits, but not the scaling."""
+    statuses: set[str] = set()
+
+    def refit(fold: Split) -> Predictor:
+        solutions = fit(formulation, fold, settings)
+        statuses.update(solution.status for solution in solutions)
+        return multiclass.assemble_with_unit_margin(fold, solutions)
+
+    rng = np.random.RandomState(settings.seed % 2**32)
+    found = probability.sigmoids(parts, predictor, np.ones(len(parts.data)), refit, rng)
+    if "limit" in statuses:
+        message = "the fits behind the probabilities were cut short; raise `time_limit=...`."
+        warnings.warn(message, Notice, stacklevel=2)
+    return found
+
+
 def worst(solutions: Sequence[Solution]) -> Solution:
     return max(solutions, key=lambda solution: (solution.status != "optimal", solution.gap))
 
@@ -43,13 +68,7 @@ def parameters(formulation: Formulation, kernel: Kernel) -> dict[str, Any]:
 
     JSON has no infinity, so the hard margin's C is None.
     """
-    owner = getattr(formulation, "primal", formulation)  # a dual has its primal's parameters
-    attributes = strict_json(vars(owner))
-    own = {
-        name: value
-        for name, value in attributes.items()
-        if not name.startswith("_") and isinstance(value, int | float | str | None)
-    }
+    own: dict[str, Any] = strict_json(plan.parameters(formulation))
     of_kernel = kernel_record(kernel)
     of_kernel = {"kernel": of_kernel.pop("name"), **of_kernel}
     for name in own.keys() & of_kernel.keys():
@@ -62,6 +81,7 @@ def record(solutions: Sequence[Solution], predictor: Predictor, rows: int) -> di
     solution = worst(solutions)
     values = {
         "svmqp": version("svmqp"),
+        "formulation": solution.formulation.label,
         "status": solution.status,
         "reason": solution.reason,
         "gap": solution.gap,

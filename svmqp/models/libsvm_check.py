@@ -15,9 +15,11 @@ from scipy import sparse
 from svmqp.core import limits
 from svmqp.core.embedding import narrowed, widened
 from svmqp.core.errors import InputError
-from svmqp.core.kernels import RBF, Linear
+from svmqp.core.kernels import Linear
 from svmqp.files.recipe import Recipe
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, squared_norms
+from svmqp.models import libsvm_import
+from svmqp.models.libsvm_predictor import by_libsvm_index
 from svmqp.models.tasks import Task
 from svmqp.multiclass import Predictor
 
@@ -34,7 +36,7 @@ def require_same_predictions(text: str, task: Task, recipe: Recipe, predictor: P
     rows = _raw(_sample_rows(task, predictor, recipe.precomputed), recipe)
     ours = predictor.decisions(recipe.scaling.apply(rows) if recipe.scaling else rows)
     with np.errstate(over="ignore", invalid="ignore"):
-        theirs = decision_values(text, _by_libsvm_index(rows, recipe))
+        theirs = decision_values(text, by_libsvm_index(rows, recipe))
         error = np.abs(theirs - ours[:, libsvm_order(predictor)]).max(axis=0)
     largest = np.abs(ours).max(axis=0)
     size = np.ptp(ours, axis=0) if task == "regression" else largest
@@ -64,59 +66,7 @@ def libsvm_order(predictor: Predictor) -> list[int]:
 
 def decision_values(text: str, X: Matrix) -> Floats:
     """What LIBSVM's `svm_predict_values` computes. Column j of the sparse X has the index j."""
-    head, _, body = text.partition("\nSV\n")
-    header = {name: values for name, *values in map(str.split, head.splitlines())}
-    coefficients, vectors = _parsed_vectors(body, int(header["nr_class"][0]) - 1, X.shape[1])
-    K = _kernel_values(header, vectors, X)
-    counts = [int(count) for count in header.get("nr_sv", [str(vectors.shape[0]), "0"])]
-    # A sparse product adds its terms one after another, as LIBSVM does.
-    sums = _by_pair(coefficients, counts) @ K
-    return np.asarray(sums.T - np.array(header["rho"], dtype=float))
-
-
-def _parsed_vectors(body: str, leading: int, width: int) -> tuple[Floats, Matrix]:
-    """Each line has `leading` coefficients, and then a vector's entries as index:value."""
-    coefficients: list[float] = []
-    columns: list[int] = []
-    values: list[float] = []
-    starts = [0]
-    for line in body.splitlines():
-        numbers = line.replace(":", " ").split()
-        coefficients += map(float, numbers[:leading])
-        columns += map(int, numbers[leading::2])
-        values += map(float, numbers[leading + 1 :: 2])
-        starts.append(len(values))
-    vectors = sparse.csr_array((values, columns, starts), (len(starts) - 1, width), dtype=float)
-    return np.reshape(coefficients, (-1, leading)), vectors
-
-
-def _kernel_values(header: dict[str, list[str]], vectors: Matrix, X: Matrix) -> Floats:
-    """K(v, x), with a row for each vector."""
-    name = header["kernel_type"][0]
-    if name == "precomputed":
-        return dense(X[:, vectors.data.astype(np.intp)]).T
-    used = np.union1d([0], np.concatenate([vectors.indices, X.indices]))
-    vectors, X = narrowed(vectors, used), narrowed(X, used)
-    if name == "linear":
-        return dense(vectors @ X.T)
-    gamma = float(header["gamma"][0])
-    if name == "rbf":  # LIBSVM subtracts the points, which loses no digits, and so does this
-        return RBF(gamma)(vectors, X)
-    base = gamma * dense(vectors @ X.T) + float(header["coef0"][0])
-    return base ** int(header["degree"][0])
-
-
-def _by_pair(coefficients: Floats, counts: list[int]) -> Matrix:
-    """LIBSVM's coefficients, with a row for each pair of classes and a column for each vector."""
-    classes = len(counts)
-    earlier, later = np.triu_indices(classes, 1)
-    pair_of = np.zeros((classes, classes), dtype=np.intp)
-    pair_of[earlier, later] = pair_of[later, earlier] = np.arange(len(earlier))
-    vector, column = np.nonzero(coefficients)
-    own = np.repeat(np.arange(classes), counts)[vector]
-    other = np.where(column < own, column, column + 1)
-    entries = coefficients[vector, column], (pair_of[own, other], vector)
-    return sparse.csr_array(entries, shape=(len(earlier), len(coefficients)))
+    return libsvm_import.parse(text).libsvm_values(X)
 
 
 def _sample_rows(task: Task, predictor: Predictor, precomputed: bool) -> Matrix:
@@ -162,15 +112,6 @@ def _raw(rows: Matrix, recipe: Recipe) -> Matrix:
     rows = rows[_evenly(rows.shape[0], limits.MAX_DENSE_CELLS // max(len(features), 1))]
     block = dense(narrowed(rows, features)) * recipe.scaling.sizes + recipe.scaling.centres
     return widened(block, features, recipe.width)
-
-
-def _by_libsvm_index(rows: Matrix, recipe: Recipe) -> Matrix:
-    """The rows with each entry in the column of the index that it has in a LIBSVM file."""
-    if recipe.points:
-        return widened(rows, np.array(recipe.points), max(recipe.points) + 1)
-    first = 1 if recipe.precomputed else recipe.index_base
-    parts = rows.data, rows.indices.astype(np.int64) + first, rows.indptr
-    return sparse.csr_array(parts, shape=(rows.shape[0], recipe.width + first))
 
 
 def _evenly(count: int, most: int) -> Indices:

@@ -45,14 +45,14 @@ def require_exportable(
         raise InputError(f"LIBSVM's format cannot hold this model: {why}.")
 
 
-def text(task: Task, recipe: Recipe, predictor: Predictor) -> str:
+def text(task: Task, recipe: Recipe, predictor: Predictor, sigmoids: Floats | None) -> str:
     """The file's content, once it has been checked against the predictor."""
     require_exportable(recipe, predictor.kernel, predictor.scheme, predictor.classes)
     if isinstance(predictor.kernel, Linear):
         expansion = _weights(recipe, predictor)
     else:
         expansion = _support_vectors(recipe, predictor)
-    content = "\n".join(_lines(task, recipe, predictor, expansion)) + "\n"
+    content = "\n".join(_lines(task, recipe, predictor, expansion, sigmoids)) + "\n"
     require_same_predictions(content, task, recipe, predictor)
     for caveat in _caveats(recipe, predictor):
         warnings.warn(caveat, Notice, stacklevel=3)
@@ -60,7 +60,7 @@ def text(task: Task, recipe: Recipe, predictor: Predictor) -> str:
 
 
 def _lines(
-    task: Task, recipe: Recipe, predictor: Predictor, expansion: _Expansion
+    task: Task, recipe: Recipe, predictor: Predictor, expansion: _Expansion, sigmoids: Floats | None
 ) -> Iterator[str]:
     """LIBSVM's f is positive for the earlier class of a pair, so everything is in reverse order."""
     kernel = kernel_record(predictor.kernel)
@@ -73,6 +73,10 @@ def _lines(
     yield f"rho {_numbers(-expansion.b[libsvm_order(predictor)])}"
     if predictor.classes is not None:
         yield f"label {_numbers(_labels(recipe, predictor.classes)[::-1])}"
+        if sigmoids is not None:
+            slopes, offsets = sigmoids[libsvm_order(predictor)].T
+            yield f"probA {_numbers(-slopes)}"
+            yield f"probB {_numbers(-offsets)}"
         yield f"nr_sv {_numbers(expansion.counts[::-1])}"
     yield "SV"
     for u, vector in zip(np.flip(expansion.coefficients.T), expansion.vectors[::-1], strict=True):

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from svmqp.core import atomic
+from svmqp.core import atomic, validation
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF, describe, gamma_of
 from svmqp.core.solution import Solution
@@ -18,10 +19,11 @@ from svmqp.display.words import plural
 from svmqp.files.read import code_like, read_like
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
-from svmqp.linalg.arrays import Floats
+from svmqp.linalg.arrays import Floats, Matrix
 from svmqp.models import conversion, libsvm_export, storage
+from svmqp.models.libsvm_predictor import LibsvmPredictor
 from svmqp.models.tasks import Task
-from svmqp.multiclass import Predictor, voting
+from svmqp.multiclass import Predictor, probability, voting
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,9 @@ class Model:
     task: Task
     training: Mapping[str, Any]
     _recipe: Recipe
-    _predictor: Predictor
+    _predictor: Predictor | LibsvmPredictor
+    #: The slope and offset of each subproblem's Platt scaling, if there are probabilities.
+    _sigmoids: Floats | None = None
 
     def __repr__(self) -> str:
         classes = self._predictor.classes
@@ -88,13 +92,24 @@ class Model:
         """
         return decision_values(self, decisions(self, self._table(X, reading)))
 
+    def predict_proba(self, X: Any, **reading: Any) -> Floats:
+        """For each row, the probability of each of `classes`. Takes what `predict` does.
+
+        A one-class model of LIBSVM's has a column for −1 and one for +1.
+        """
+        require_probabilities(self)
+        return probabilities(self, decisions(self, self._table(X, reading)))
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file, whole or not at all."""
-        storage.write(path, self.task, self.training, self._recipe, self._predictor)
+        """Write the model file, whole or not at all. One of LIBSVM's is written as it came."""
+        if isinstance(self._predictor, LibsvmPredictor):
+            atomic.write_bytes(path, self._predictor.text.encode())
+            return
+        storage.write(path, self.task, self.training, self._recipe, self._predictor, self._sigmoids)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:
-        """Read a model file. Nothing in it is run.
+        """Read a model file, svmqp's or LIBSVM's. Nothing in it is run.
 
         Raises
         ------
@@ -126,7 +141,7 @@ class Model:
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, label: str = "label") -> Model:
-        """The model of a fitted estimator from `svmqp.estimators`, without its probabilities.
+        """The model of a fitted estimator from `svmqp.estimators`.
 
         `label` names the column to score against, in files that have a header.
         """
@@ -141,12 +156,23 @@ class Model:
             With the reason, if LIBSVM's format cannot hold this model, or if LIBSVM's
             arithmetic would predict otherwise with it.
         """
-        atomic.write_text(path, libsvm_export.text(self.task, self._recipe, self._predictor))
+        if isinstance(self._predictor, LibsvmPredictor):
+            self.save(path)
+            return
+        text = libsvm_export.text(self.task, self._recipe, self._predictor, self._sigmoids)
+        atomic.write_text(path, text)
 
     def _table(self, X: Any, reading: Mapping[str, Any]) -> Table:
         if isinstance(X, str | os.PathLike):
             return read_like(X, self._recipe, **reading)
+        if isinstance(self._predictor, LibsvmPredictor) and not reading and np.ndim(X) == 2:
+            X = self._as_libsvm_rows(validation.matrix("X", X))
         return code_like(X, self._recipe, **reading)
+
+    def _as_libsvm_rows(self, X: Matrix) -> Matrix:
+        """LIBSVM's file does not give the data's width, so an array may be wider than the model."""
+        rows = sparse.csr_array(X)
+        return rows[:, : self._recipe.width] if self._recipe.precomputed else rows
 
 
 def recipe_of(model: Model) -> Recipe:
@@ -179,12 +205,47 @@ def predictions(model: Model, values: Floats, names: NDArray[Any] | None = None)
     if predictor.classes is None:
         return np.where(values[:, 0] > 0, 1, -1)
     classes = predictor.classes if names is None else names
+    if isinstance(predictor, LibsvmPredictor):
+        return classes[predictor.scores(values).argmax(axis=1)]
     return classes[voting.winners(values, predictor.sides)]
 
 
 def decision_values(model: Model, values: Floats) -> Floats:
     """From `decisions` to what `Model.decision_function` returns."""
-    return values[:, 0] if values.shape[1] == 1 else voting.scores(values, model._predictor.sides)
+    predictor = model._predictor
+    if values.shape[1] == 1:
+        return values[:, 0]
+    if isinstance(predictor, LibsvmPredictor):
+        return predictor.scores(values)
+    return voting.scores(values, predictor.sides)
+
+
+def require_probabilities(model: Model) -> None:
+    predictor = model._predictor
+    has_marks = isinstance(predictor, LibsvmPredictor) and predictor.density_marks is not None
+    if model._sigmoids is not None or has_marks:
+        return
+    if model.task == "classification":
+        raise InputError("this model has no probabilities; train it with `probability=True`.")
+    raise InputError(f"this is a {model.task} model, and has no probabilities of classes.")
+
+
+def probabilities(model: Model, values: Floats) -> Floats:
+    """From `decisions` to what `Model.predict_proba` returns."""
+    predictor = model._predictor
+    if model._sigmoids is None:
+        assert isinstance(predictor, LibsvmPredictor)
+        inside = predictor.inlier_probabilities(values[:, 0])
+        return np.column_stack([1 - inside, inside])
+    if not predictor.sides:  # LIBSVM trains on a single class
+        return np.ones((len(values), 1))
+    return probability.of_classes(values, model._sigmoids, predictor.sides)
+
+
+def most_probable(model: Model, probabilities: Floats) -> NDArray[Any]:
+    """The class that LIBSVM's -b 1 predicts. Near a boundary, it may not be that of the votes."""
+    assert model._predictor.classes is not None
+    return model._predictor.classes[probabilities.argmax(axis=1)]
 
 
 def class_names(model: Model) -> list[str] | None:

@@ -1,4 +1,4 @@
-"""The model file: one JSON object, with a version and a checksum."""
+"""The model file: one JSON object, with a version and a checksum. LIBSVM's are read too."""
 
 from __future__ import annotations
 
@@ -9,16 +9,21 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 from svmqp.core import atomic
 from svmqp.core.errors import InputError
 from svmqp.files.recipe import Recipe
-from svmqp.models import packing
+from svmqp.linalg.arrays import Floats
+from svmqp.models import libsvm_import, packing
+from svmqp.models.libsvm_predictor import LibsvmPredictor
 from svmqp.models.packing import Damaged, require
 from svmqp.models.predictor_record import predictor_from, predictor_record
 from svmqp.models.tasks import TASKS, Task
 from svmqp.multiclass import Predictor
+
+#: The fields of a `Model`: its task, training record, recipe, predictor and Platt scaling.
+Parts: TypeAlias = tuple[Task, dict[str, Any], Recipe, Predictor | LibsvmPredictor, Floats | None]
 
 FORMAT, VERSION = "svmqp-model", 1
 #: The most bytes in a file, and the most numbers in its arrays once they are unpacked (4 GiB).
@@ -29,12 +34,12 @@ _HEAD = 256
 _OURS = re.compile(rf'\s*\{{\s*"format"\s*:\s*"{FORMAT}"')
 #: How other files begin, and what to call them.
 _OTHERS = {
-    rb"svm_type ": "a LIBSVM model, which svmqp writes but does not read; use svm-predict, or",
     rb"solver_type ": "a LIBLINEAR model;",
     rb"\x80[\x02-\x05]": "a pickle, which svmqp never opens;",
     rb"\Z": "empty;",
 }
-_REMEDY = "give a file written by svmqp train or Model.save."
+_REMEDY = "give a file written by svmqp train, Model.save or LIBSVM."
+_AGAIN = "copy it again, or train it again."
 
 
 def write(
@@ -43,6 +48,7 @@ def write(
     training: Mapping[str, Any],
     recipe: Recipe,
     predictor: Predictor,
+    sigmoids: Floats | None,
 ) -> None:
     stored: dict[str, Any] = {
         "format": FORMAT,
@@ -52,6 +58,8 @@ def write(
         "recipe": recipe.to_dict(),
         "machine": predictor_record(predictor),
     }
+    if sigmoids is not None:  # a reader that does not know this key still predicts the labels
+        stored["sigmoids"] = packing.pack(sigmoids)
     stored["sha256"] = checksum(stored)
     lines = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in stored.items())
     text = "{" + ",\n ".join(lines) + "}\n"
@@ -59,23 +67,37 @@ def write(
     atomic.write_text(path, text)
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Task, dict[str, Any], Recipe, Predictor]:
+def read(path: str | os.PathLike[str]) -> Parts:
     name = repr(os.fspath(path))
     try:
-        stored = _parsed(_content(path, name))
-        version = stored.get("version")
-        require(type(version) is int and version > 0, "it has no version")
-        if version > VERSION:
-            raise InputError(
-                f"{name} is a model of format version {version!r:.20}, and this svmqp reads up to "
-                f"version {VERSION}; upgrade svmqp."
-            )
-        require(stored.pop("sha256", None) == checksum(stored), "its checksum does not match")
-        return _parts(stored, name)
+        text = _text(_content(path, name))
+        return _read_ours(text, name) if _OURS.match(text) else _read_libsvm(text, name)
     except (Damaged, RecursionError) as error:
-        raise InputError(f"{name} is damaged: {error}; copy it again, or train it again.") from None
+        raise InputError(f"{name} is damaged: {error}; {_AGAIN}") from None
     except MemoryError:
         raise InputError(f"there is not enough memory to load {name}; free some.") from None
+
+
+def _read_ours(text: str, name: str) -> Parts:
+    stored = _parsed(text)
+    version = stored.get("version")
+    require(type(version) is int and version > 0, "it has no version")
+    if version > VERSION:
+        raise InputError(
+            f"{name} is a model of format version {version!r:.20}, and this svmqp reads up to "
+            f"version {VERSION}; upgrade svmqp."
+        )
+    require(stored.pop("sha256", None) == checksum(stored), "its checksum does not match")
+    return _parts(stored, name)
+
+
+def _read_libsvm(text: str, name: str) -> Parts:
+    try:
+        predictor = libsvm_import.parse(text)
+    except Damaged as error:
+        raise InputError(f"{name} is a LIBSVM model, but damaged: {error}; {_AGAIN}") from None
+    training = {"backend": "libsvm", "n_support": predictor.vectors.shape[0]}
+    return predictor.task, training, predictor.recipe, predictor, predictor.sigmoids
 
 
 def checksum(stored: Mapping[str, Any]) -> str:
@@ -88,7 +110,7 @@ def _content(path: str | os.PathLike[str], name: str) -> bytes:
     try:
         with Path(path).open("rb") as stream:
             head = stream.read(_HEAD)
-            _require_our_format(head, name)
+            _require_a_model(head, name)
             _require_size(name, os.fstat(stream.fileno()).st_size)
             pieces, size = [head], len(head)
             while piece := stream.read(2**24):  # a pipe does not tell its size
@@ -101,9 +123,13 @@ def _content(path: str | os.PathLike[str], name: str) -> bytes:
     return b"".join(pieces)
 
 
-def _require_our_format(head: bytes, name: str) -> None:
-    text = head.decode(json.detect_encoding(head), errors="replace")  # as `json.loads` will
-    if _OURS.match(text):
+def _text(content: bytes) -> str:
+    return content.decode(json.detect_encoding(content), errors="replace")
+
+
+def _require_a_model(head: bytes, name: str) -> None:
+    text = _text(head)
+    if _OURS.match(text) or libsvm_import.is_libsvm_model(text):
         return
     if text and f'{{"format": "{FORMAT}"'.startswith(text):
         raise Damaged("it is cut short")
@@ -113,7 +139,7 @@ def _require_our_format(head: bytes, name: str) -> None:
     raise InputError(f"{name} is not an svmqp model; {_REMEDY}")
 
 
-def _parsed(content: bytes) -> Any:
+def _parsed(content: str) -> Any:
     def refuse(text: str) -> NoReturn:
         raise Damaged(f"it holds {text:.20}, which is not finite")
 
@@ -128,7 +154,7 @@ def _parsed(content: bytes) -> Any:
         raise Damaged("it is cut short, or is no longer JSON") from None
 
 
-def _parts(stored: dict[str, Any], name: str) -> tuple[Task, dict[str, Any], Recipe, Predictor]:
+def _parts(stored: dict[str, Any], name: str) -> Parts:
     require(stored.get("task") in TASKS, "task is unknown")
     for key in ("training", "machine"):
         require(isinstance(stored.get(key), dict), f"{key} is not an object")
@@ -141,7 +167,11 @@ def _parts(stored: dict[str, Any], name: str) -> tuple[Task, dict[str, Any], Rec
     classifies = task == "classification"
     require(classifies or labels.numeric or labels.positive is not None, "labels are not numbers")
     predictor = predictor_from(stored["machine"], recipe, classifies=classifies)
-    return task, stored["training"], recipe, predictor
+    sigmoids = None
+    if classifies and "sigmoids" in stored:
+        shape = len(predictor.intercepts), 2
+        sigmoids = packing.unpack("sigmoids", stored["sigmoids"], "float64", shape)
+    return task, stored["training"], recipe, predictor, sigmoids
 
 
 def _entries(stored: Mapping[str, Any]) -> int:

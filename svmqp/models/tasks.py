@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import limits
+from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
+from svmqp.core.formulation import Formulation
 from svmqp.display.words import listed, quoted
 from svmqp.files.column import meaning
 from svmqp.files.recipe import Recipe
@@ -49,11 +51,22 @@ def inferred(y: NDArray[Any]) -> Task:
     return task
 
 
+def stated_by(formulation: Formulation) -> Task | None:
+    """The task that a formulation is for, by the targets that it makes of the labels 2 and 3."""
+    targets = formulation.targets(Dataset([0.0, 1.0], [2.0, 3.0]))
+    meanings: dict[tuple[float, ...], Task] = {
+        (-1, 1): "classification",
+        (2, 3): "regression",
+        (1, 1): "one-class",
+    }
+    return None if targets is None else meanings.get(tuple(np.ravel(targets).tolist()))
+
+
 def require_suitable(task: Task, y: NDArray[Any], recipe: Recipe) -> None:
     values = np.unique(y)
-    if task == "regression" and y.dtype != np.float64:
+    if task != "classification" and y.dtype != np.float64:
         raise InputError(
-            f"a regression needs numbers, but the labels are words such as {quoted(str(y[0]))}; "
+            f"a {task} model needs numbers, but the labels are words such as {quoted(str(y[0]))}; "
             "choose another `label=...`, or code one class as +1 with `positive=...`."
         )
     if task == "regression" and np.abs(y).max() > _LARGEST:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,13 +13,14 @@ from svmqp import multiclass
 from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
-from svmqp.core.errors import Notice
+from svmqp.core.errors import InputError, Notice
+from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Kernel, Linear, Precomputed
 from svmqp.files.read import read_training
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
 from svmqp.linalg import threads
-from svmqp.models import fitting, libsvm_export, scores, tasks
+from svmqp.models import candidates, conversion, fitting, libsvm_export, scores, tasks
 from svmqp.models.cross_validation import Examples, Progress, ScoredCandidate, cross_validate
 from svmqp.models.model import Model
 from svmqp.models.settings import Settings
@@ -44,6 +45,9 @@ def train(
     tol: float = 1e-8,
     time_limit: float | None = None,
     n_jobs: int | None = None,
+    formulation: Formulation | Callable[..., Formulation] | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    probability: bool = False,
     **reading: Any,
 ) -> Model:
     """Train on a file, as ``svmqp train`` does. A fit that is not optimal gives a `Notice`.
@@ -71,16 +75,25 @@ def train(
         For the folds.
     backend, tol, time_limit, n_jobs
         As for `svmqp.solve`. The time limit is for each fit.
+    formulation : Formulation, or its class, optional
+        By default (C), (R) or a ν form. A class, or any function that makes a formulation from
+        keywords, is given `C`, `epsilon`, `nu`, `slack` and `parameters`.
+    parameters : mapping, optional
+        The formulation's other parameters. A sequence of values is for `search`.
+    probability : bool
+        Also fit `Model.predict_proba`, by Platt's method on five folds.
     **reading
         As for `svmqp.load`: `label`, `positive`, `drop`, `missing`, `scale` and the rest.
     """
+    named = {"C": C, "epsilon": epsilon, "nu": nu, "slack": None if slack == "linear" else slack}
+    lists = {name: _as_list(value) for name, value in (named | dict(parameters or {})).items()}
+    given = {name: values for name, values in lists.items() if values}
     settings = Settings(
         kernels=_as_list(kernel) or [RBF() if search else Linear()],
         task=task,
-        C=_as_list(C),
-        epsilon=_as_list(epsilon),
-        nu=_as_list(nu),
-        slack=slack,
+        formulation=_maker(formulation),
+        parameters=given,
+        probability=probability,
         multiclass=multiclass,
         class_weight=class_weight,
         cv=cv,
@@ -115,7 +128,8 @@ def train_on(
         kept = y if examples.weight is None else y[examples.weight > 0]
         classes = np.unique(kept) if examples.scheme else None
         libsvm_export.require_exportable(recipe, settings.kernels[0], examples.scheme, classes)
-    formulations, kernels = settings.formulations(task, y), settings.kernels_for(examples.X)
+    formulations = candidates.formulations(settings, task, y)
+    kernels = candidates.kernels(settings, examples.X)
     formulation, kernel = formulations[0], kernels[0]
     cv_record = {}
     with threads.limited(validation.n_jobs(settings.n_jobs)):
@@ -129,12 +143,27 @@ def train_on(
         parts = multiclass.split(Dataset(examples.X, y, kernel, examples.weight), examples.scheme)
         solutions = fitting.fit(formulation, parts, settings)
         predictor = multiclass.assemble_with_unit_margin(parts, solutions)
-    return Model(task, fitting.record(solutions, predictor, len(y)) | cv_record, recipe, predictor)
+        sigmoids = None
+        if settings.probability:
+            sigmoids = fitting.sigmoids(formulation, parts, predictor, settings)
+    if task == "one-class":
+        predictor = conversion.with_boundary_inside(predictor)
+    training = fitting.record(solutions, predictor, len(y)) | cv_record
+    return Model(task, training, recipe, predictor, sigmoids)
+
+
+def _maker(formulation: Any) -> Callable[..., Formulation] | None:
+    """What makes the formulation from keywords. One that is already made takes none."""
+    if isinstance(formulation, Formulation):
+        return lambda: formulation
+    if formulation is None or callable(formulation):
+        return formulation
+    raise InputError(f"formulation is {formulation!r:.40}; give a Formulation, or its class.")
 
 
 def _examples(table: Table, recipe: Recipe, settings: Settings) -> Examples:
     assert table.y is not None
-    task = settings.task_for(table.y)
+    task = settings.task_for(table.y, candidates.stated_task(settings))
     tasks.require_suitable(task, table.y, recipe)
     scheme = (settings.multiclass or "ovo") if task == "classification" else None
     weight = tasks.row_weights(settings.class_weight, table.y, recipe)

@@ -125,7 +125,9 @@ def test_progress_counts_the_fits_and_ctrl_c_stops_every_thread(write, blobs):
             raise KeyboardInterrupt
 
     calls.clear()
-    settings = Settings(kernels=[RBF(1)], C=range(1, 200), search=True, cv=2, n_jobs=2)
+    settings = Settings(
+        kernels=[RBF(1)], parameters={"C": range(1, 200)}, search=True, cv=2, n_jobs=2
+    )
     with pytest.raises(KeyboardInterrupt):
         train_on(*read, settings, interrupt)
     assert len(calls) < 100

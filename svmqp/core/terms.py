@@ -16,7 +16,8 @@ from svmqp.core.errors import InputError
 from svmqp.core.feature_space import Space, centred, uncentred
 from svmqp.core.groups import Groups, groups_of
 from svmqp.core.loss import Loss, PerRow
-from svmqp.display.primal_dual import PrimalAndDual, TermArrays
+from svmqp.display.primal_dual import PrimalAndDual
+from svmqp.display.term_groups import TermArrays
 from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix, dense, rows_of
 
 #: The `row` of a term that reads no data, such as ε ≥ 0.
@@ -151,6 +152,7 @@ class Terms:
         shape = None if self.features is None else self.features.shape
         arrays = TermArrays(
             **{name: getattr(self, name) for name in _DISPLAYED},
+            row=self.row,
             reads_w=self.has_row & (shape is None or shape[1] > 0),
             blocks=[(block.span, block.multipliers, block.sign) for block in self.blocks],
             features=shape,

@@ -64,6 +64,16 @@ class Symbols:
         self._arrays[symbol] = values / size
         return Product(size, symbol)
 
+    def with_shift(self, values: NDArray[np.float64], letter: str) -> list[Product]:
+        """Like `of`, but the values may also be a known symbol plus a number."""
+        for symbol, known in self._arrays.items():
+            if len(known) == len(values) and np.isfinite(known).all():
+                rounding = _SAME * np.abs(known).max()
+                shift = values - known
+                if np.ptp(shift) <= rounding < abs(shift[0]):
+                    return [Product(1.0, symbol), Product(float(shift[0]))]
+        return [self.of(values, letter)]
+
     def ranges(self) -> dict[str, str]:
         """For each symbol, a formula that gives the range of its values."""
         ranges = {}

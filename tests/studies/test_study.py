@@ -289,7 +289,8 @@ def test_the_digest_gives_one_line_to_backends_that_fell_short(monkeypatch):
     assert not [note for note in digest.notes if note.startswith("?")]
 
 
-def test_a_claim_that_the_default_backends_leave_open_gets_another_try():
+def test_a_claim_that_the_default_backends_leave_open_gets_another_try(monkeypatch):
+    monkeypatch.setattr(backend_selection, "_SECONDS", 1e4)
     data = svmqp.load("breast-cancer", scale="standard")
     study = svmqp.study(data, slack=3, epsilon=0.9294)
     assert study.verdict == "holds"

@@ -32,7 +32,7 @@ class Product(NamedTuple):
         return Product(self.factor * factor, f"{self.symbols} {symbols}".strip())
 
 
-class Symbols:
+class ArraySymbols:
     """Gives each array a symbol, unless it is constant or a multiple of one that has a symbol."""
 
     def __init__(self, taken: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.display.algebra import Product, Symbols, number, sum_of
+from svmqp.display.algebra import ArraySymbols, Product, number, sum_of
 
 _Floats = NDArray[np.float64]
 
@@ -42,7 +42,7 @@ def kinds(lower: _Floats, upper: _Floats, ridge: _Floats, power: float) -> NDArr
 
 
 def loss_formula(
-    kind: str, r: str, arrays: tuple[_Floats, _Floats, _Floats], power: float, symbols: Symbols
+    kind: str, r: str, arrays: tuple[_Floats, _Floats, _Floats], power: float, symbols: ArraySymbols
 ) -> Product:
     """The loss of one term on the residual `r`. `arrays` are lower, upper and ridge."""
     lower, upper, ridge = arrays
@@ -67,7 +67,7 @@ def loss_formula(
     return Product(1.0, f"max{{{value} : {box_formula('v', lower, upper, symbols)}}}")
 
 
-def ridge_formula(u: str, ridge: _Floats, power: float, symbols: Symbols) -> Product:
+def ridge_formula(u: str, ridge: _Floats, power: float, symbols: ArraySymbols) -> Product:
     """What the ridge adds to the dual's objective for one term: −½ ridge u² for squares."""
     if not ridge.any():
         return Product(0.0)
@@ -77,7 +77,7 @@ def ridge_formula(u: str, ridge: _Floats, power: float, symbols: Symbols) -> Pro
     return size.times(base + exponent_text(conjugate), -1)
 
 
-def box_formula(u: str, lower: _Floats, upper: _Floats, symbols: Symbols) -> str:
+def box_formula(u: str, lower: _Floats, upper: _Floats, symbols: ArraySymbols) -> str:
     """The bounds on u, without those that are infinite."""
     if np.isinf(lower).all() and np.isinf(upper).all():
         return f"{u} ∈ ℝ"

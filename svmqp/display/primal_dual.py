@@ -43,7 +43,7 @@ class PrimalAndDual:
 
     def latex(self) -> str:
         """Display mathematics, for MathJax or KaTeX."""
-        rows = []
+        rows: list[str] = []
         for label, heading, line in self._rows():
             formula = to_latex(line.formula)
             if not line.formula.startswith(("+ ", "− ")):

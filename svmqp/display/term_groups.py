@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svmqp.display import losses
-from svmqp.display.algebra import Product, Symbols, bracketed, symbol_for
+from svmqp.display.algebra import ArraySymbols, Product, bracketed, symbol_for
 
 _Floats = NDArray[np.float64]
 
@@ -80,7 +80,7 @@ class GroupedTerms:
         #: The variables that are shown by name, and the columns of the rest.
         self.named = {j: symbol_for(n) for j, n in enumerate(terms.names) if n in shown}
         self.others = [j for j in range(len(terms.names)) if j not in self.named]
-        self.symbols = Symbols(["w", *self.named.values()])
+        self.symbols = ArraySymbols(["w", *self.named.values()])
         self.z = self.symbols.unused("z")
         self.points: dict[bytes, str] = {}
         self.groups = list(self._find_groups())
@@ -97,11 +97,14 @@ class GroupedTerms:
         reserved = {symbol_for(name) for _, names, _ in given for name in names}
         spare_letters = [letter for letter in "αβγλμηθκζω" if letter not in reserved] or ["u"]
 
-        for span, names, sign in [*given, (in_no_block, (), 1.0)]:
-            members = everything[span]
+        blocks = [(everything[span], names, sign) for span, names, sign in given]
+        blocks.append((everything[in_no_block], (), 1.0))
+        for members, names, sign in blocks:
             signs = np.broadcast_to(sign, len(members))
-            for kind, reads_w in dict.fromkeys(zip(kinds[span], terms.reads_w[span], strict=True)):
-                chosen = (kinds[span] == kind) & (terms.reads_w[span] == reads_w)
+            for kind, reads_w in dict.fromkeys(
+                zip(kinds[members], terms.reads_w[members], strict=True)
+            ):
+                chosen = (kinds[members] == kind) & (terms.reads_w[members] == reads_w)
                 positions = members[chosen]
                 choices = [symbol_for(names[0])] if len(names) == 1 else spare_letters
                 symbol = self.symbols.unused(*choices)

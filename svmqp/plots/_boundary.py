@@ -119,5 +119,6 @@ def _draw_map(ax: Axes, surface: _Surface, x1: Floats, x2: Floats, targets: Floa
     colours: dict[str, Any] = {"cmap": _style.HEIGHTS, "norm": Normalize(levels[0], levels[-1])}
     filled = ax.contourf(*surface, levels, **colours)
     ax.figure.colorbar(filled, ax=ax, label="f(x) behind, and y in the points")
-    style = _points.marker_style(len(rows)) | {"edgecolors": "white", "linewidths": 0.5}
+    style = _points.marker_style(len(rows))
+    style.update(edgecolors="white", linewidths=0.5)
     ax.scatter(x1[rows], x2[rows], c=targets[rows], label=label, **colours, **style)

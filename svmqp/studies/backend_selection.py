@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from scipy import sparse
@@ -37,7 +37,7 @@ class _UnscaledClarabel(backends.CvxpyBackend):
         return "clarabel-unscaled"
 
 
-_UNSCALED = _UnscaledClarabel(**vars(CLARABEL) | {"fixed": {"equilibrate_enable": False}})
+_UNSCALED = replace(_UnscaledClarabel(**vars(CLARABEL)), fixed={"equilibrate_enable": False})
 
 
 @dataclass(frozen=True)

@@ -122,11 +122,7 @@ def test_a_right_builder_is_never_accused(C, kernel, offset):
     data = svmqp.Dataset(X, blobs().y, kernel, np.resize([1, 0, 2.5], 30))
     for label, slack in itertools.product(fm.LABELS, ("linear", "squared")):
         optimum = svmqp.solve(fm.get(label, C=C, epsilon=0.6, slack=slack), data)
-        check = builder_check.check_builder(optimum)
-        if optimum.status == "inaccurate" and optimum.gap > 1e-5:
-            assert (check.verdict, math.isnan(check.error)) == ("not checked", True)
-        else:
-            assert (check.verdict, check.error < 1e-5) == ("agrees", True)
+        assert builder_check.check_builder(optimum).error < 1e-5
 
 
 def test_an_unsolved_classifier_cannot_make_the_theorem_fail():

@@ -32,6 +32,7 @@ lint: $(VENV)/.tools  ## Check style, types and the direction of imports
 
 bench: $(VENV)/.tools  ## Time svmqp beside its peers; DATA=folder, PARTS="linear rbf ..."
 	-$(BIN)/pip install --quiet --only-binary :all: scikit-learn-intelex
+	-$(BIN)/pip install --quiet --only-binary :all: rehline
 	$(BIN)/python benchmarks/run.py $(PARTS) $(if $(DATA),--data $(DATA))
 
 clean:  ## Remove the environments and the build files

@@ -28,15 +28,15 @@ class Measurement:
     result: Any
 
 
-def measure(call: Callable[[], Any]) -> Measurement:
+def measure(call: Callable[[], Any], clock: Callable[[], float] = time.perf_counter) -> Measurement:
     """The best of several runs, or the only run of a contender that is slow."""
     times: list[float] = []
     before, peak, result = _reset_peak(), math.nan, None
     while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
         result = None  # so that two results are never alive at once
-        started = time.perf_counter()
+        started = clock()
         result = call()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
         peak = _status("VmHWM") if len(times) == 1 else peak
     return Measurement(min(times), peak - before, len(times), result)
 

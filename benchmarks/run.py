@@ -14,6 +14,7 @@ import peers
 import report
 import sets
 from measure import measure
+from modelling import modelling
 from multiclass import multiclass
 from paths import paths
 from peers import Job
@@ -151,6 +152,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
         text,
         nu,
         cvxpy,
+        modelling,
         epsilon,
         paths,
         multiclass,

@@ -1,6 +1,7 @@
 """The names that `import svmqp` offers."""
 
 from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 from svmqp import backends, formulations
 from svmqp.comparator.comparison import Comparison, compare
@@ -21,6 +22,9 @@ from svmqp.studies.result import Study
 from svmqp.studies.run import study
 from svmqp.sweeps.run import sweep
 
+if TYPE_CHECKING:
+    from svmqp.native_solver import NativeSolver
+
 __version__ = version("svmqp")
 
 __all__ = [
@@ -36,6 +40,7 @@ __all__ = [
     "InputError",
     "Linear",
     "Loss",
+    "NativeSolver",
     "Notice",
     "NuThreshold",
     "Polynomial",
@@ -59,3 +64,12 @@ __all__ = [
     "sweep",
     "threshold",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`NativeSolver` is a class of CVXPY's, which is slow to import."""
+    if name != "NativeSolver":
+        raise AttributeError(f"module 'svmqp' has no attribute {name!r}")
+    from svmqp.native_solver import NativeSolver
+
+    return NativeSolver

@@ -50,10 +50,10 @@ def default_for(task: Task) -> Backend:
     if not isinstance(task.terms, RecognisedTerms):
         return _NATIVE
     # Raw options that come with a user's own builder are Clarabel's.
-    return _NATIVE if task.options is None and _suits_native(task.terms) else solvers.CLARABEL
+    return _NATIVE if task.options is None and suits_native(task.terms) else solvers.CLARABEL
 
 
-def _suits_native(terms: Terms) -> bool:
+def suits_native(terms: Terms) -> bool:
     """Whether the native backend's dense factors are likely to beat a sparse one of everything."""
     if len(terms.q) > _MOST_UNPENALISED:
         return False

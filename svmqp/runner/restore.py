@@ -38,21 +38,23 @@ def restored(task: Task, terms: RecognisedTerms, bound: GapBound) -> Restored:
     if terms.features is None:
         w = weights_along_features(task.data, bound)
     point = terms.reduction.back(w, bound.point.z, bound.pair.u)
-    assert terms.program is not None
-    assert terms.standard is not None
+    if terms.program is None or terms.standard is None:  # the standard form is all there is
+        value = point.problem.value(point.x)
+        error = _error(terms, bound, point, value, task.tol)
+        return Restored({"x": point.x}, {"y": point.y}, value, error)
     terms.standard.restore(point.x, point.y)
 
     problem, sizes = terms.program.problem, _row_sizes(point)
     miss = max((np.max(rule.violation(), initial=0) for rule in problem.constraints), default=0)
     error = max(
-        restoring_error(terms, bound, point, float(problem.value), task.tol),
+        _error(terms, bound, point, float(problem.value), task.tol),
         kkt.worst_ratio(np.array([miss]), np.array([max(sizes.max(initial=0), terms.unit)])),
     )
     variables, multipliers = map(numeric_values, terms.program.values())
     return Restored(variables, multipliers, float(problem.value), error)
 
 
-def restoring_error(
+def _error(
     terms: RecognisedTerms, bound: GapBound, point: ConicPoint, objective: float, tol: float
 ) -> float:
     """How far `point` is from feasible in the standard form, or `objective` from the terms' own."""

@@ -87,7 +87,9 @@ def value(model: str, X: Any, y: Any, point: tuple[Any, Any]) -> float:
 def modelling(folder: Path) -> None:
     report.heading("Models written in CVXPY, in CPU time. The gap is the distance from our value")
     peers: dict[str, Callable[..., Any]] = {
-        name: partial(through_cvxpy, name) for name in ("CLARABEL", "PIQP") if name in cp.installed_solvers()
+        name: partial(through_cvxpy, name)
+        for name in ("CLARABEL", "PIQP")
+        if name in cp.installed_solvers()
     }
     if find_spec("rehline"):
         peers["ReHLine"] = by_rehline

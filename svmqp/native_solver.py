@@ -22,6 +22,8 @@ from svmqp.recognition.programs import StandardProgram
 from svmqp.recognition.recognise import RecognisedTerms, recognise_standard_form
 from svmqp.runner.solve import solve
 
+#: Past this order, each step of the native backend would take seconds.
+_MOST_DENSE = 5_000
 _STATUSES = {
     "optimal": cp.OPTIMAL,
     "inaccurate": cp.OPTIMAL_INACCURATE,
@@ -35,8 +37,8 @@ class NativeSolver(StandardFormInterface):
     """Pass an instance to CVXPY: ``problem.solve(solver=svmqp.NativeSolver())``.
 
     It is made for problems that come down to a sum of losses on few variables. The status is
-    "optimal" only if the recomputed duality gap is within `tol`. ``problem.solver_stats.extra_stats``
-    holds that ``"gap"``, and the ``"reason"`` why the solve ended.
+    "optimal" only if the recomputed duality gap is within `tol`. The solver's
+    ``extra_stats`` hold that ``"gap"``, and the ``"reason"`` why the solve ended.
 
     Parameters
     ----------
@@ -85,7 +87,7 @@ class NativeSolver(StandardFormInterface):
         solver_cache: Any = None,
     ) -> dict[str, Any]:
         terms = recognise_standard_form(data["problem"], data["sizes"])
-        if terms is None or not backends.suits_native(terms):
+        if terms is None or backends.dense_order(terms) > _MOST_DENSE:
             raise cp.SolverError(
                 "NativeSolver needs a problem that comes down to few variables, and this one is a "
                 "large sparse program; use CLARABEL."
@@ -121,4 +123,9 @@ def _result(solution: Solution) -> dict[str, Any]:
         cp.settings.EXTRA_STATS: {"gap": solution.gap, "reason": solution.reason},
     }
     point = {**solution.variables, **solution.multipliers}
-    return {"status": _STATUSES[solution.status], "value": solution.objective, "attr": statistics, **point}
+    return {
+        "status": _STATUSES[solution.status],
+        "value": solution.objective,
+        "attr": statistics,
+        **point,
+    }

@@ -288,3 +288,9 @@ def kernel_dual(data):
     alpha, Q = cp.Variable(len(y), name="alpha"), np.outer(y, y) * (Phi @ Phi.T)
     objective = cp.sum(alpha) - cp.quad_form(alpha, Q, assume_PSD=True) / 2
     return Program(cp.Maximize(objective), b=y @ alpha == 0, lower=alpha >= 0, xi=alpha <= 1)
+
+
+@spelling(on_rows=True)
+def squared_norms(data):
+    w, m = margins(data)
+    return Program(cp.Minimize(cp.norm(w, 2) ** 2 / 2 + cp.square(cp.norm(cp.pos(1 - m)))))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import numpy as np
+from scipy import sparse
+
 from svmqp.backends.cvxpy import solvers
 from svmqp.backends.cvxpy.backend import CvxpyBackend
 from svmqp.backends.libsvm import Libsvm
@@ -9,12 +12,13 @@ from svmqp.backends.native import Native
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.terms import Terms
+from svmqp.linalg.arrays import disjoint_columns
 from svmqp.recognition.recognise import RecognisedTerms
 
 __all__ = ["NAMES", "Answer", "Backend", "CvxpyBackend", "Task", "get", "installed"]
 
-#: Past these numbers of variables, recognised terms are a general sparse problem.
-_MOST_UNPENALISED, _MOST_PENALISED = 500, 2_000
+#: Past this order, a sparse factor of the whole problem is likely to beat the native dense one.
+_MOST_DENSE = 1_500
 
 _NATIVE = Native()
 _BACKENDS = {
@@ -50,18 +54,18 @@ def default_for(task: Task) -> Backend:
     if not isinstance(task.terms, RecognisedTerms):
         return _NATIVE
     # Raw options that come with a user's own builder are Clarabel's.
-    return _NATIVE if task.options is None and suits_native(task.terms) else solvers.CLARABEL
+    is_better = task.options is None and dense_order(task.terms) <= _MOST_DENSE
+    return _NATIVE if is_better else solvers.CLARABEL
 
 
-def suits_native(terms: Terms) -> bool:
-    """Whether the native backend's dense factors are likely to beat a sparse one of everything."""
-    if len(terms.q) > _MOST_UNPENALISED:
-        return False
-    return (
-        terms.features is None
-        or terms.groups is not None
-        or terms.features.shape[1] <= _MOST_PENALISED
-    )
+def dense_order(terms: Terms) -> int:
+    """About the order of the dense matrix that the native backend factors in each step."""
+    if terms.groups is not None:  # decomposition then needs none
+        return 0
+    unpenalised = len(terms.q)
+    if sparse.issparse(terms.E):
+        unpenalised -= int(np.count_nonzero(disjoint_columns(terms.E)))
+    return unpenalised + (0 if terms.features is None else min(terms.features.shape))
 
 
 def installed() -> tuple[str, ...]:

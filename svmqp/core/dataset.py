@@ -198,6 +198,20 @@ class Dataset:
         return None if np.array_equal(self.sample_weight, other.sample_weight) else "weights"
 
 
+def with_features(data: Dataset, features: Floats) -> Dataset:
+    """The same data with another factor of its kernel, to be shown to a builder."""
+    twin = copy.copy(data)
+    vars(twin).update(_factor=(features, None))
+    return twin
+
+
+def without_weights(data: Dataset) -> Dataset:
+    """The same points, kernel and labels with every weight 1, to be shown to a builder."""
+    twin = copy.copy(data)
+    vars(twin).update(sample_weight=np.ones(len(data)))
+    return twin
+
+
 def describe_data(data: Dataset) -> str:
     """A data set in one line, for reports."""
     rows, features = data.X.shape

@@ -5,16 +5,18 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
-from svmqp.core.kernels import Linear
+from svmqp.core.kernels import Linear, describe
 from svmqp.core.program import Program, as_program
 from svmqp.display.statement import Statement, statement_of
 from svmqp.recognition.recognise import recognise
+from svmqp.recognition.rotation import depends_on_coordinates
 
 if TYPE_CHECKING:
     from svmqp.core.band import Band, Symbols
@@ -163,7 +165,19 @@ def recognised_terms(
             f"X has {data.X.size:,} entries, and CVXPY's limit is {limits.MAX_CVXPY_ENTRIES:,}; "
             f"give {formulation.label} a terms method."
         )
-    return recognise(program_of(formulation, data), data, formulation.label, cache)
+    build = partial(program_of, formulation)
+    terms = recognise(build(data), data, formulation.label, cache)
+    reads_rows = terms is not None and terms.features is None
+    if (
+        not reads_rows
+        and not isinstance(data.kernel, Linear)
+        and depends_on_coordinates(build, data)
+    ):
+        raise InputError(
+            f"{formulation.label} depends on the coordinates of w, as ‖w‖₁ or w ≥ 0 does, and the "
+            f"{describe(data.kernel)} gives them no meaning; use the linear kernel."
+        )
+    return terms
 
 
 def author_of(formulation: Formulation) -> Formulation:

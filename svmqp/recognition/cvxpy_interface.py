@@ -34,7 +34,7 @@ class StandardFormInterface(ConicSolver):  # type: ignore[misc]
     objective's ``"value"``. It may add statistics as ``"attr"``.
     """
 
-    SUPPORTED_CONSTRAINTS = (cp.Zero, cp.NonNeg, cp.SOC, cp.ExpCone)
+    SUPPORTED_CONSTRAINTS: tuple[Any, ...] = (cp.Zero, cp.NonNeg, cp.SOC, cp.ExpCone)
     EXP_CONE_ORDER = (0, 1, 2)
 
     def name(self) -> str:
@@ -51,7 +51,15 @@ class StandardFormInterface(ConicSolver):  # type: ignore[misc]
 
     def apply(self, problem: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         data, inverse = super().apply(problem)
-        data["problem"] = read_problem(self, data, inverse)
+        data["problem"] = conic = read_problem(self, data, inverse)
+        bounds = conic.b[conic.b != np.inf]
+        if not all(
+            np.isfinite(each).all() for each in (conic.P.data, conic.q, conic.A.data, bounds)
+        ):
+            raise InputError(
+                "the problem has a coefficient that is NaN or infinite; give it finite numbers. "
+                "Only the bound of an inequality may be infinite."
+            )
         data["sizes"] = [constraint.size for constraint in _constraints(inverse)]
         return data, inverse
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,13 +42,31 @@ def data_rows(form: Separable, data: Dataset, w: Indices, b: int | None) -> Data
     reads_w = np.diff(on_w.indptr) > 0
     if b is not None:
         with_b = sparse.hstack([form.A[:, [b]], on_w], format="csr")
-        for sign in (1.0, -1.0):
-            ones = sparse.csr_array(np.full((len(data), 1), sign))
-            found = _matched(with_b, sparse.hstack([ones, Phi], format="csr"), form, data)
+        for with_ones in _with_ones(Phi):
+            found = _matched(with_b, with_ones, form, data)
             if (found.row[reads_w] != NO_ROW).all():
                 return found
     found = _matched(on_w, Phi, form, data)
     return found if (found.row[reads_w] != NO_ROW).all() else None
+
+
+def is_intercept(A: sparse.csr_array, column: int, w: Indices, data: Dataset) -> bool:
+    """Whether A has w·φ plus this variable, or minus it, for most rows of the data."""
+    with_column = canonical(A[:, [column, *w]])
+    rows = np.arange(A.shape[0])
+    for Phi in _with_ones(canonical(sparse.csr_array(data.features, copy=True))):
+        partners = likely_partners(with_column, Phi)
+        found = partners[~np.isnan(multiples(with_column, rows, Phi, partners))]
+        if len(found) > 0.9 * np.count_nonzero(data.sample_weight):
+            return True
+    return False
+
+
+def _with_ones(Phi: sparse.csr_array) -> Iterator[sparse.csr_array]:
+    """The rows of w·φ + b, and then those of w·φ − b, with b first."""
+    for sign in (1.0, -1.0):
+        ones = sparse.csr_array(np.full((Phi.shape[0], 1), sign))
+        yield sparse.hstack([ones, Phi], format="csr")
 
 
 def _matched(

@@ -16,8 +16,11 @@ from svmqp.core.conic import ConicPoint, ConicProblem
 from svmqp.core.dataset import Dataset
 from svmqp.core.program import Program
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import Floats
+from svmqp.linalg.arrays import Floats, Matrix
 from svmqp.recognition.simplify import split_squares
+
+#: Solvers scale a problem themselves, but only by factors of up to about 2 to this power.
+_ORDINARY_EXPONENT = 13
 
 
 class StandardProgram:
@@ -28,20 +31,22 @@ class StandardProgram:
 
     def __init__(self, conic: ConicProblem, *, factored: bool) -> None:
         self._conic, x = conic, cp.Variable(len(conic.q), name="x")
-        equal = np.arange(len(conic.b)) < conic.rows_in("zero")
-        self._rows = {"equal": equal, "at_most": ~equal & np.isfinite(conic.b)}
-        A, b = ({name: M[rows] for name, rows in self._rows.items()} for M in (conic.A, conic.b))
+        self._units = np.where(conic.P.diagonal() == 0, _units(conic.A), 1)
+        is_equality = np.arange(len(conic.b)) < conic.rows_in("zero")
+        self._equal, self._at_most = is_equality, ~is_equality & np.isfinite(conic.b)
+        A, b, q = conic.A @ sparse.diags_array(self._units), conic.b, conic.q * self._units
         self.program = Program(
-            cp.Minimize(_half_square(conic.P, x, factored=factored) + conic.q @ x + conic.offset),
-            equal=A["equal"] @ x == b["equal"] if len(b["equal"]) else None,
-            at_most=A["at_most"] @ x <= b["at_most"] if len(b["at_most"]) else None,
+            cp.Minimize(_half_square(conic.P, x, factored=factored) + q @ x + conic.offset),
+            equal=A[self._equal] @ x == b[self._equal] if self._equal.any() else None,
+            at_most=A[self._at_most] @ x <= b[self._at_most] if self._at_most.any() else None,
         )
 
     def point(self, solved: Program) -> ConicPoint:
+        variables, multipliers = solved.values()
         y = np.zeros(len(self._conic.b))
-        for name, constraint in solved.constraints.items():
-            y[self._rows[name]] = constraint.dual_value
-        return ConicPoint(self._conic, np.ravel(solved.variables["x"].value), y)
+        y[self._equal] = multipliers.get("equal", 0)
+        y[self._at_most] = multipliers.get("at_most", 0)
+        return ConicPoint(self._conic, self._units * variables["x"], y)
 
 
 class ConicDual:
@@ -75,7 +80,7 @@ class TermsDual:
 
     def __init__(self, terms: Terms, data: Dataset) -> None:
         self._terms, u = terms, cp.Variable(len(terms), name="u")
-        read = np.flatnonzero(terms.has_row)
+        self._units, read = _units(terms.E), np.flatnonzero(terms.has_row)
         value = terms.constant + (terms.target + terms.offset) @ u - _conjugates(terms, u)
         combination = None
         if len(read):
@@ -90,7 +95,9 @@ class TermsDual:
         self.program = Program(
             sense(terms.scale * value),
             w=combination,
-            z=terms.E.T @ u == terms.q if len(terms.q) else None,
+            z=(terms.E @ sparse.diags_array(self._units)).T @ u == terms.q * self._units
+            if len(terms.q)
+            else None,
             lower=u[floors] >= terms.lower[floors] if floors.any() else None,
             upper=u[ceilings] <= terms.upper[ceilings] if ceilings.any() else None,
         )
@@ -102,7 +109,15 @@ class TermsDual:
             np.ravel(constraints[name].dual_value) / scale if name in constraints else None
             for name in ("w", "z")
         )
-        return w, z, np.ravel(solved.variables["u"].value)
+        return w, None if z is None else self._units * z, np.ravel(solved.variables["u"].value)
+
+
+def _units(matrix: Matrix) -> Floats:
+    """For each column in extreme units, the power of 2 that brings it to size 1; otherwise 1."""
+    entries, size = sparse.coo_array(matrix), np.zeros(matrix.shape[1])
+    np.maximum.at(size, entries.col, np.abs(entries.data))
+    _, exponent = np.frexp(size)
+    return np.where(np.abs(exponent) > _ORDINARY_EXPONENT, np.ldexp(1.0, -exponent), 1.0)
 
 
 def _conjugates(terms: Terms, u: cp.Variable) -> cp.Expression | float:

@@ -89,10 +89,8 @@ def recognise(
     program, standard = standard_form_of(program, label, cache)
     if standard is None or not is_recognisable(standard.conic):
         return None
-    variables = program.variables
-    columns = dict(zip(variables, standard.columns_of(variables.values()), strict=True))
-    blocks = zip(standard.blocks_of(program.constraints.values()), program.constraints, strict=True)
-    names = {block: name for block, name in blocks if block is not None}
+    columns = standard.columns_of(program.variables)
+    names = standard.names_of_blocks(program.constraints)
     reduction = _reduction(standard.conic, standard.sizes, columns, data)
     layout, dualised = reduction.layout, reduction.dualised
     arrays = _arrays(reduction, {} if dualised else columns, {} if dualised else names)

@@ -48,12 +48,12 @@ class Separable:
     @cached_property
     def length(self) -> Indices:
         """How many variables each term has."""
-        return np.diff(self.A.indptr)
+        return np.diff(self.A.indptr).astype(np.intp)
 
     @cached_property
     def uses(self) -> Indices:
         """How many terms each variable is in."""
-        return np.diff(self._columns.indptr)
+        return np.diff(self._columns.indptr).astype(np.intp)
 
     @cached_property
     def live_terms(self) -> Mask:
@@ -96,10 +96,8 @@ class Separable:
         A = self.A
         if self.length[terms].any():
             A = _with_entries(A, np.repeat(kept, self.length))
-        names = "t", "lower", "upper", "ridge"
-        return replace(
-            self, A=A, **{name: np.where(kept, getattr(self, name), 0) for name in names}
-        )
+        t, lower, upper, ridge = np.where(kept, [self.t, self.lower, self.upper, self.ridge], 0)
+        return replace(self, A=A, t=t, lower=lower, upper=upper, ridge=ridge)
 
 
 @dataclass(frozen=True, eq=False)

@@ -117,7 +117,8 @@ def _slacks(form: Separable, inequalities: int, alone: int) -> _Slacks:
     ways = (_pushes(form, terms) * np.sign(c) * ~is_alone).sum(axis=0)
     chosen = np.flatnonzero((is_alone.sum(axis=0) == alone) & (np.abs(ways) == inequalities))
     order = np.argsort(is_alone[:, chosen], axis=0, kind="stable")
-    terms, c = (np.take_along_axis(each[:, chosen], order, 0) for each in (terms, c))
+    terms = np.take_along_axis(terms[:, chosen], order, 0)
+    c = np.take_along_axis(c[:, chosen], order, 0)
     return _Slacks(variables[chosen], terms, c, np.sign(ways[chosen]))
 
 

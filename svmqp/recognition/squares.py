@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -95,7 +96,9 @@ class SquareAsTerm(Step):
             "block": np.full(count, NO_BLOCK),
             "position": np.arange(count),
         }
-        arrays = {name: np.concatenate([getattr(form, name), added[name]]) for name in added}
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(form, name), added[name]]) for name in added
+        }
         rows = sparse.eye_array(len(form.q), format="csr")[variables]
         p = form.p.copy()
         p[variables] = 0

@@ -5,13 +5,14 @@ Importing this module imports CVXPY, which is slow.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
 from svmqp.core.conic import ConicPoint, ConicProblem
 from svmqp.core.errors import InputError
@@ -24,6 +25,7 @@ from svmqp.recognition.cvxpy_interface import (
     unprojected,
 )
 from svmqp.recognition.reuse import prepared
+from svmqp.recognition.squared_norms import without_squared_norms
 
 
 class UnknownCone(InputError):
@@ -39,6 +41,11 @@ def _require_standard_form(problem: cp.Problem, label: str) -> None:
     for parameter in problem.parameters():
         if parameter.value is None:
             raise InputError(f"{label}'s parameter {parameter.name()} has no value; give it one.")
+    for leaf in (*problem.constants(), *problem.parameters()):
+        if np.isnan(leaf.value.data if sparse.issparse(leaf.value) else leaf.value).any():
+            raise InputError(
+                f"{label} has NaN in a constant of shape {leaf.shape}; give it only numbers."
+            )
 
 
 class Compilation:
@@ -140,17 +147,19 @@ class StandardForm(Compilation):
         """The number of rows in each constraint of `conic`."""
         return list(self.data["sizes"])
 
-    def columns_of(self, variables: Iterable[cp.Variable]) -> list[Indices]:
+    def columns_of(self, variables: Mapping[str, cp.Variable]) -> dict[str, Indices]:
         """The columns of `conic` that hold each variable."""
         values = self._indices.primal_vars
-        found = [np.ravel(values.get(variable.id, ()), order="F") for variable in variables]
-        return [columns.astype(np.intp) for columns in found]
+        return {
+            name: np.ravel(values.get(variable.id, ()), order="F").astype(np.intp)
+            for name, variable in variables.items()
+        }
 
-    def blocks_of(self, constraints: Iterable[cp.Constraint]) -> list[int | None]:
-        """The place in `sizes` of each constraint."""
+    def names_of_blocks(self, constraints: Mapping[str, cp.Constraint]) -> dict[int, str]:
+        """Each constraint's name, by its place in `sizes`."""
         values = self._indices.dual_vars or {}
-        found = [np.ravel(values.get(constraint.id, ())) for constraint in constraints]
-        return [int(abs(blocks[0])) if len(blocks) else None for blocks in found]
+        places = {name: np.ravel(values.get(rule.id, ())) for name, rule in constraints.items()}
+        return {int(abs(place[0])): name for name, place in places.items() if len(place)}
 
     @cached_property
     def _indices(self) -> Any:
@@ -165,7 +174,11 @@ def standard_form_of(
     program: Program, label: str, cache: dict[Any, Any] | None
 ) -> tuple[Program, StandardForm | None]:
     """The program that will receive the values, and its standard form if svmqp knows its cones."""
-    ready = prepared(program, lambda problem: (problem, StandardFormInterface()), "terms", cache)
+
+    def prepare(problem: cp.Problem) -> tuple[cp.Problem, StandardFormInterface]:
+        return without_squared_norms(problem), StandardFormInterface()
+
+    ready = prepared(program, prepare, "terms", cache)
     try:
         reusable = ready.parameters is not None
         standard = StandardForm(ready.problem, label, interface=ready.interface, reusable=reusable)

@@ -45,13 +45,14 @@ def restored(task: Task, terms: RecognisedTerms, bound: GapBound) -> Restored:
     terms.standard.restore(point.x, point.y)
 
     problem, sizes = terms.program.problem, _row_sizes(point)
+    value = float(problem.objective.value)
     miss = max((np.max(rule.violation(), initial=0) for rule in problem.constraints), default=0)
     error = max(
-        _error(terms, bound, point, float(problem.value), task.tol),
+        _error(terms, bound, point, value, task.tol),
         kkt.worst_ratio(np.array([miss]), np.array([max(sizes.max(initial=0), terms.unit)])),
     )
     variables, multipliers = map(numeric_values, terms.program.values())
-    return Restored(variables, multipliers, float(problem.value), error)
+    return Restored(variables, multipliers, value, error)
 
 
 def _error(

@@ -18,12 +18,13 @@ from svmqp.backends.cvxpy.solvers import CLARABEL
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.dataset import Dataset
-from svmqp.core.errors import InputError, NoMargin, Notice
+from svmqp.core.errors import InputError, NoMargin, Notice, Unsupported
 from svmqp.core.formulation import Formulation, overrides
 from svmqp.core.solution import Solution, model_of, terms_point
 from svmqp.core.terms import Terms
 from svmqp.linalg import threads
 from svmqp.recognition.recognise import RecognisedTerms
+from svmqp.runner.notices import notices
 from svmqp.runner.verify import verify
 
 _SETTLED = {"optimal", "infeasible", "unbounded"}
@@ -84,6 +85,8 @@ def solve(
         warnings.warn(message, Notice, stacklevel=2)
     with threads.limited(validation.n_jobs(n_jobs)):
         solution = run(task, solver, automatic=backend == "auto")
+    for message in notices(task, solution):
+        warnings.warn(message, Notice, stacklevel=2)
     if solution.witness is not None and solution.status == "optimal":
         warnings.warn(f"{solution.reason}.", NoMargin, stacklevel=2)
     return solution
@@ -93,7 +96,7 @@ def backend_for(task: Task, backend: str | Backend) -> Backend:
     """The backend that is meant, once it has agreed to take the task."""
     solver = backends.default_for(task) if backend == "auto" else backends.get(backend)
     if objection := solver.objection(task):
-        raise InputError(f"{solver.name} cannot solve {task.formulation.label}: {objection}.")
+        raise Unsupported(f"{solver.name} cannot solve {task.formulation.label}: {objection}.")
     return solver
 
 

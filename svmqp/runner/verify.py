@@ -10,6 +10,7 @@ import numpy as np
 
 from svmqp.checks.gap import GapBound, gap_bound
 from svmqp.checks.witness import witness
+from svmqp.checks.zero_optimum import allowing_for_zero
 from svmqp.core.backend import Answer, Task
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import DerivedDual, author_of
@@ -94,6 +95,9 @@ def _by_gap(unchecked: Solution, task: Task, terms: Terms, answer: Answer) -> So
     bound = gap_bound(terms, space, u, w, z, task.tol)
     if bound is None or not math.isfinite(bound.gap):
         return None
+    if isinstance(terms, RecognisedTerms):
+        constant = terms.reduction.largest_constant / abs(terms.scale)
+        bound = allowing_for_zero(bound, constant, terms.scale, task.tol)
 
     solution = _with_values(unchecked, task, terms, bound)
     if solution.gap <= task.tol:
@@ -135,7 +139,7 @@ def _with_values(unchecked: Solution, task: Task, terms: Terms, bound: GapBound)
     if isinstance(task.formulation, DerivedDual):
         dual = {"u": frozen(pair.u), **dual}
 
-    has_coefficients = terms.features is None
+    has_coefficients = terms.features is None and terms.has_row.any()
     value_error = abs(terms.scale) * max(gap * bound.size, pair.safe_difference(point))
     solution = replace(
         unchecked,

@@ -6,13 +6,13 @@ Opt in with ``pytest_plugins = ["svmqp.testing.plugin"]`` in the top conftest.py
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from svmqp import backends
-from svmqp.core.errors import InputError
+from svmqp.core.errors import InputError, Unsupported
 from svmqp.scorecard import suite
 from svmqp.scorecard.score import tol_text
 from svmqp.sweeps.arguments import checked_backends, checked_tols
@@ -64,9 +64,21 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("svm_case", cases, indirect=True, ids=[c.name for c in cases])
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """Skip where the backend that `svm_backend` gave cannot take the test's formulation."""
+    try:
+        return (yield)
+    except Unsupported as refusal:
+        backend = getattr(item, "funcargs", {}).get("svm_backend")
+        if not str(refusal).startswith(f"{backend} cannot"):
+            raise
+        pytest.skip(str(refusal))
+
+
 @pytest.fixture
 def svm_backend(request: pytest.FixtureRequest) -> str:
-    """The name of each installed backend."""
+    """The name of each installed backend. A test is skipped if it cannot take the formulation."""
     return str(request.param)
 
 

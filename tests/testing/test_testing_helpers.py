@@ -100,3 +100,20 @@ def test_a_bad_flag_is_a_usage_error(suite, flag):
 def test_the_plugin_is_opt_in(pytester):
     pytester.makepyfile("def test_it(svm_tol): pass")
     pytester.runpytest_subprocess().assert_outcomes(errors=1)
+
+
+def test_a_backend_that_cannot_take_the_formulation_is_skipped(suite):
+    suite.makepyfile(
+        test_user="""
+        import svmqp
+        DATA, CONIC = svmqp.Dataset([0, 1, 2], [-1, 1, 1]), svmqp.formulations.Classification(1, 3)
+
+        def test_each(svm_backend):
+            svmqp.solve(CONIC, DATA, backend=svm_backend)
+
+        def test_another(svm_backend):
+            svmqp.solve(CONIC, DATA, backend="libsvm")
+        """
+    )
+    result = suite.runpytest("--svmqp-backend=osqp,native,clarabel")
+    result.assert_outcomes(passed=1, skipped=2, failed=3)

@@ -14,7 +14,7 @@ import cvxpy as cp
 from svmqp.backends.cvxpy.posing import Solved, pose
 from svmqp.backends.cvxpy.rays import ray_answers
 from svmqp.core.backend import Answer, Task
-from svmqp.core.errors import InputError
+from svmqp.core.errors import InputError, Unsupported
 from svmqp.core.program import Program
 from svmqp.recognition.cvxpy_interface import interface_for
 from svmqp.recognition.reuse import prepared
@@ -83,7 +83,7 @@ def _compile(program: Program, task: Task, solver: str) -> tuple[Program, Compil
     try:
         return ready.program, Compilation(ready.problem, ready.interface, label, reusable=reusable)
     except cp.SolverError:
-        raise InputError(f"{solver.lower()} cannot take {label}; {_remedy(solver)}.") from None
+        raise Unsupported(f"{solver.lower()} cannot take {label}; {_remedy(solver)}.") from None
 
 
 def _for_solver(solver: str, problem: cp.Problem) -> tuple[cp.Problem, Any]:

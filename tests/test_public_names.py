@@ -18,6 +18,10 @@ NAMES = {
     "svmqp.formulations": """
         LABELS NU_LABELS Classification Map NuClassification NuRegression OneClass Point Regression
         ScaledClassification ScaledRegression SignedRegression find_map get
+        CrammerSinger ElasticNetClassification ElasticNetRegression EnclosingBall
+        HuberClassification HuberRegression LeastSquaresClassification NoInterceptClassification
+        NormPenaltyClassification PinballClassification QuantileRegression ReducedHulls
+        classifier_as_regression shifted_copies squared_as_hard_margin
     """,
     "svmqp.backends": """
         NAMES Answer Backend CvxpyBackend Task get installed

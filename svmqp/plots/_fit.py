@@ -77,7 +77,7 @@ def panels(
     contents = [of_data(classifier.data), *map(of_solution, solutions)]
     x = contents[0].coordinates("panels", 1)[:, 0]
     titles = [shown.title for shown in contents]
-    titles[1] += f": {_threshold_text(found)}"
+    titles[1] += f":{_threshold_text(found)}"
 
     grid = _grid(ax, len(contents))
     legend: dict[object, Any] = {}
@@ -92,11 +92,12 @@ def panels(
 
 
 def _threshold_text(found: Threshold) -> str:
+    """What follows the colon in the classifier's title. Two values need a line of their own."""
     if isinstance(found, NuThreshold):
-        return f"C* = {found.C_star:.3g}"
+        return f" C* = {found.C_star:.3g}"
     if found.a - found.a_min > max(2 * found.a_error, 1e-3):  # b is an interval
-        return f"a_min = {found.a_min:.3g}, a = {found.a:.3g}"
-    return f"a = {found.a:.3g}"
+        return f"\na_min = {found.a_min:.3g}, a = {found.a:.3g}"
+    return f" a = {found.a:.3g}"
 
 
 def _grid(ax: Sequence[Axes] | NDArray[Any] | None, count: int) -> NDArray[Any]:

@@ -96,7 +96,9 @@ def test_exit_codes_tell_inconclusive_from_a_contradiction(svmqp, file, monkeypa
     )
     assert (code, out.split(":")[0]) == (3, "inconclusive")
     assert "use the native backend" in " ".join(out.split())
-    monkeypatch.setattr(fm.SignedRegression, "band", lambda self, data: self._band(data, 1, near=1))
+    monkeypatch.setattr(
+        fm.SignedRegression, "terms", lambda self, data: fm.Classification(1).terms(data)
+    )
     code, out, _ = svmqp("compare", file, "--backend", "native")
     assert (code, out.split(":")[0]) == (1, "fails")
 

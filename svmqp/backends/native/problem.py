@@ -12,7 +12,7 @@ from scipy import sparse
 from svmqp.backends.native import feasibility, optimality
 from svmqp.backends.native.design_matrix import DesignMatrix
 from svmqp.backends.native.points import DistinctPoints
-from svmqp.backends.native.scaling import TINY, Scaling
+from svmqp.backends.native.scaled_terms import TINY, ScaledTerms
 from svmqp.core.feature_space import Space
 from svmqp.core.terms import NO_ROW, Terms
 from svmqp.linalg import loops
@@ -34,10 +34,10 @@ class Iterate:
 
 
 class Problem:
-    """The terms in the units of `Scaling`. Throughout the solver, g is w·φ + ridge·u by term."""
+    """The terms in the units of `ScaledTerms`. Throughout the solver, g is w·φ + ridge·u by term."""
 
     def __init__(self, given: Terms, space: Space) -> None:
-        self.scaling = Scaling(given, space)
+        self.scaling = ScaledTerms(given, space)
         self.terms, self.groups = self.scaling.terms, self.scaling.groups
         self.points = DistinctPoints(space, self.scaling.rows)
         self.size = len(self.terms)

@@ -18,7 +18,7 @@ from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 TINY = 1e-200
 
 
-class Scaling:
+class ScaledTerms:
     """`given` restated as `terms`, which have the same optimum.
 
     - The targets are centred, and in units of the margin. So (R) becomes (R″) whatever ε is, and no

@@ -50,17 +50,18 @@ class NamedFormulation:
         kinds = {parameter.kind for parameter in self.__signature__.parameters.values()}
         return name in self.parameters or inspect.Parameter.VAR_KEYWORD in kinds
 
-    def __call__(self, **values: Any) -> Formulation:
-        self.require(values)
-        return self.make(**values)
+    def missing(self, given: Collection[str]) -> list[str]:
+        """The parameters that have no default, and are not among these."""
+        defaults = {name: self.__signature__.parameters[name].default for name in self.parameters}
+        required = [name for name in defaults if defaults[name] is inspect.Parameter.empty]
+        return [name for name in required if name not in given]
 
-    def require(self, given: Collection[str], spell: Callable[[str], str] | None = None) -> None:
-        """Refuse to go without a parameter that has no default. `spell` gives its flag."""
-        for name in self.parameters:
-            required = self.__signature__.parameters[name].default is inspect.Parameter.empty
-            if required and name not in given:
-                flag = (spell or flag_for)(name)
-                raise InputError(f"{self.name} needs a value for {name}; add {flag}.")
+    def __call__(self, **values: Any) -> Formulation:
+        missing = self.missing(values)
+        if missing:
+            remedy = " ".join(flag_for(name) for name in missing)
+            raise InputError(f"{self.name} needs a value for {listed(missing)}; add {remedy}.")
+        return self.make(**values)
 
 
 @dataclass(frozen=True)
@@ -123,18 +124,20 @@ def check_use(formulations: Sequence[NamedFormulation], values: Mapping[str, Any
     for name, value in values.items():
         if any(each.takes(name) for each in formulations):
             continue
+        if name not in FLAGGED or not all(each.is_label for each in formulations):
+            raise unknown_parameter(name, formulations)
         first = formulations[0]
-        if name in FLAGGED and all(each.is_label for each in formulations):
-            if name == "slack":  # which is an error unless it is the ν forms' own
-                first.make(slack=value[0] if isinstance(value, list) else value)
-            else:
-                terminal.note(f"{first.name} takes no {name}, so --{name} has no effect.")
-            continue
-        known = [*dict.fromkeys(known for each in formulations for known in each.parameters)]
-        has = f"the parameters are {listed(known, 20)}" if known else "there are none"
-        owner = " or ".join(each.name for each in formulations)
-        spelled = f"--{name}" if name in FLAGGED else quoted(name)
-        raise InputError(f"{spelled} is not a parameter of {owner}, where {has}; leave it out.")
+        if name == "slack":
+            first.make(slack=value)  # raises, unless it is the linear slack that the ν forms have
+        else:
+            terminal.note(f"{first.name} takes no {name}, so --{name} has no effect.")
+
+
+def unknown_parameter(name: str, formulations: Sequence[NamedFormulation]) -> InputError:
+    owner = " or ".join(each.name for each in formulations)
+    known = [*dict.fromkeys(known for each in formulations for known in each.parameters)]
+    remedy = f"choose from {listed(known, 20)}" if known else "leave it out"
+    return InputError(f"{quoted(name)} is not a parameter of {owner}; {remedy}.")
 
 
 def used_by(formulation: NamedFormulation, values: Mapping[str, Any]) -> dict[str, Any]:

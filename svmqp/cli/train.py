@@ -79,7 +79,8 @@ class ProblemFlags:
         formulation = None
         if self.formulation is not None:
             formulation = formulation_flags.find(self.formulation)
-            formulation_flags.check_use([formulation], parameters)
+            first_values = {name: values[0] for name, values in parameters.items()}
+            formulation_flags.check_use([formulation], first_values)
             parameters = formulation_flags.used_by(formulation, parameters)
         return {
             "formulation": formulation,

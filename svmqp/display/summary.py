@@ -13,7 +13,7 @@ _WIDTH = 100
 
 #: Backgrounds that carry white text on a light or a dark page.
 _GOOD, _BAD, _UNSURE = "#0072b2", "#b84a00", "#6b6b6b"
-_BADGES = {"holds": _GOOD, "optimal": _GOOD, "fails": _BAD, "failed": _BAD}
+_BADGES = {"holds": _GOOD, "optimal": _GOOD, "proven": _GOOD, "fails": _BAD, "failed": _BAD}
 _CELL = "padding:.15em .7em;border:0;background:none;vertical-align:top"
 _RULE = "border-bottom:1px solid rgba(128,128,128,.5)"
 

@@ -12,15 +12,14 @@ from svmqp.comparator.comparison import worst
 from svmqp.comparator.threshold import NuThreshold
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
 from svmqp.core.kernels import describe
-from svmqp.display.summary import Summary, figure, printable
+from svmqp.display.summary import figure, printable
 from svmqp.display.words import listed, plural
 from svmqp.linalg.arrays import Mask
 from svmqp.proofs.wording import above, interval
 from svmqp.report import curves, page
-from svmqp.report.page import Block, Section, TextTable
+from svmqp.report.page import Block, Section, TextTable, VerdictLine
 from svmqp.report.pictures import pictures
 from svmqp.studies import wording
-from svmqp.studies.claims import just_above
 from svmqp.studies.facts import threshold_value
 from svmqp.studies.proof import Proof
 from svmqp.studies.result import Study
@@ -28,9 +27,10 @@ from svmqp.studies.result import Study
 _THEOREM = (
     "Pontil, Rifkin and Evgeniou, “From Regression to Classification in Support Vector Machines”, "
     "show that on labels ±1 a support vector regressor is the classifier scaled by 1 − ε, once its "
-    "tube's half-width ε reaches a threshold a. Here both sides are solved independently, and "
-    "every answer is checked against the data."
+    "tube's half-width ε reaches a threshold a."
 )
+_METHOD = "Here both sides are solved independently, and every answer is checked against the data."
+_NOT_TESTED = "No value in that range was given, so this run checks only what happens outside it."
 _SYMBOLS = (
     "φ is a point in feature space, s is its weight, and brackets name multipliers. (R′) sorts the "
     "slacks of (R) by class, (R″) divides by 1 − ε, and (C′) drops the far edge, which leaves (C). "
@@ -38,8 +38,7 @@ _SYMBOLS = (
 )
 _NU_THEOREM = (
     "On labels ±1 the ν regressor with cost C is the ν classifier times C, for every C up to a "
-    "threshold C* and for no larger one. Here both sides are solved independently, and every "
-    "answer is checked against the data."
+    "threshold C* and for no larger one."
 )
 _NU_SYMBOLS = (
     "φ is a point in feature space, s is its weight, S is the sum of the weights, and brackets "
@@ -70,33 +69,58 @@ def render(
     reword = invocation.reword
     verdict = worst(study.verdict for study in studies.values())
     headline = next(s.summary().title for s in studies.values() if s.verdict == verdict)
-    first = next(iter(studies.values()))
+    source, first = next(iter(studies.items()))
     is_nu = isinstance(first.threshold, NuThreshold)
     theorem, symbols = (_NU_THEOREM, _NU_SYMBOLS) if is_nu else (_THEOREM, _SYMBOLS)
+    tested = any(map(_tests_theorem, studies.values()))
+    introduction = f"{theorem} {_METHOD if tested else _NOT_TESTED}"
+    if not tested:
+        values = dict.fromkeys(filter(None, map(wording.setting, first.checks)))
+        headline += f" (checked at {wording.setting_name(first)} = {listed(list(values))})"
     if len(studies) == 1:
-        source = next(iter(studies))
-        subject = "standard input" if source == "-" else printable(Path(source).name)
+        subject, heading = _subject(source), "Formulations"
         sections = [Section(*part) for part in _parts(first, progress, reword)]
-        sections[0] = replace(sections[0], blocks=[theorem, *sections[0].blocks])
-        if subject.replace("_", "-") in {"paper-separable", "paper-nonseparable"}:
-            subject += " (reconstructed from the paper's description)"
     else:
-        subject = f"{len(studies)} examples"
-        verdicts = [
-            Summary(s.verdict, title, notes=[*map(reword, wording.conclusion(s))])
-            for title, s in studies.items()
-        ]
-        sections = [Section("Result", [theorem, *verdicts])]
-        for title, study in studies.items():
-            blocks = [block for _, part in _parts(study, progress, reword) for block in part]
-            sections.append(Section(title[0].upper() + title[1:], blocks))
+        subject, heading = f"{len(studies)} examples", "Formulations, as in the first example"
+        sections = _example_sections(studies, progress, reword)
+    sections[0] = replace(sections[0], blocks=[introduction, *sections[0].blocks])
     if invocation.notices:
         sections.append(Section("Notices", list(dict.fromkeys(map(reword, invocation.notices)))))
-    heading = "Formulations" if len(studies) == 1 else "Formulations, as in the first example"
     sections.append(Section(heading, [symbols, *_statements(first)]))
     sections.append(Section("Options", [invocation.options]))
     title = f"Classification as regression: {subject}"
-    return page.render(title, verdict, reword(headline), sections, printable(invocation.command))
+    command = printable(invocation.command)
+    return page.render(title, _badge(verdict, tested), reword(headline), sections, command)
+
+
+def _tests_theorem(study: Study) -> bool:
+    return any(check.claim == "theorem" for check in study.checks)
+
+
+def _badge(verdict: str, tested: bool) -> str:
+    """Above a statement of the theorem, "holds" would say that the theorem was tested."""
+    return "not tested" if verdict == "holds" and not tested else verdict
+
+
+def _subject(source: str) -> str:
+    name = "standard input" if source == "-" else printable(Path(source).name)
+    if name.replace("_", "-") in {"paper-separable", "paper-nonseparable"}:
+        return f"{name} (reconstructed from the paper's description)"
+    return name
+
+
+def _example_sections(
+    studies: Mapping[str, Study], progress: curves.Progress | None, reword: Reword
+) -> list[Section]:
+    """The verdicts together, and then a section for each study."""
+    verdicts: list[Block] = []
+    sections = []
+    for title, study in studies.items():
+        verdicts.append(VerdictLine(_badge(study.verdict, _tests_theorem(study)), title))
+        verdicts += map(reword, wording.conclusion(study))
+        blocks = [block for _, part in _parts(study, progress, reword) for block in part]
+        sections.append(Section(title[0].upper() + title[1:], blocks))
+    return [Section("Result", verdicts), *sections]
 
 
 def _parts(
@@ -186,16 +210,14 @@ def _first(names: Sequence[str]) -> str:
 
 
 def _statements(study: Study) -> Iterator[Block]:
-    """Each primal and its dual, at the first ε or C at which the theorem was checked."""
-    svc = study.classifier.formulation
-    checked = next((c.C or c.epsilon for c in study.checks if c.claim == "theorem"), None)
+    """Each primal and its dual, at the ε or C of the regressor that is drawn."""
+    svc, setting = study.classifier.formulation, curves.checked_setting(study)
     if isinstance(svc, fm.Classification):
-        R = svc.as_regression(checked or min(just_above(study.threshold), 1 - 1e-12))
+        R = svc.as_regression(setting)
         others = [fm.get(name, C=R.C, epsilon=R.epsilon, slack=R.slack) for name in fm.LABELS[1:5]]
     else:
         assert isinstance(svc, fm.NuClassification)
-        assert isinstance(study.threshold, NuThreshold)
-        others = [svc.as_regression(checked or study.threshold.C_star)]
+        others = [svc.as_regression(setting)]
     primals: list[Any] = [svc, *others]
     for primal in primals:
         yield from filter(None, (primal.statement(), primal.dual().statement()))

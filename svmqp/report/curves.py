@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +19,7 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model
 from svmqp.runner.solve import solve
-from svmqp.studies.claims import default_costs, just_above
+from svmqp.studies.claims import just_above
 from svmqp.studies.result import Study
 
 Progress = Callable[[int, int, str], object]
@@ -31,7 +33,7 @@ _BELOW, _ABOVE, _DECADES = 16, 6, 6
 class Curves:
     """Solutions of the regressors that the report draws beside the classifier."""
 
-    #: The regressor just above a, or the ν regressor below C*, if it could be solved.
+    #: The regressor at `checked_setting`, if it could be solved.
     tubes: Sequence[Solution]
     #: On both sides of the threshold.
     across: Sequence[Solution]
@@ -50,51 +52,61 @@ class _Job:
 
 def gather(study: Study, progress: Progress | None = None, seconds: float = SECONDS) -> Curves:
     """Every solve starts cold, so that a curve is independent of the classifier's solution."""
-    plans = _plans(study)
-    known = study.correspondence.second if study.correspondence else None
-    total, done, results, cut_short = sum(map(len, plans.values())), 0, [], False
-    for name, jobs in plans.items():
+    plans = _tubes(study), _across_threshold(study), _near_one(study)
+    names = "tubes", "distance from the classifier", "error as ε nears 1"
+    total, done = sum(map(len, plans)), itertools.count()
+    results: list[list[Solution | None]] = []
+    for name, jobs in zip(names, plans, strict=True):
         deadline, solutions = time.perf_counter() + seconds, []
         for job in jobs:
             if progress:
-                progress(done, total, f"report: {name}")
-            done += 1
-            if name == "tubes" and known and known.formulation == job.formulation:
-                if has_model(known):
-                    solutions.append(known)
-                continue
-            try:
-                solution = _solve(job, study, deadline - time.perf_counter())
-            except InputError:  # a backend that the study took only in part
-                continue
-            cut_short |= solution is None
-            if solution and (has_model(solution) or name != "tubes"):
-                solutions.append(solution)
+                progress(next(done), total, f"report: {name}")
+            with contextlib.suppress(InputError):  # a backend that the study took only in part
+                solutions.append(_solve(job, study, deadline - time.perf_counter()))
         results.append(solutions)
-    return Curves(results[0], results[1], results[2], cut_short)
+    cut_short = any(solution is None for solutions in results for solution in solutions)
+    tubes, across, near_one = ([*filter(None, solutions)] for solutions in results)
+    return Curves([*filter(has_model, tubes)], across, near_one, cut_short)
 
 
-def _plans(study: Study) -> dict[str, list[_Job]]:
-    svc, found = study.classifier.formulation, study.threshold
-    if isinstance(svc, fm.NuClassification):
-        assert isinstance(found, NuThreshold)
-        tubes, near_one = [default_costs(found)[0]], []
+def checked_setting(study: Study) -> float:
+    """The ε, or for the ν theorem the C, of the regressor that the report draws and states.
+
+    It is one that the study checked: within the theorem's scope if there is one, or else outside.
+    If it checked only ε ≥ 1, where there is nothing to draw, it is just above a.
+    """
+    for claims in (("theorem",), ("below a", "above C*")):
+        for check in study.checks:
+            if check.claim in claims:
+                return check.C or check.epsilon or 0.0
+    if isinstance(study.threshold, NuThreshold):
+        return study.threshold.C_star
+    return min(just_above(study.threshold), 1 - 1e-12)
+
+
+def _regressor(study: Study, setting: float) -> _Job:
+    svc = study.classifier.formulation
+    assert isinstance(svc, fm.Classification | fm.NuClassification)
+    return _Job(svc.as_regression(setting))
+
+
+def _tubes(study: Study) -> list[_Job]:
+    return [_regressor(study, checked_setting(study))]
+
+
+def _across_threshold(study: Study) -> list[_Job]:
+    found = study.threshold
+    if isinstance(found, NuThreshold):
         eighths = sorted(range(1, 25), key=lambda step: -math.gcd(step, 8))  # coarse to fine
-        across = [found.C_star * step / 8 for step in eighths]
-    else:
-        assert isinstance(svc, fm.Classification)
-        tubes = [just_above(found)] if just_above(found) < 1 else []
-        across = [epsilon for epsilon in _across(found.a) if epsilon < 1]
-        near_one = list(_near_one(svc, found.a, study.backends))
-    return {
-        "tubes": [_Job(svc.as_regression(setting)) for setting in tubes],
-        "distance from the classifier": [_Job(svc.as_regression(setting)) for setting in across],
-        "error as ε nears 1": near_one,
-    }
+        return [_regressor(study, found.C_star * step / 8) for step in eighths]
+    return [_regressor(study, epsilon) for epsilon in _epsilons(found.a) if epsilon < 1]
 
 
 def _solve(job: _Job, study: Study, seconds: float) -> Solution | None:
     """None if time ran out, which says nothing about the solver's accuracy."""
+    known = study.correspondence.second if study.correspondence else None
+    if known and job == _Job(known.formulation):
+        return known
     if seconds <= 0:
         return None
     started, svc = time.perf_counter(), study.classifier
@@ -110,7 +122,7 @@ def _solve(job: _Job, study: Study, seconds: float) -> Solution | None:
     return None if solution.status == "limit" and late else solution
 
 
-def _across(a: float) -> list[float]:
+def _epsilons(a: float) -> list[float]:
     """Values of ε up to a and beyond it, coarse to fine, so that any first few span the range."""
     if a > 0.9:  # the plot's axis is then logarithmic in 1 − ε
         room = max(1 - a, 1e-12)
@@ -124,13 +136,19 @@ def _across(a: float) -> list[float]:
     return list(dict.fromkeys(e for _, e in sorted(ranked, reverse=True)))
 
 
-def _near_one(svc: fm.Classification, a: float, backends: Sequence[str]) -> Iterator[_Job]:
-    first = math.floor(-math.log10(max(1 - a, 1e-16))) + 1
+def _near_one(study: Study) -> list[_Job]:
+    """(R) and (R″) at ε = 0.9, 0.99 and so on, from the first of those that is above a."""
+    svc = study.classifier.formulation
+    if not isinstance(svc, fm.Classification):
+        return []
+    first = math.floor(-math.log10(max(1 - study.threshold.a, 1e-16))) + 1
+    jobs = []
     for nines in range(first, min(max(first + 3, _DECADES + 1), 16)):
         R = svc.as_regression(1 - 10.0**-nines)
-        for backend in backends:
-            for formulation in (R, fm.ScaledRegression(R.C, R.epsilon, R.slack)):
-                # Empty options make a backend run once, at its solver's own default tolerances.
-                # A backend with no tolerances to set runs as it always does.
-                has_tolerances = bool(get_backend(backend).options_for(1.0))
-                yield _Job(formulation, backend, {} if has_tolerances else None)
+        scaled = fm.ScaledRegression(R.C, R.epsilon, R.slack)
+        for backend in study.backends:
+            # Empty options make a backend run once, at its solver's own default tolerances.
+            # A backend with no tolerances to set runs as it always does.
+            options: dict[str, Any] | None = {} if get_backend(backend).options_for(1.0) else None
+            jobs += [_Job(R, backend, options), _Job(scaled, backend, options)]
+    return jobs

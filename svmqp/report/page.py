@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,40 +15,35 @@ from typing import Any, TypeAlias
 
 import jinja2
 import matplotlib.style
+from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 from svmqp.core.versions import versions
 from svmqp.display.statement import Statement
-from svmqp.display.summary import Summary, badge
+from svmqp.display.summary import badge
 from svmqp.plots._style import SIZE
 
 #: Text stays text, which the browser can draw in any script. The salt keeps the file repeatable.
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "svmqp"}
+#: A browser may end a line at the hyphen in a number such as 1e-06.
+_WITH_EXPONENT = re.compile(r"\b[0-9.]+e[-+][0-9]+")
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure, drawn when the page is rendered.
-
-    `draw` is given the axes, or an array of them if there are several `panels`.
-    """
+    """A figure, drawn when the page is rendered. `draw` is given its axes."""
 
     draw: Callable[[Any], object]
     caption: str
-    #: Inches. A figure wider than the usual size takes a row to itself.
+    #: Inches.
     size: tuple[float, float] = SIZE
-    panels: tuple[int, int] = (1, 1)
-
-    @property
-    def wide(self) -> bool:
-        return self.size[0] > SIZE[0]
 
     def uri(self) -> str:
         svg = io.StringIO()
         with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             figure = Figure(self.size, layout="constrained")
-            self.draw(figure.subplots(*self.panels))
+            self.draw(figure.subplots())
             figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
         # Exponents name only matplotlib's own font, which a reader may not have.
         text = svg.getvalue().replace("family: 'DejaVu Sans'\"", 'family: sans-serif"')
@@ -65,8 +61,16 @@ class TextTable:
     folded: str = ""
 
 
+@dataclass(frozen=True)
+class VerdictLine:
+    """A badge, and what it is about."""
+
+    verdict: str
+    subject: str
+
+
 #: A string is a paragraph, and a mapping is a list of facts.
-Block: TypeAlias = str | Mapping[str, str] | TextTable | Picture | Statement | Summary
+Block: TypeAlias = str | Mapping[str, str] | TextTable | Picture | Statement | VerdictLine
 
 
 @dataclass(frozen=True)
@@ -87,10 +91,10 @@ def render(
         lstrip_blocks=True,
     )
     environment.tests["a"] = isinstance
+    environment.filters |= {"badge": badge, "whole_numbers": _whole_numbers}
     return environment.get_template("page.html.jinja").render(
         title=title,
-        badge=badge(verdict),
-        headline=headline,
+        headline=VerdictLine(verdict, headline),
         sections=sections,
         command=command,
         versions=versions(),
@@ -98,3 +102,8 @@ def render(
         Picture=Picture,
         Statement=Statement,
     )
+
+
+def _whole_numbers(text: str) -> Markup:
+    """The text as HTML, in which no number can be split between two lines."""
+    return Markup(_WITH_EXPONENT.sub(r'<span class="whole">\g<0></span>', str(escape(text))))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,29 +13,44 @@ from svmqp.comparator.threshold import NuThreshold
 from svmqp.core.kernels import Precomputed
 from svmqp.core.solution import Solution
 from svmqp.plots._style import SIZE, literal
-from svmqp.report.curves import Curves
+from svmqp.report.curves import Curves, checked_setting
 from svmqp.report.page import Picture
 from svmqp.studies.result import Study
-
-#: The words in which the captions of the two theorems differ.
-_PAPER = {"where": "from a on", "factor": "1 − ε", "divisor": "(1 − ε)"}
-_NU = {"where": "up to C*", "factor": "C", "divisor": "C"}
+from svmqp.studies.scope import scope_of
 
 
 def pictures(study: Study, curves: Curves, names: Sequence[str]) -> Iterator[Picture]:
     """`names` are those of the features, if they have any."""
-    svc, words = study.classifier, _NU if isinstance(study.threshold, NuThreshold) else _PAPER
-    yield from _in_space(svc, curves.tubes, [literal(name) for name in names[:2]], words)
-    yield Picture(
-        lambda ax: plots.margins((*curves.tubes, svc)[0], ax=ax),
-        f"Each point's margin and multiplier. No point lies beyond the far edge of the tube "
-        f"{words['where']}, so that edge exerts no force and the regressor meets the classifier's "
-        "conditions.",
-    )
+    svc, is_nu = study.classifier, isinstance(study.threshold, NuThreshold)
+    factor = "C" if is_nu else "(1 − ε)"
+    regressor, matches = _regressor(study)
+    if matches:
+        in_space = (
+            f"{regressor}: the classifier's f times {factor}, with the margin as the near edge of "
+            "its tube."
+        )
+        far_edge = (
+            "No point lies beyond the far edge of the tube, so that edge exerts no force and the "
+            "regressor meets the classifier's conditions."
+        )
+    else:
+        in_space = f"{regressor}: as predicted, it is not the classifier rescaled."
+        far_edge = "The tube cannot hold the classifier's solution, so the two differ."
+    yield from _in_space(svc, curves.tubes, [literal(name) for name in names[:2]], in_space)
+    if curves.tubes:
+        yield Picture(
+            lambda ax: plots.margins(curves.tubes[0], ax=ax),
+            f"{regressor}: each point's margin and multiplier. {far_edge}",
+        )
+    else:
+        yield Picture(
+            lambda ax: plots.margins(svc, ax=ax),
+            "The classifier: each point's margin and multiplier.",
+        )
     if curves.across:
         yield Picture(
             lambda ax: plots.distance(svc, curves.across, ax=ax),
-            f"How far the regressor's f / {words['divisor']} is from the classifier's f at the "
+            f"How far the regressor's f / {factor} is from the classifier's f at the "
             "training points. Each dot is a separate solve.",
         )
     if curves.near_one:
@@ -45,7 +60,7 @@ def pictures(study: Study, curves: Curves, names: Sequence[str]) -> Iterator[Pic
             "default settings. (R) is the harder form: its optimum shrinks towards 0.",
         )
     if any(check.left != check.right for check in study.checks):
-        aside = " (below a, against the form that it restates)" if words is _PAPER else ""
+        aside = "" if is_nu else " (below a, against the form that it restates)"
         yield Picture(
             lambda ax: plots.errors(study, ax=ax),
             f"Each primal against the classifier{aside}, and each dual against its primal. "
@@ -53,27 +68,31 @@ def pictures(study: Study, curves: Curves, names: Sequence[str]) -> Iterator[Pic
         )
 
 
+def _regressor(study: Study) -> tuple[str, bool]:
+    """The regressor that is drawn, in words; and whether the theorem applies to it."""
+    setting, scope = checked_setting(study), scope_of(study.threshold)
+    side = "above" if setting > scope.threshold else "below"
+    if scope.is_near_threshold(setting) or setting == scope.threshold:
+        side = "at"
+    words = f"The regressor at {scope.parameter} = {setting:.10g}, {side} {scope.threshold_name}"
+    return words, setting in scope
+
+
 def _in_space(
-    svc: Solution, tubes: Sequence[Solution], names: list[str], words: Mapping[str, str]
+    svc: Solution, tubes: Sequence[Solution], names: list[str], tube_caption: str
 ) -> Iterator[Picture]:
     """The data itself, where it has few enough features to be drawn."""
     features = 0 if isinstance(svc.data.kernel, Precomputed) else svc.data.X.shape[1]
     if features == 1:
-        captions = (
-            "The classifier, and its margin.",
-            "The regressor {where}: the same f, times {factor}, with the same points on the edge.",
-        )
+        size, caption = SIZE, "The classifier, and its margin."
     elif features == 2:
-        captions = (
-            "The classifier. A point costs nothing in the region of its own colour.",
-            "The regressor {where}: the same boundary, with the margin as the near edge of its "
-            "tube.",
-        )
+        size = SIZE[0], 4.6
+        caption = "The classifier. A point costs nothing in the region of its own colour."
     else:
         return
-    size = SIZE if features == 1 else (SIZE[0], 4.6)
-    for solution, caption in zip((svc, *tubes), captions, strict=False):
-        yield Picture(partial(_draw, solution, names), caption.format(**words), size)
+    yield Picture(partial(_draw, svc, names), caption, size)
+    for regressor in tubes:
+        yield Picture(partial(_draw, regressor, names), tube_caption, size)
 
 
 def _draw(solution: Solution, names: list[str], ax: Axes) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal
 
 from svmqp.display.summary import figure
 from svmqp.plots.accuracy import accuracy
@@ -42,12 +41,9 @@ def page(
 
 
 def _pictures(card: Scorecard) -> list[Picture]:
-    shown: tuple[Literal["w", "objective"], ...] = "w", "objective"
     return [
-        Picture(
-            partial(accuracy, card, name), _CAPTION.format(name if name == "w" else "the objective")
-        )
-        for name in shown
+        Picture(partial(accuracy, card, "w"), _CAPTION.format("w")),
+        Picture(partial(accuracy, card, "objective"), _CAPTION.format("the objective")),
     ]
 
 

@@ -152,7 +152,7 @@ def test_values_are_numbers_words_and_lists():
         ("mine.py:Pinball --set tau=1", "add --C VALUE."),
         ("mine.py:Absolute --set tau=1", "'tau' is not a parameter of Absolute"),
         ("C --set tau=1", "'tau' is not a parameter of C"),
-        ("Classification --nu 0.5", "--nu is not a parameter of Classification"),
+        ("Classification --nu 0.5", "'nu' is not a parameter of Classification; choose from C, "),
         ("nuC --slack squared", "only linear"),
         ("C --C 1 --set C=2", "C is given twice"),
         ("C --set C", "give NAME=VALUE"),

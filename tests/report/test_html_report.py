@@ -14,6 +14,7 @@ import pytest
 
 import svmqp
 from svmqp.cli import main
+from svmqp.display.summary import badge
 from svmqp.report import curves
 
 NATIVE = ["--backend", "native", "--html", "out.html"]
@@ -59,6 +60,33 @@ def test_a_report_of_awkward_names_and_its_command(capsys: pytest.CaptureFixture
     assert main(shlex.split(html.unescape(command))[1:]) == 0
     assert json.loads(capsys.readouterr().out) == json.loads(output.out)
     assert command in page()
+
+
+@pytest.mark.parametrize(
+    ("flags", "word", "said", "drawn"),
+    [
+        ("--C 5 --epsilon 0.2", "not tested", "below a = 0.631579, the regressor differs", "0.2"),
+        ("--C 5 --epsilon 0.2,0.9", "holds", "nothing contradicts the theorem", "0.9"),
+    ],
+)
+def test_the_heading_and_the_tube_are_of_what_was_checked(
+    flags: str, word: str, said: str, drawn: str
+) -> None:
+    assert main(["compare", "paper-separable", *flags.split(), *NATIVE]) == 0
+    (heading,) = re.findall(r"<header>(.*)</header>", page(), re.DOTALL)
+    assert f">{word}</span>" in heading
+    assert said in heading
+    assert ("the theorem itself was not tested" in heading) == (word != "holds")
+    assert ("checked at ε = 0.2" in heading) == (word != "holds")
+    assert f"The regressor at ε = {drawn}, " in page()
+    assert f"ε = {drawn}" in figures()[1]
+    assert ("it is not the classifier rescaled" in page()) == (word != "holds")
+    assert "frame or JSON" not in page()
+
+
+def test_a_proof_has_the_badge_of_a_success() -> None:
+    assert badge("proven").replace("proven", "holds") == badge("holds")
+    assert badge("proven").replace("proven", "inconclusive") != badge("inconclusive")
 
 
 def test_with_no_file_it_has_the_three_examples() -> None:

@@ -18,7 +18,7 @@ import numpy as np
 
 from svmqp.core.errors import InputError
 from svmqp.display.words import plural, quoted
-from svmqp.files.column import MISSING, Column, Mark, decimal_mark, folded
+from svmqp.files.column import MISSING, Column, Mark, decimal_mark, folded, spelt, to_number
 from svmqp.files.dialect import SEPARATORS, Dialect, find_dialect, is_blank
 from svmqp.files.frames import cells_of, read_csv
 from svmqp.files.layout import Layout, find_layout, note_skipped
@@ -26,7 +26,9 @@ from svmqp.files.recipe import Recipe
 from svmqp.files.table import Grid, ReadOptions, require_cells
 from svmqp.linalg.arrays import Indices
 
+_PLAIN_NUMBER = {mark: re.compile(rf"[-+]?[0-9{mark}]+([eE][-+]?[0-9]+)?") for mark in ".,"}
 _FITS_EITHER_MARK = re.compile(r" *[-+]?[1-9]\d{0,2}[.,]\d{3} *")
+_COMMENT = re.compile(rb"\n#+ ")
 _TOTALS = re.compile(r" *(grand )?totals?:? *", re.IGNORECASE)
 
 
@@ -88,14 +90,9 @@ class _Body:
         return self.layout.sample[j] if j < len(self.layout.sample) else ()
 
     def _columns(self, spelled: Collection[int], mark: Mark, notices: list[str]) -> list[Column]:
-        """Every column. pandas converts those whose sample holds only plain numbers."""
-        plain_characters, types = set(f"0123456789{mark or '.'}eE+- "), {}
-        for j in range(self.layout.length):
-            cells = set(self._sample(j)) - MISSING
-            # A label with many different values is a target, whose spellings do not matter.
-            keep_spellings = j in spelled and len(cells) <= 100
-            is_plain = any(map(str.strip, cells)) and set("".join(cells)) <= plain_characters
-            types[j] = np.dtype(float if is_plain and not keep_spellings else object)
+        """Every column, whether or not it is wanted."""
+        every = range(self.layout.length)
+        types = {j: _column_type(self._sample(j), j in spelled, mark) for j in every}
         columns = self._as_it_stands(types, mark)
         if columns is None:
             text, lines = self._tidied(notices)
@@ -108,7 +105,7 @@ class _Body:
     def _as_it_stands(self, types: dict[int, Any], mark: Mark) -> list[Column] | None:
         """The columns, or None if the text has to be tidied first."""
         data, start, length = self.data, self.start, self.layout.length
-        if data.find(b"#", start) >= 0 and re.compile(rb"(?m)^#+ ").search(data, start):
+        if b"#" in data and _COMMENT.search(data, start):  # The first test is much quicker.
             return None
         rows = _count(data, start, "\n")
         require_cells(rows, length)
@@ -122,17 +119,21 @@ class _Body:
             return None
         first = self.layout.preamble_lines + 1
         columns = self._wrap(frame, np.arange(first, first + rows), mark)
-        separators = _count(data, start, self.dialect.separator)
-        empty = np.ones(rows, np.bool_)
+        return columns if self._accounts_for_text(columns) else None
+
+    def _accounts_for_text(self, columns: list[Column]) -> bool:
+        """Whether no row was padded or is empty, and no cell beyond the last name is filled."""
+        rows, separator = len(columns[0].cells), self.dialect.separator
+        expected, empty = rows * (len(columns) - 1), np.ones(rows, np.bool_)
         for column in columns:
-            inside = [cell.count(self.dialect.separator) for cell in column.spellings or ()]
-            if any(inside):
-                separators -= np.take(inside, column.cells).sum()
+            within_quotes = [cell.count(separator) for cell in column.spellings or ()]
+            if any(within_quotes):
+                expected += np.take(within_quotes, column.cells).sum()
             empty &= column.missing
-        spare = [cell for c in columns[len(self.layout.names) :] for cell in c.spellings or ["0"]]
-        if separators != rows * (length - 1) or empty.any() or not all(map(is_blank, spare)):
-            return None
-        return columns
+        for column in columns[len(self.layout.names) :]:
+            if column.spellings is None or not all(map(is_blank, column.spellings)):
+                return False
+        return _count(self.data, self.start, separator) == expected and not empty.any()
 
     def _tidied(self, notices: list[str]) -> tuple[bytes, Indices]:
         """The rows of data, each with the usual number of cells, and the line of each."""
@@ -204,6 +205,18 @@ class _Body:
                     f"{quoted(cell.strip())} was read with the {taken} as the decimal mark; "
                     f"otherwise use `decimal='{other}'`"
                 )
+
+
+def _column_type(sample: Sequence[str], spelled: bool, mark: Mark) -> Any:
+    """pandas converts plain numbers, unless their spellings are wanted and would be lost."""
+    cells = set(sample) - MISSING
+    present = {cell.strip() for cell in cells} - MISSING
+    if not present or not all(map(_PLAIN_NUMBER[mark or "."].fullmatch, present)):
+        return np.dtype(object)
+    # A label with many different values is a target, whose spellings do not matter.
+    if spelled and len(cells) <= 100 and any(c != spelt(to_number(c, mark), mark) for c in cells):
+        return np.dtype(object)
+    return np.dtype(float)
 
 
 def _count(data: bytes, start: int, character: str) -> int:

@@ -39,7 +39,10 @@ def fit_labels(
             _require_few(column, len(values))
         whole = positive is not None or np.array_equal(values, values.round())
         if len(values) <= (limits.MAX_CLASSES if whole else FEW_CLASSES):
-            known = Labels(True, column.categories(notices)[0], tuple(values.tolist()))
+            names = tuple(spelt(value, column.mark) for value in values)
+            if column.spellings is not None:
+                names, _ = column.categories(notices)
+            known = Labels(True, names, tuple(values.tolist()))
     if positive is not None:
         known = replace(known, positive=_find_class(str(positive), known))
     return _coded(y, known), known

@@ -34,10 +34,11 @@ _UNSUPPORTED = {
     "ARFF": rb"(?i)(\s*%.*\n)*\s*@relation\s",
 }
 # A table has too few letters to tell every code page apart, so these are the ones to choose from.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "cp1251", "cp932", "cp949", "gb18030"),
-)
+_ENCODINGS = [
+    *["ascii", "utf-8", "utf-8-sig"],
+    *["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"],
+    *["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"],
+]
 _SAVE_AS_TEXT = "save the data as CSV or LIBSVM text in UTF-8"
 
 

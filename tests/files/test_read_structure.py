@@ -138,6 +138,24 @@ def test_the_only_accent_may_be_far_down_the_file(read, encoding):
     assert table.y[-1] == "café"
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1251", "возраст здоров болен"),
+        ("cp1253", "ηλικία υγιής ασθενής"),
+        ("cp1255", "גיל בריא חולה"),
+        ("cp1256", "العمر سليم مريض"),
+        ("cp949", "나이 건강 질병"),
+        ("gbk", "年龄 健康 生病"),
+    ],
+    ids=lambda value: value if value.isascii() else "",
+)
+def test_code_pages_are_guessed(read, encoding, words):
+    name, first, second = words.split()
+    table = read((f"{name},y\n" + f"1,{first}\n2,{second}\n" * 15).encode(encoding))
+    assert (table.feature_names, table.y[:2].tolist()) == ((name,), [first, second])
+
+
 def test_spellings_are_kept_although_pandas_could_convert_them(read):
     table = read("ok,y\nTRUE,+1\nFALSE,-1.0\n")
     assert table.feature_names == ("ok=FALSE", "ok=TRUE")

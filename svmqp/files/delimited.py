@@ -21,7 +21,7 @@ from svmqp.display.words import plural, quoted
 from svmqp.files.column import MISSING, Column, Mark, decimal_mark, folded, spelt, to_number
 from svmqp.files.dialect import SEPARATORS, Dialect, find_dialect, is_blank
 from svmqp.files.frames import cells_of, read_csv
-from svmqp.files.layout import Layout, find_layout, note_skipped
+from svmqp.files.layout import TextLayout, find_layout, note_skipped
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Grid, ReadOptions, require_cells
 from svmqp.linalg.arrays import Indices
@@ -63,7 +63,7 @@ class _Body:
     data: bytes
     start: int
     dialect: Dialect
-    layout: Layout
+    layout: TextLayout
     given_mark: Mark
     recipe: Recipe | None
     notices: list[str]

@@ -20,7 +20,7 @@ from svmqp.files.recipe import Recipe
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """Where the table is.
 
     Attributes
@@ -46,7 +46,7 @@ class Layout:
 
 def find_layout(
     data: bytes, dialect: Dialect, header: bool | None, recipe: Recipe | None, notices: list[str]
-) -> Layout:
+) -> TextLayout:
     """Set comments, titles and the header apart. `recipe` is None for a training file."""
     top, length = dialect.top_rows(data)
     spread = [row for row in dialect.spread_rows(data, top) if len(row.cells) == length]
@@ -68,10 +68,10 @@ def find_layout(
     columns = [*zip(*(row.cells for row in sample if row.line > above), strict=False)]
     if named:
         given = _names(named, width)
-        return Layout([""] * (width - len(given)) + given, length, named, above, columns)
+        return TextLayout([""] * (width - len(given)) + given, length, named, above, columns)
     if recipe and len(top) < FEW_ROWS:  # The last cells of a few rows may just be missing.
         width = max(width, min(length, len(recipe.fields) or recipe.width))
-    return Layout([None] * width, length, None, above, columns)
+    return TextLayout([None] * width, length, None, above, columns)
 
 
 def note_skipped(why: str, rows: list[TextRow], notices: list[str]) -> None:

@@ -12,7 +12,7 @@ from typing import Any, Literal, NoReturn, TypeAlias, Union, get_args, get_origi
 from svmqp.core import limits
 from svmqp.core.errors import InputError
 from svmqp.files.column import Mark, spelt
-from svmqp.files.scaling import Scaling
+from svmqp.files.scaling import FeatureScaling
 from svmqp.files.table import Missing
 
 Role: TypeAlias = Literal["number", "category", "label", "dropped"]
@@ -100,7 +100,7 @@ class Recipe:
     decimal: Mark = None
     index_base: int = 1
     points: tuple[int, ...] = ()
-    scaling: Scaling | None = None
+    scaling: FeatureScaling | None = None
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -178,7 +178,7 @@ def _restore(kind: Any, value: Any, path: str) -> Any:
     _refuse(f"{path} cannot be {value!r:.40}")
 
 
-_FIELDS = {kind: get_type_hints(kind) for kind in (Recipe, Labels, Field, Scaling)}
+_FIELDS = {kind: get_type_hints(kind) for kind in (Recipe, Labels, Field, FeatureScaling)}
 
 
 def _consistency(recipe: Recipe) -> Iterable[tuple[str, bool]]:

@@ -17,7 +17,7 @@ Scale: TypeAlias = Literal["none", "standard", "range"]
 
 
 @dataclass(frozen=True)
-class Scaling:
+class FeatureScaling:
     """Each of `features` becomes (x − centre) / size. The rest were constant, and become 0."""
 
     method: Literal["standard", "range"]
@@ -51,7 +51,7 @@ class Scaling:
         return result
 
 
-def fit_scaling(X: Matrix, method: Scale) -> Scaling | None:
+def fit_scaling(X: Matrix, method: Scale) -> FeatureScaling | None:
     if method == "none":
         return None
     used = np.unique(X.indices) if sparse.issparse(X) else np.arange(X.shape[1])
@@ -66,7 +66,7 @@ def fit_scaling(X: Matrix, method: Scale) -> Scaling | None:
     else:
         centres, sizes = (low + high) / 2 * unit, (high - low) / 2 * unit
     varies = (high > low) & (sizes > 0)
-    return Scaling(method, *(tuple(v[varies].tolist()) for v in (used, centres, sizes)))
+    return FeatureScaling(method, *(tuple(v[varies].tolist()) for v in (used, centres, sizes)))
 
 
 def _block(X: Matrix, features: np.ndarray) -> Floats:

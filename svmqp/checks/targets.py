@@ -13,6 +13,8 @@ _SPLITTER = 2.0**27 + 1
 
 def centred_targets(terms: Terms) -> tuple[Floats, Floats]:
     """target − centre + offset, rounded once, and the size of that rounding."""
+    if terms.centre == 0 and not terms.offset.any():
+        return terms.target, terms.offset
     if terms.intercept is None or terms.centre == 0:
         total, lost = _two_sum(terms.target, terms.offset)
         return total, np.abs(lost)

@@ -256,11 +256,20 @@ class Terms:
 
     def by_row(self, u: Floats, rows: int) -> Floats:
         """The sum of each row's u, which is that row's coefficient in w."""
+        if self._in_order and rows == len(self):
+            return u.copy()
         return np.bincount(self.row + 1, u, rows + 1)[1:].astype(np.float64, copy=False)
 
     def by_term(self, values: Floats) -> Floats:
         """Each term's entry of `values`, which has one for each row; 0 for a term with no row."""
+        if self._in_order and len(values) == len(self):
+            return values
         return np.append(values, 0.0)[self.row]
+
+    @cached_property
+    def _in_order(self) -> bool:
+        """Whether term r reads row r, as in a classifier."""
+        return bool(self.row[-1] == len(self) - 1 and (self.row == np.arange(len(self))).all())
 
     @cached_property
     def rows_determine_u(self) -> bool:
@@ -290,9 +299,9 @@ def _loss_arrays(loss: Loss, data: Dataset, rows: Indices, names: Sequence[str])
         name: _on_rows(name, getattr(loss, name), data, rows)
         for name in ("target", "offset", "lower", "upper", "ridge")
     }
-    if not (np.isfinite(values["target"] + values["offset"] + values["ridge"])).all():
+    if not all(np.isfinite(value).all() for value in (loss.target, loss.offset, loss.ridge)):
         raise InputError("a Loss has a target, offset or ridge that is not finite; give numbers.")
-    if not ((values["lower"] <= values["upper"]) & (values["ridge"] >= 0)).all():
+    if not (np.less_equal(loss.lower, loss.upper).all() and np.min(loss.ridge) >= 0):
         raise InputError("a Loss is not convex; give lower ≤ upper, and a ridge of at least 0.")
     weight = data.sample_weight[rows]
     E = np.zeros((len(rows), len(names)))
@@ -304,7 +313,7 @@ def _loss_arrays(loss: Loss, data: Dataset, rows: Indices, names: Sequence[str])
         "offset": values["offset"],
         "lower": values["lower"] * weight,
         "upper": values["upper"] * weight,
-        "ridge": values["ridge"] / weight,
+        "ridge": values["ridge"] / weight if np.any(loss.ridge) else values["ridge"],
         "weight": weight,
         "E": E,
     }
@@ -325,7 +334,7 @@ def _bound_arrays(names: Sequence[str], name: str) -> dict[str, Any]:
 def _on_rows(name: str, value: PerRow, data: Dataset, rows: Indices) -> Floats:
     array = np.asarray(value, dtype=np.float64)
     if array.ndim == 0:
-        return np.full(len(rows), array)
+        return np.full(len(rows), array) if array else np.zeros(len(rows))  # which takes no memory
     if array.shape != (len(data),):
         raise InputError(
             f"a Loss's {name} has shape {array.shape}; give one number, or {len(data):,}: one for "

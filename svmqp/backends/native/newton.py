@@ -129,14 +129,16 @@ def _line_search(
     first_slope: float, dw_dw: float, precision: float,
 ) -> float:  # fmt: skip
     """The root of the derivative along a direction, which is piecewise linear and rising."""
-    low, high, step = 0.0, np.inf, 1.0
+    low, high, step, steepest = 0.0, np.inf, 1.0, abs(first_slope)
     for _ in range(60):
         derivative, curvature = first_slope + step * dw_dw, dw_dw
         for r in range(len(f)):
             u, theta = _term(t[r] - (f[r] + step * df[r]), slope[r], lower[r], upper[r])
             derivative -= u * df[r]
             curvature += theta * df[r] * df[r]
-        if not abs(derivative) > precision * curvature * step:
+        steepest = max(steepest, abs(derivative))
+        # Where the loss has become flat, the derivative is only rounding.
+        if not abs(derivative) > max(precision * curvature * step, 1e-14 * steepest):
             break
         low, high = (step, high) if derivative < 0 else (low, step)
         step -= derivative / curvature

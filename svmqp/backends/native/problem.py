@@ -34,7 +34,7 @@ class Iterate:
 
 
 class Problem:
-    """The terms in the units of `ScaledTerms`. Throughout the solver, g is w·φ + ridge·u by term."""
+    """The terms as `ScaledTerms` restates them. In the solver, g is w·φ + ridge·u by term."""
 
     def __init__(self, given: Terms, space: Space) -> None:
         self.scaling = ScaledTerms(given, space)

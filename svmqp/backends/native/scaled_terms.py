@@ -33,11 +33,15 @@ class ScaledTerms:
         self.given, self._space = given, space
         self.unit = given.unit if given.unit > 0 else _likely_margin(given, space)
         self.rows, point = _distinct_points(given, space)
-        t = given.target + given.offset
+        t = (
+            given.target - given.centre * given.intercept.terms
+            if given.centre and given.intercept
+            else given.target
+        )
+        t = t + given.offset
         #: Σu is not 0 with one class, so w holds a multiple of the points' origin.
         self._w_offset: Floats | None = None
         if given.intercept:
-            t = (given.target - given.centre * given.intercept.terms) + given.offset
             total = given.intercept.sign * given.q[given.intercept.column]
             if total and isinstance(space, Coordinates):
                 self._w_offset = total * space.origin

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -38,10 +39,11 @@ class SortBySign(Map):
     def _swapped(self, point: Point, names: dict[str, str]) -> Point:
         parts = dict(point.variables), dict(point.multipliers)
         for values in parts:
-            for old in names.keys() & values.keys():  # a hard margin has no slacks
-                plain, starred = values.pop(old), values.pop(f"{old}_star")
-                values[names[old]] = np.where(self.y > 0, plain, starred)
-                values[f"{names[old]}_star"] = np.where(self.y > 0, starred, plain)
+            for old, new in names.items():
+                plain, starred = _taken(values, old, self.y), _taken(values, f"{old}_star", self.y)
+                if plain is not None and starred is not None:
+                    values[new] = np.where(self.y > 0, plain, starred)
+                    values[f"{new}_star"] = np.where(self.y > 0, starred, plain)
         return Point(*parts, point.objective)
 
 
@@ -58,18 +60,23 @@ class NuTheorem(Map):
     def forward(self, point: Valued) -> Point:
         scaled = super().forward(point)
         variables, multipliers = dict(scaled.variables), dict(scaled.multipliers)
-        variables["rho"] = self.h * self.scale - variables.pop("epsilon")
+        if "epsilon" in variables:
+            variables["rho"] = self.h * self.scale - variables.pop("epsilon")
         for values, old, new in ((variables, "xi", "xi"), (multipliers, "lam", "alpha")):
-            values[new] = np.where(self.y > 0, values.pop(old), values.pop(f"{old}_star"))
+            plain, starred = _taken(values, old, self.y), _taken(values, f"{old}_star", self.y)
+            if plain is not None and starred is not None:
+                values[new] = np.where(self.y > 0, plain, starred)
         return Point(variables, multipliers, scaled.objective)
 
     def backward(self, point: Valued) -> Point:
         scaled = super().backward(point)
         variables, multipliers = dict(scaled.variables), dict(scaled.multipliers)
-        variables["epsilon"] = self.h - variables.pop("rho")
+        if "rho" in variables:
+            variables["epsilon"] = self.h - variables.pop("rho")
         for values, old, new in ((variables, "xi", "xi"), (multipliers, "alpha", "lam")):
-            near = values.pop(old)
-            values[new], values[f"{new}_star"] = near * (self.y > 0), near * (self.y < 0)
+            near = _taken(values, old, self.y)
+            if near is not None:
+                values[new], values[f"{new}_star"] = near * (self.y > 0), near * (self.y < 0)
         return Point(variables, multipliers, scaled.objective)
 
 
@@ -113,3 +120,12 @@ class DropFarEdge(Map):
         return Point(
             with_zeros(near.variables, "eta"), with_zeros(near.multipliers, "beta"), near.objective
         )
+
+
+def _taken(values: dict[str, Any], name: str, y: Floats) -> Floats | None:
+    """Remove a value, and return it if it has an entry for each row.
+
+    A hard margin has no slacks, and a point from a user's problem may have only w and b.
+    """
+    value = values.pop(name, None)
+    return value if np.shape(value) == y.shape else None

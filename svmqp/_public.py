@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from svmqp import backends, formulations
 from svmqp.comparator.comparison import Comparison, compare
+from svmqp.comparator.match import Match, match
+from svmqp.comparator.match_along import MatchAlong, match_along
 from svmqp.comparator.threshold import NuThreshold, Threshold, threshold
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
@@ -40,6 +42,8 @@ __all__ = [
     "InputError",
     "Linear",
     "Loss",
+    "Match",
+    "MatchAlong",
     "NativeSolver",
     "Notice",
     "NuThreshold",
@@ -58,6 +62,8 @@ __all__ = [
     "epsilon_path",
     "formulations",
     "load",
+    "match",
+    "match_along",
     "solve",
     "solve_exact",
     "study",

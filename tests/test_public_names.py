@@ -11,7 +11,7 @@ NAMES = {
     "svmqp": """
         RBF Audit Certificate Comparison CostPath Dataset EpsilonPath ExactSolution Formulation
         InputError Linear Loss Notice NuThreshold Polynomial Precomputed Program Solution Study
-        NativeSolver
+        Match MatchAlong NativeSolver match match_along
         Terms Threshold audit backends certify compare cost_path epsilon_path formulations load
         solve solve_exact study sweep threshold
     """,

@@ -1,1 +1,1 @@
-"""The threshold a of a classifier, and whether two solutions correspond."""
+"""Whether two solutions correspond, from which ε on, and at which parameters."""

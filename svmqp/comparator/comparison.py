@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.comparator import nu
+from svmqp.comparator.carried import Crossing
 from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.comparator.measures import MappedPair, Measure
+from svmqp.comparator.route import route_between
 from svmqp.core import validation
-from svmqp.core.dataset import Dataset
-from svmqp.core.errors import InputError
-from svmqp.core.maps import Map, find_map
+from svmqp.core.maps import Map
 from svmqp.core.solution import Solution
 from svmqp.display.summary import Displayed, Summary, figure
+from svmqp.display.words import listed
 from svmqp.linalg.arrays import frozen
 
 if TYPE_CHECKING:
@@ -95,47 +95,54 @@ class Comparison(Displayed):
 def compare(
     first: Solution, second: Solution, rtol: float = 1e-5, *, via: Map | None = None
 ) -> Comparison:
-    """Carry one solution to the other's formulation, and measure what differs.
+    """Carry each solution to the other's formulation, and measure what differs.
 
     The verdict is "holds" if both are optimal and agree within `rtol`, "fails" if they differ by
-    more than their error bounds allow, and "inconclusive" otherwise.
+    more than their error bounds allow, and "inconclusive" otherwise. Two different optima agree
+    if each is optimal in the other's problem.
 
     Parameters
     ----------
     via : Map, optional
-        The map from the first formulation to the second, in place of the one that is found.
+        The map from the first formulation to the second, in place of the one that is found. The
+        two may then be solved on different data.
 
     Raises
     ------
     InputError
-        If no map joins the two, with the reason.
+        If no map joins the two, with the reason. `match` needs no map.
     """
     for name, solution in (("first", first), ("second", second)):
         validation.instance(name, solution, Solution, "the result of svmqp.solve")
     rtol = validation.positive("rtol", rtol)
-    if via is not None:
-        validation.instance("via", via, Map, "fm.Map(source, target)")
-    data = _common_data(first, second)
-    route = (
-        via or nu.link(first, second, data) or find_map(first.formulation, second.formulation, data)
-    )
-    unreliable = why_unreliable(rtol, first, second)
+    route = route_between(first, second, via)
     if not (math.isfinite(first.objective) and math.isfinite(second.objective)):
-        return Comparison(first, second, route, rtol, *_without_points(first, second, unreliable))
+        return Comparison(first, second, route, rtol, *_without_points(first, second, rtol))
 
-    pair = _pair(first, second, route)
-    rows = [_row(measure, rtol, trusted=not unreliable) for measure in pair.measures()]
-    places = None
-    if pair.source.terms is not None and pair.target.terms is not None:
-        apart = np.abs(pair.source.pushes() - pair.target.pushes())[pair.target.kept] > 0
-        rows.append(
-            _row(Measure("positions", float(apart.mean()), 0.0), 0.0, trusted=not unreliable)
-        )
-        source, target = (frozen(side.places(rtol)) for side in (pair.source, pair.target))
-        places = (source, target) if pair.source.solution is first else (target, source)
-    verdict = worst(row.verdict for row in rows)
-    reason = _reason(verdict, rows, rtol, unreliable)
-    return Comparison(first, second, route, rtol, verdict, reason, tuple(rows), places)
+    one, other = MappedSolution(first), MappedSolution(second)
+    crossing = Crossing(one, other, route, rtol)
+    if not (one.is_stated and other.is_stated and route.scale > 0 and crossing.only_rescales):
+        return concluded(first, second, route, rtol, *crossing.measures())
+    # Each w is now unique and each b's interval is known, so optimal sets can be held side by side.
+    pair = MappedPair.of(one, other, route)
+    source, target = (frozen(side.places(rtol)) for side in (pair.source, pair.target))
+    places = (source, target) if pair.source.solution is first else (target, source)
+    return replace(concluded(first, second, route, rtol, pair.measures()), places=places)
+
+
+def concluded(
+    first: Solution,
+    second: Solution,
+    route: Map,
+    rtol: float,
+    measures: Iterable[Measure],
+    not_unique: Sequence[str] = (),
+) -> Comparison:
+    """Give each measure its verdict. The two are different optima in what `not_unique` names."""
+    unreliable = why_unreliable(rtol, first, second)
+    rows = tuple(_row(measure, rtol, trusted=not unreliable) for measure in measures)
+    verdict, reason = _conclusion(rows, rtol, unreliable, not_unique)
+    return Comparison(first, second, route, rtol, verdict, reason, rows)
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -172,72 +179,44 @@ def _name(solution: Solution) -> str:
 
 
 def _row(measure: Measure, rtol: float, trusted: bool) -> Row:
-    return Row(*measure, decide(measure.difference, measure.bound, rtol, trusted=trusted))
-
-
-def _pair(first: Solution, second: Solution, route: Map) -> MappedPair:
-    """Carry in the direction in which the multipliers are sure to be feasible."""
-    if _dual_restriction(first) < _dual_restriction(second):
-        first, second, route = second, first, route.inverse()
-    return MappedPair(MappedSolution(first, route), MappedSolution(second), route)
-
-
-def _dual_restriction(solution: Solution) -> tuple[float, float]:
-    """How confined the multipliers are: first by the number of equalities, then by tube width.
-
-    A ν form's fit the plain form and a classifier's fit a regressor, but not the reverse.
-    """
-    own = MappedSolution(solution)
-    if own.terms is None:
-        return math.inf, math.inf
-    lo, hi = own.edges
-    return len(own.terms.names), float((hi - lo).min()) / (abs(own.unit) or 1)
-
-
-def _reason(verdict: Verdict, rows: list[Row], rtol: float, unreliable: str | None) -> str:
-    row = max((row for row in rows if row.verdict == verdict), key=lambda row: row.difference)
-    if verdict == "holds":
-        return f"the largest difference is {figure(row.difference)}, within {rtol:g}"
-    if verdict == "fails":
-        names = ", ".join(row.quantity for row in rows if row.verdict == "fails")
-        return f"the solutions differ by more than their error bounds allow in {names}"
-    return unreliable or (
-        f"the difference in {row.quantity}, {figure(row.difference)}, is above rtol but could be "
-        "solver error; use a smaller tol, or scale the features"
+    name, difference, bound = measure
+    allowed = 0.0 if name == "positions" else rtol  # these are proven, so one point is too many
+    return Row(
+        name, float(difference), float(bound), decide(difference, bound, allowed, trusted=trusted)
     )
 
 
-def _without_points(
-    first: Solution, second: Solution, unreliable: str | None
+def _conclusion(
+    rows: tuple[Row, ...], rtol: float, unreliable: str | None, not_unique: Sequence[str]
 ) -> tuple[Verdict, str]:
+    verdict = worst(row.verdict for row in rows)
+    if verdict == "fails":
+        names = listed([row.quantity for row in rows if row.verdict == "fails"])
+        return verdict, f"the solutions differ by more than their error bounds allow in {names}"
+    if unreliable:
+        return "inconclusive", unreliable
+    if all(row.quantity == "objective" for row in rows):
+        return "inconclusive", (
+            "the map carries no variable to one that the other problem has, and equal objectives "
+            "prove nothing; give the Map `names`"
+        )
+    row = max((row for row in rows if row.verdict == verdict), key=lambda row: row.difference)
+    if verdict == "inconclusive":
+        return verdict, (
+            f"the difference in {row.quantity}, {figure(row.difference)}, is above rtol but could "
+            "be solver error; use a smaller tol, or scale the features"
+        )
+    if not_unique:
+        return verdict, (
+            f"each is optimal in the other's problem, within {rtol:g}, although they differ in "
+            f"{listed(not_unique)}: the optimum need not be unique"
+        )
+    return verdict, f"the largest difference is {figure(row.difference)}, within {rtol:g}"
+
+
+def _without_points(first: Solution, second: Solution, rtol: float) -> tuple[Verdict, str]:
     for one, other in ((first, second), (second, first)):
         if one.status in {"infeasible", "unbounded"} and other.status == "optimal":
             return "fails", f"{_name(other)} has an optimum but {_name(one)} is {one.status}"
+    unreliable = why_unreliable(rtol, first, second)
     return "inconclusive", unreliable or "an objective is not finite; solve again"
-
-
-def _common_data(first: Solution, second: Solution) -> Dataset:
-    if what := first.data.difference(second.data):
-        raise InputError(
-            f"the solutions are on data with different {what}; solve both on the same."
-        )
-    kept = first.data.sample_weight > 0
-    left, right = _labels(first)[kept], _labels(second)[kept]
-    if np.array_equal(left, right):
-        return first.data if np.array_equal(first.data.y[kept], left) else second.data
-    if any(len(np.unique(y)) != 2 for y in (left, right)) or not np.array_equal(
-        left == left.max(), right == right.max()
-    ):
-        raise InputError("the solutions are on data with different labels; solve both on the same.")
-    # A formulation that reads only the signs is the same problem on the other's targets, μ ± h.
-    for one, own, other in ((first, left, second), (second, right, first)):
-        targets = one.formulation.targets(other.data)
-        if targets is not None and np.array_equal(targets[kept], own):
-            return other.data
-    raise InputError("the two are on different targets; solve both on data.signed().")
-
-
-def _labels(solution: Solution) -> NDArray[np.generic]:
-    data = solution.data
-    targets = solution.formulation.targets(data)
-    return targets if targets is not None else data.signs if data.class_names else data.y

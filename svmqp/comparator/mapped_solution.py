@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.checks.intercept import decision_error, optimal_intercepts
+from svmqp.core.formulation import overrides
 from svmqp.core.maps import Map
-from svmqp.core.solution import Solution, has_model, model_of
+from svmqp.core.solution import Solution, has_model, model_of, terms_point
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import EPS, Floats, Mask
 
@@ -38,8 +39,37 @@ class MappedSolution:
 
     @cached_property
     def terms(self) -> Terms | None:
-        """The formulation's terms, in its own units."""
-        return self.solution.formulation.terms(self.solution.data)
+        """The terms in their own units, if they are losses on the rows' decision values."""
+        solution, point = self.solution, terms_point(self.solution)
+        if point is None or not has_model(solution):
+            return None
+        terms, model = point.terms, model_of(solution)
+        if terms.features is not None or not terms.has_row.any():
+            return None
+        b = terms.intercept.sign * point.z[terms.intercept.column] if terms.intercept else 0.0
+        if overrides(solution.formulation, "decision_values") or model.b != b:
+            same_w = np.allclose(model.vector, point.w, rtol=1e-9, atol=0)
+            return terms if same_w and math.isclose(model.b, b, rel_tol=1e-9) else None
+        return terms
+
+    @cached_property
+    def has_free_intercepts(self) -> bool:
+        """Whether the other variables only give each group of terms an intercept, at no cost.
+
+        Their optimal values are then known exactly, for any w.
+        """
+        terms = self.terms
+        if terms is None or terms.groups is None:
+            return False
+        without_row = ~terms.has_row
+        if terms.intercept and terms.intercept.terms[without_row].any():
+            return False
+        return bool(terms.is_constraint[without_row].all())
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether the formulation states such terms itself, so that no builder need be read."""
+        return self.has_free_intercepts and overrides(self.solution.formulation, "terms")
 
     @cached_property
     def kept(self) -> Mask:
@@ -58,6 +88,16 @@ class MappedSolution:
             return self.solution.objective
         return self.solution.objective * self.route.value_scale + self.route.value_shift
 
+    @property
+    def value_size(self) -> float:
+        """What the solution's own objective is measured against: itself, or 1 where it is 0."""
+        point = terms_point(self.solution)
+        if self.solution.witness is not None:
+            return 1.0
+        if point is not None and point.terms.trivial:
+            return max(abs(self.solution.objective), abs(point.terms.scale))
+        return abs(self.solution.objective) or 1.0
+
     @cached_property
     def f(self) -> Floats:
         return model_of(self.solution).fitted * self.scale + self.shift
@@ -75,39 +115,42 @@ class MappedSolution:
 
     @cached_property
     def value_error(self) -> float:
-        solution, size = self.solution, abs(self.solution.objective)
-        if self.terms is None:
-            own = _KKT_ALLOWANCE * solution.gap * size if solution.status == "optimal" else math.inf
+        solution, point = self.solution, terms_point(self.solution)
+        if point is not None:
+            own = point.value_error if math.isfinite(point.w_error) else math.inf
+        elif solution.status == "optimal":
+            own = _KKT_ALLOWANCE * solution.gap * self.value_size
         else:
-            own = solution.gap if self.terms.trivial else solution.w_error**2 / 2
-        if self.route is None:
-            return own + 16 * EPS * size
-        return (own + (self.route.mismatch + 16 * EPS) * size) * abs(self.route.value_scale)
+            own = math.inf
+        return (own + self._value_blur) * abs(self.route.value_scale if self.route else 1.0)
+
+    @property
+    def _value_blur(self) -> float:
+        """What rounding, and the map's `mismatch`, add to the error in the objective."""
+        mismatch = self.route.mismatch if self.route else 0.0
+        return (mismatch + 16 * EPS) * abs(self.solution.objective)
 
     @cached_property
     def w_error(self) -> float:
-        own = 0.0 if self.terms is None else self.solution.w_error
-        return max(math.sqrt(2 * self.value_error), own * self.scale)
+        if self.terms is None:
+            return math.inf
+        squared = self.solution.w_error**2 + 2 * self._value_blur / abs(self.terms.scale)
+        return math.sqrt(squared) * self.scale
 
     @cached_property
     def g_error(self) -> Floats:
         """For each row, a bound on the error in w·φ."""
-        if math.isinf(self.w_error):
+        if self.terms is None or math.isinf(self.w_error):
             return np.full(len(self.f), np.inf)
-        data = self.solution.data
-        space = data.space if self.terms is None else self.terms.space(data)
+        space = self.terms.space(self.solution.data)
         error: Floats = self.w_error * np.sqrt(space.diagonal)
         return error + 16 * EPS * (np.abs(self.f) + abs(self.shift))
 
     @cached_property
     def f_error(self) -> Floats:
         """For each row, a bound on the error in f, measured from the row's `edges`."""
-        if self.terms is None:  # its b is the solver's own, and as near as its value suggests
-            size = float(np.abs(self.f).max())
-            share = math.sqrt(self.value_error / max(abs(self.objective), self.value_error, 1e-300))
-            return self.g_error + (float(self.g_error.max()) + share * size)
-        if math.isinf(self.w_error):
-            return self.g_error
+        if self.terms is None or not self.has_free_intercepts or math.isinf(self.w_error):
+            return np.full(len(self.f), np.inf)
         from_w = self.terms.by_term(self.g_error / self.scale)
         from_intercepts = decision_error(self.terms, self.residuals, from_w) - from_w
         return self.g_error + self.scale * float(from_intercepts.max())
@@ -117,9 +160,10 @@ class MappedSolution:
     @cached_property
     def _offsets(self) -> Floats:
         """For each term, its target plus this is the decision value at which its s is 0."""
-        terms = self.terms
+        terms, point = self.terms, terms_point(self.solution)
         assert terms is not None
-        z = np.array([self.named.get(name, 0.0) for name in terms.names])
+        assert point is not None
+        z = point.z.copy()
         if terms.intercept is None:
             return np.asarray(terms.offset - terms.E @ z)
         b = terms.intercept.sign * z[terms.intercept.column]
@@ -168,13 +212,18 @@ class MappedSolution:
         terms = self.terms
         if terms is None or terms.intercept is None or terms.groups is None:
             return None
-        return 1 - terms.intercept.column if len(terms.groups) == 2 else None
+        pushes_up = terms.upper[terms.has_row] > 0
+        in_first = terms.groups.label[terms.has_row] == 0
+        by_direction = len(terms.groups) == 2 and np.array_equal(
+            in_first, pushes_up == pushes_up[0]
+        )
+        return 1 - terms.intercept.column if by_direction else None
 
     @cached_property
     def unit_interval(self) -> tuple[float, float]:
         """The margins that are optimal for this w."""
         terms, column = self.terms, self.margin_column
-        if terms is None or column is None or not has_model(self.solution):
+        if terms is None or column is None:
             return self.unit, self.unit
         below, above = optimal_intercepts(terms, self.residuals).leeway(column)
         pushing_up = np.argmax(terms.has_row & (terms.upper > 0))

@@ -1,4 +1,7 @@
-"""The quantities that a comparison measures. Each is relative, and so free of units."""
+"""What differs between two solutions that have terms, under a map that rescales f.
+
+Each measure is relative, and so free of units.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ from svmqp.checks.repair import repaired
 from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core.maps import Map, Values
 from svmqp.core.naming import gives_u, u_from_names
-from svmqp.core.solution import has_model, model_of
+from svmqp.core.solution import model_of
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import EPS, Floats
 
@@ -35,26 +38,37 @@ class MappedPair:
     target: MappedSolution
     route: Map
 
+    @classmethod
+    def of(cls, first: MappedSolution, second: MappedSolution, route: Map) -> MappedPair:
+        """Carry in the direction in which the multipliers are sure to be feasible."""
+        if _dual_restriction(first) < _dual_restriction(second):
+            first, second, route = second, first, route.inverse()
+        return cls(MappedSolution(first.solution, route), second, route)
+
     def measures(self) -> Iterator[Measure]:
         source, target = self.source.solution, self.target.solution
-        if has_model(source) and has_model(target):
-            if source.w is not None and target.w is not None:
-                yield self._w(source.w, target.w)
-            yield self._decision_values()
-            yield self._b()
-        terms = self.target.terms
-        if self.source.terms is not None and terms is not None:
-            point = self.route.forward(source)
-            carried = {**point.variables, **point.multipliers}
+        if source.w is not None and target.w is not None:
+            yield self._w(source.w, target.w)
+        yield self._decision_values()
+        yield self._b()
+
+        terms, point = self.target.terms, self.route.forward(source)
+        assert terms is not None
+        carried = {**point.variables, **point.multipliers}
+        term_by_term = gives_u(terms, carried)
+        if term_by_term:
             if self.source.margin_column is not None:
                 yield self._margin()
             slacks = [name for block in terms.blocks for name in block.slacks if name in carried]
             if slacks:
                 yield self._slacks(slacks, carried)
-            if gives_u(terms, carried):
-                yield self._multipliers(terms, carried)
-        difference = abs(self.source.objective - self.target.objective)
-        yield Measure("objective", difference / self._value, self._value_error / self._value)
+            yield self._multipliers(terms, carried)
+        if not math.isnan(point.objective):
+            difference = abs(point.objective - target.objective)
+            yield Measure("objective", difference / self._value, self._value_error / self._value)
+        if term_by_term:
+            apart = np.abs(self.source.pushes() - self.target.pushes())[self.target.kept] > 0
+            yield Measure("positions", float(apart.mean()), 0.0)
 
     def _w(self, source: Floats, target: Floats) -> Measure:
         difference = float(np.linalg.norm(source * self.source.scale - target))
@@ -105,7 +119,8 @@ class MappedPair:
         if feasible is None:
             misses.append(1.0)
         else:
-            value = Pair(terms, terms.space(self.target.solution.data), feasible).dual_value
+            space = terms.space(self.target.solution.data)
+            value = terms.scale * Pair(terms, space, feasible).dual_value
             misses.append(abs(value - self.target.objective) / self._value)
             misses.append(_relative((u - feasible)[terms.has_row], u))
         share = self._value_error / self._value
@@ -117,10 +132,7 @@ class MappedPair:
     @cached_property
     def _unit(self) -> float:
         """The margin, 1 in the units of (R″)."""
-        for side in (self.target, self.source):
-            if side.terms is not None:
-                return side.unit if side.unit > 0 else 1.0
-        return self._largest(self.target.f) or 1.0
+        return min((side.unit for side in (self.source, self.target) if side.unit > 0), default=1.0)
 
     @cached_property
     def _spread(self) -> float:
@@ -140,6 +152,16 @@ class MappedPair:
     @property
     def _value_error(self) -> float:
         return self.source.value_error + self.target.value_error
+
+
+def _dual_restriction(own: MappedSolution) -> tuple[int, float]:
+    """How confined the multipliers are: first by the number of equalities, then by tube width.
+
+    A ν form's fit the plain form and a classifier's fit a regressor, but not the reverse.
+    """
+    assert own.terms is not None
+    lo, hi = own.edges
+    return len(own.terms.names), float((hi - lo).min()) / (abs(own.unit) or 1)
 
 
 def _inconsistency(side: MappedSolution) -> float:

@@ -18,7 +18,7 @@ def margin(solution: Solution) -> float:
     """ρ of a solved ν classifier. Raises `InputError`, with the valid range, if there is none."""
     if solution.witness is not None:
         raise InputError(f"{solution.reason}.")
-    rho = float({**solution.variables, **solution.multipliers}.get("rho", math.nan))
+    rho = MappedSolution(solution).unit
     if not rho > 0:
         raise InputError(f"the solve found no margin, and so no classifier: {solution.reason}.")
     return rho

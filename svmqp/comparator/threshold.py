@@ -12,7 +12,7 @@ from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.comparator.nu import margin
 from svmqp.core import validation
 from svmqp.core.errors import InputError, Notice
-from svmqp.core.solution import Solution
+from svmqp.core.solution import Solution, has_model
 from svmqp.core.terms import Terms
 
 
@@ -72,9 +72,10 @@ class NuThreshold(Threshold):
 
 
 def threshold(solution: Solution) -> Threshold:
-    """The threshold of a solved classifier: (C), (C′), (νC) or a dual of theirs.
+    """The threshold of a solved classifier, with any loss that is 0 beyond the margin.
 
-    For (νC) it also has `C_star`, `C_all`, `C_error` and `rho`: see `NuThreshold`.
+    Margins are in units of the one at which the loss ends. For (νC) the result also has `C_star`,
+    `C_all`, `C_error` and `rho`: see `NuThreshold`.
 
     A solution that is not optimal gives a `Notice`, with the error that follows for a.
 
@@ -93,11 +94,14 @@ def threshold(solution: Solution) -> Threshold:
 
 def measure(solution: Solution) -> Threshold:
     validation.instance("solution", solution, Solution, "the result of svmqp.solve")
-    own, label = MappedSolution(solution), solution.formulation.label
-    if own.terms is None or own.has_tube or np.isinf(own.edges[1]).all():
-        raise InputError(f"{label} is not a built-in classifier; solve fm.Classification for a.")
-    if solution.dual_coef is None:
+    if not has_model(solution) and not solution.variables:
         raise InputError(f"there is no classifier, and so no threshold: {solution.reason}.")
+    own = MappedSolution(solution)
+    if own.terms is None or not _is_classifier(own):
+        raise InputError(
+            f"{solution.formulation.label} is not a built-in classifier, nor another with no loss "
+            "beyond one margin; solve fm.Classification for a."
+        )
 
     error = float(own.f_error[own.kept].max())
     has_lo, has_hi = np.isfinite(own.edges)
@@ -106,6 +110,15 @@ def measure(solution: Solution) -> Threshold:
         return _with_variable_margin(own, own.terms, positive, negative, error)
     play = (solution.b_interval[1] - solution.b_interval[0]) / 2
     return _of_margins(positive / own.unit, negative / own.unit, play / own.unit, error / own.unit)
+
+
+def _is_classifier(own: MappedSolution) -> bool:
+    """Whether each row has a loss only until y·f reaches the margin, which is the same for all."""
+    lo, hi = (edges[np.isfinite(edges)] for edges in own.edges)
+    if own.has_tube or not len(lo) or not len(hi):
+        return False
+    has_margin = own.unit > 0 or own.margin_column is not None
+    return has_margin and np.allclose(np.append(lo, -hi), own.unit, rtol=1e-9, atol=0)
 
 
 def _of_margins(positive: float, negative: float, play: float, m_error: float) -> Threshold:
@@ -121,7 +134,7 @@ def _with_variable_margin(
 ) -> NuThreshold:
     """Each class has its own intercept: p = b − ρ for the positive, q = b + ρ for the negative."""
     rho, optima = margin(own.solution), optimal_intercepts(terms, -terms.by_term(own.f))
-    up = int(optima.groups.label[np.argmax(terms.upper > 0)])
+    up = int(optima.groups.label[np.argmax(terms.has_row & (terms.upper > 0))])
 
     def span(p: float, q: float) -> float:
         """ρ + M at these intercepts."""

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
+from svmqp.core import validation
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import DerivedDual, Formulation
@@ -53,6 +57,8 @@ class Map:
         The target's name for each of the source's that differs.
     shift, value_shift : float
         Added to b, and to the objective, after the scaling.
+    data : (Dataset, Dataset), optional
+        The source's data and the target's, where they differ.
     """
 
     source: Formulation
@@ -62,12 +68,17 @@ class Map:
     names: Mapping[str, str] = field(default_factory=dict)
     shift: float = field(default=0.0, kw_only=True)
     value_shift: float = field(default=0.0, kw_only=True)
+    data: tuple[Dataset, Dataset] | None = field(default=None, kw_only=True)
     #: The relative difference between parameters that the map takes to be equal.
     mismatch: float = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:
-        if math.isnan(self.value_scale):
-            object.__setattr__(self, "value_scale", self.scale**2)
+        if isinstance(self.value_scale, float) and math.isnan(self.value_scale):
+            object.__setattr__(self, "value_scale", validation.number("scale", self.scale) ** 2)
+        for name in ("scale", "value_scale"):
+            value = validation.number(name, getattr(self, name))
+            if value == 0 or math.isinf(value):
+                raise InputError(f"{name} is {value:g}, which has no inverse; give another.")
 
     def __repr__(self) -> str:
         return f"Map({self.source.label} → {self.target.label}, scale={self.scale:g})"
@@ -89,6 +100,7 @@ class Map:
             *scales,
             shift=-self.shift / self.scale,
             value_shift=-self.value_shift / self.value_scale,
+            data=(self.data[1], self.data[0]) if self.data else None,
             mismatch=self.mismatch,
             forwards=(self.backward,),
             backwards=(self.forward,),
@@ -102,6 +114,9 @@ class Map:
                 f"the first map ends at {self.target!r} but the second starts at "
                 f"{other.source!r}; take the second from first.target.reduction(data)."
             )
+        data = self.data or other.data
+        if self.data and other.data:
+            data = self.data[0], other.data[1]
         return _Derived(
             self.source,
             other.target,
@@ -109,6 +124,7 @@ class Map:
             self.value_scale * other.value_scale,
             shift=self.shift * other.scale + other.shift,
             value_shift=self.value_shift * other.value_scale + other.value_shift,
+            data=data,
             mismatch=self.mismatch + mismatch + other.mismatch,
             forwards=(self.forward, other.forward),
             backwards=(other.backward, self.backward),
@@ -136,18 +152,25 @@ class Duality(Map):
     backward = forward
 
 
-def find_map(source: Formulation, target: Formulation, data: Dataset) -> Map:
+def find_map(
+    source: Formulation, target: Formulation, data: Dataset, *, target_data: Dataset | None = None
+) -> Map:
     """The map from `source` to `target`, through the first formulation that both reduce to.
+
+    Both are on `data`, unless `target_data` is given.
 
     Raises
     ------
     InputError
         If there is none, with the reason.
     """
-    (left, why_left), (right, why_right) = descents(source, data), descents(target, data)
+    target_data = data if target_data is None else target_data
+    (left, why_left), (right, why_right) = descents(source, data), descents(target, target_data)
     for down in left:
         for up in right:
-            if _mismatch(down.target, up.target) <= MATCH:
+            if same_formulation(down.target, up.target) and same_data(
+                _data_after(down, data), _data_after(up, target_data)
+            ):
                 return down.then(up.inverse())
     ends = left[-1].target, right[-1].target
     if type(ends[0]) is type(ends[1]):
@@ -165,6 +188,18 @@ def find_map(source: Formulation, target: Formulation, data: Dataset) -> Map:
     raise InputError(f"no map joins {source!r} and {target!r}: {reason}")
 
 
+def same_formulation(first: Formulation, second: Formulation) -> bool:
+    return _mismatch(first, second) <= MATCH
+
+
+def same_data(first: Dataset, second: Dataset) -> bool:
+    return first is second or (not first.difference(second) and np.array_equal(first.y, second.y))
+
+
+def _data_after(route: Map, data: Dataset) -> Dataset:
+    return route.data[1] if route.data else data
+
+
 def _signed(data: Dataset) -> bool:
     return set(data.y[data.sample_weight > 0].tolist()) == {-1, 1}
 
@@ -173,7 +208,8 @@ def descents(formulation: Formulation, data: Dataset) -> tuple[list[Map], str | 
     """The maps from `formulation` to itself and to all it reduces to, and why they stop early."""
     maps = [Map(formulation, formulation)]
     try:
-        while (step := _reduction(maps[-1].target, data)) is not None:
+        while (step := _reduction(maps[-1].target, _data_after(maps[-1], data))) is not None:
+            validation.instance("the reduction", step, Map, "fm.Map(self, target)")
             maps.append(maps[-1].then(step))
             if len(maps) > _LONGEST_CHAIN:
                 raise InputError(f"the reductions of {formulation.label} go round in a circle.")
@@ -209,16 +245,20 @@ def _mismatch(first: object, second: object) -> float:
     """The largest relative difference between the parameters of two formulations."""
     if first is second:
         return 0.0
-    if isinstance(first, float) and isinstance(second, float):
-        if first == second:
-            return 0.0
-        return abs(first - second) / min(max(abs(first), abs(second)), 1e308)
+    if isinstance(first, numbers.Real) and isinstance(second, numbers.Real):
+        a, b = float(first), float(second)
+        return 0.0 if a == b else abs(a - b) / min(max(abs(a), abs(b)), 1e308)
     if type(first) is not type(second):
         return math.inf
     if isinstance(first, Formulation):
-        pairs = zip(_parameters(first), _parameters(second), strict=True)
-        return max((_mismatch(*pair) for pair in pairs), default=0.0)
-    return 0.0 if isinstance(first, str | int) and first == second else math.inf
+        first, second = list(_parameters(first)), list(_parameters(second))
+    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
+        if len(first) != len(second):
+            return math.inf
+        return max(map(_mismatch, first, second), default=0.0)
+    if isinstance(first, str | np.ndarray):
+        return 0.0 if np.array_equal(first, np.asarray(second)) else math.inf
+    return math.inf
 
 
 def _parameters(formulation: object) -> Iterator[object]:

@@ -19,13 +19,13 @@ from svmqp.backends.cvxpy.backend import says_optimal
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.linalg.arrays import EPS
+from svmqp.runner.progress import Callback, reporter
 from svmqp.scorecard.problems import NamedProblem
 from svmqp.scorecard.reference import Reference
 from svmqp.scorecard.score import Grade, Score
 from svmqp.sweeps.dispatch import Dispatcher
 from svmqp.sweeps.job_result import JobResult
 from svmqp.sweeps.plan import Job, Plan
-from svmqp.sweeps.progress import Callback, reporter
 from svmqp.sweeps.run import execute
 
 #: Every case is repeated with the seed 1. These are for a case that this changes.
@@ -86,10 +86,9 @@ class Grader:
         return repeats
 
     def _score(self, entry: Entry, job: Job, result: JobResult) -> Score:
-        errors = entry.reference.errors(result)
-        objective_error, w_error, a_error = errors
+        objective_error, w_error, a_error = entry.reference.errors(result)
         grade: Grade = "solved"
-        if entry.reference.missed(errors, self.accuracy):
+        if entry.reference.missed(result, self.accuracy):
             grade = "wrong" if says_optimal(result.backend_status) else "failed"
         return Score(
             problem=entry.problem.name,

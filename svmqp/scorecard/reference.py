@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from svmqp.checks import products
+from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import DecisionFunction, Solution, has_model, model_of
-from svmqp.core.terms import Terms
 from svmqp.runner.solve import solve
 from svmqp.sweeps.job_result import JobResult
 
@@ -33,8 +33,8 @@ class Reference:
 
     @property
     def w_bound(self) -> float:
-        """Its own error in w is at most this, relatively. Without terms there is no bound."""
-        bounded = has_model(self.solution) and self.solution.dual_coef is not None
+        """Its own error in w is at most this, relatively. NaN where w need not be unique."""
+        bounded = has_model(self.solution) and math.isfinite(self.solution.w_error)
         return self.solution.w_error / self._w_size if bounded else math.nan
 
     def why_unreliable(self, accuracy: float) -> str | None:
@@ -50,15 +50,22 @@ class Reference:
             )
         return None
 
-    def missed(self, errors: tuple[float, float, float], accuracy: float) -> bool:
-        """A distance in w that the reference's own error could explain is held against no one."""
-        objective, w, a = errors
-        return objective > accuracy or a > accuracy or (w > accuracy and not w <= self.w_bound)
+    def missed(self, outcome: JobResult, accuracy: float) -> bool:
+        """Whether an answer is further than `accuracy` from every optimum."""
+        objective, w, a = self.errors(outcome)
+        if objective > accuracy or a > accuracy:
+            return True
+        if not w > accuracy:
+            return False
+        if math.isfinite(self.w_bound):  # the reference's own error is held against no one
+            return w > self.w_bound
+        # Nothing shows that w is unique, so another w is right if its own gap says so.
+        return not outcome.gap <= accuracy
 
     def errors(self, outcome: JobResult) -> tuple[float, float, float]:
         """Relative in the objective and w, absolute in a. Infinite with no point."""
         solution = self.solution
-        objective = abs(outcome.objective - solution.objective) / self._objective_size
+        objective = abs(outcome.objective - solution.objective) / self._own.value_size
         objective = objective if math.isfinite(objective) else math.inf
         if not has_model(solution):
             return objective, math.nan, math.nan
@@ -71,21 +78,18 @@ class Reference:
         return objective, w if math.isfinite(w) else math.inf, a
 
     @cached_property
-    def _terms(self) -> Terms | None:
-        return self.solution.formulation.terms(self.solution.data)
-
-    @cached_property
-    def _objective_size(self) -> float:
-        return 1.0 if self._terms and self._terms.trivial else abs(self.solution.objective) or 1.0
+    def _own(self) -> MappedSolution:
+        return MappedSolution(self.solution)
 
     @cached_property
     def _w_size(self) -> float:
         """‖w*‖. Where that may be 0, the least ‖w‖ that moves some f by a whole margin."""
         solution, norm = self.solution, model_of(self.solution).norm
-        if self._terms is None or norm > solution.w_error:
+        terms = self._own.terms
+        if terms is None or norm > solution.w_error:
             return norm or 1.0
         radius = math.sqrt(solution.data.space.diagonal.max())
-        return (abs(self._terms.unit) or 1.0) / (radius or 1.0)
+        return (abs(terms.unit) or 1.0) / (radius or 1.0)
 
     @cached_property
     def _a(self) -> float:
@@ -105,7 +109,7 @@ class Reference:
     def _unit(self) -> float | None:
         """The margin at which slack begins, if the problem is one on labels ±1."""
         formulation, data = self.solution.formulation, self.solution.data
-        terms, targets = self._terms, formulation.targets(data)
+        terms, targets = self._own.terms, formulation.targets(data)
         if terms is None or terms.unit <= 0 or targets is None:
             return None
         return terms.unit if set(targets[data.sample_weight > 0].tolist()) == {-1, 1} else None

@@ -14,6 +14,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.formulations.parameters import Slack
+from svmqp.runner.progress import Callback
 from svmqp.scorecard import suite as built_in
 from svmqp.scorecard.card import Scorecard
 from svmqp.scorecard.grader import Entry, Grader
@@ -22,7 +23,6 @@ from svmqp.scorecard.reference import Reference
 from svmqp.scorecard.score import UnscoredCase
 from svmqp.sweeps import arguments
 from svmqp.sweeps.dispatch import dispatcher
-from svmqp.sweeps.progress import Callback
 
 #: A reference's time limit is this many times that of the solves that are held against it.
 _REFERENCE_TIME_FACTOR = 10

@@ -12,12 +12,12 @@ from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
+from svmqp.runner.progress import Callback, reporter
 from svmqp.sweeps import arguments
 from svmqp.sweeps.checkpoint import Checkpoint
 from svmqp.sweeps.dispatch import Dispatcher, dispatcher
 from svmqp.sweeps.job_result import COLUMNS, JobResult
 from svmqp.sweeps.plan import Job, Plan, parameters
-from svmqp.sweeps.progress import Callback, reporter
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,4 +1,4 @@
-"""How far a sweep has come, on standard error."""
+"""How far a series of solves has come, on standard error."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _BAR_WIDTH = 24
 
 @contextlib.contextmanager
 def reporter(progress: bool | Callback | None) -> Iterator[Callback]:
-    """The callback for the argument `progress` of `sweep`."""
+    """The callback for the argument `progress` of `sweep` and `match`."""
     if callable(progress):
         yield progress
         return

@@ -6,7 +6,7 @@ import runpy
 import sys
 import traceback
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
@@ -34,7 +34,7 @@ def formulation_class(file: str, name: str) -> type[Formulation]:
     raise InputError(f"{file} has no class {quoted(name)}; {remedy}.")
 
 
-def is_formulation_class(value: object) -> bool:
+def is_formulation_class(value: object) -> TypeGuard[type[Formulation]]:
     return isinstance(value, type) and issubclass(value, Formulation)
 
 

@@ -13,7 +13,7 @@ from svmqp import multiclass
 from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
-from svmqp.core.errors import InputError, Notice
+from svmqp.core.errors import InputError, NoMargin, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Kernel, Linear, Precomputed
 from svmqp.files.read import read_training
@@ -132,7 +132,8 @@ def train_on(
     kernels = candidates.kernels(settings, examples.X)
     formulation, kernel = formulations[0], kernels[0]
     cv_record = {}
-    with threads.limited(validation.n_jobs(settings.n_jobs)):
+    with threads.limited(validation.n_jobs(settings.n_jobs)), warnings.catch_warnings():
+        warnings.simplefilter("ignore", NoMargin)  # here it becomes an error
         if settings.folds:
             trials = cross_validate(examples, formulations, kernels, settings, progress)
             best = min(trials, key=lambda trial: scores.loss(trial.score))
@@ -152,7 +153,7 @@ def train_on(
     return Model(task, training, recipe, predictor, sigmoids)
 
 
-def _maker(formulation: Any) -> Callable[..., Formulation] | None:
+def _maker(formulation: object) -> Callable[..., Formulation] | None:
     """What makes the formulation from keywords. One that is already made takes none."""
     if isinstance(formulation, Formulation):
         return lambda: formulation

@@ -72,10 +72,25 @@ __all__ = [
 
 #: The five primals, then their duals in the same order.
 LABELS = ("C", "R", "R'", "R''", "C'", "CD", "RD", "RD'", "RD''", "CD''")
-#: Likewise the ν classifier, the ν regressor and the one-class machine.
+#: Likewise the ν classifier, the ν regressor and the one-class SVM.
 NU_LABELS = ("nuC", "nuR", "O", "nuCD", "nuRD", "OD")
 
-_WITH_EPSILON = Regression, SignedRegression, ScaledRegression, ScaledClassification
+_WITH_EPSILON = {
+    "R": Regression,
+    "R'": SignedRegression,
+    "R''": ScaledRegression,
+    "C'": ScaledClassification,
+}
+_PRIMAL_OF = {
+    "CD": "C",
+    "RD": "R",
+    "RD'": "R'",
+    "RD''": "R''",
+    "CD''": "C'",
+    "nuCD": "nuC",
+    "nuRD": "nuR",
+    "OD": "O",
+}
 _PRIMES = str.maketrans({"′": "'", "’": "'", "P": "'", "″": "''", "”": "''", '"': "''"})
 
 
@@ -103,21 +118,23 @@ def get(
         For the ν forms.
     """
     spelling = str(label).strip().strip("()").replace("ν", "nu").upper().translate(_PRIMES)
-    if (spelling := spelling.replace("NU", "nu")) in NU_LABELS:
-        if slack not in {"linear", 1}:
-            raise InputError(f"slack is {slack!r}, but {spelling} has only linear; leave it out.")
-        is_dual, position = divmod(NU_LABELS.index(spelling), 3)
-        kind = (NuClassification, partial(NuRegression, C=C), OneClass)[position]
-        return kind(nu).dual() if is_dual else kind(nu)
-    if spelling not in LABELS:
-        raise InputError(
-            f"there is no formulation {label!r}; choose from {' '.join(LABELS + NU_LABELS)} "
-            "(a prime may be written p, as in Rpp)."
-        )
-    is_dual, position = divmod(LABELS.index(spelling), 5)
-    primal = (
-        _WITH_EPSILON[position - 1](C, 0.1 if epsilon is None else epsilon, slack)
-        if position
-        else Classification(C, slack)
+    spelling = spelling.replace("NU", "nu")
+    if spelling in NU_LABELS and slack not in {"linear", 1}:
+        raise InputError(f"slack is {slack!r}, but {spelling} has only linear; leave it out.")
+    if spelling in _PRIMAL_OF:
+        return get(_PRIMAL_OF[spelling], C=C, epsilon=epsilon, slack=slack, nu=nu).dual()
+    if spelling in _WITH_EPSILON:
+        return _WITH_EPSILON[spelling](C, 0.1 if epsilon is None else epsilon, slack)
+    match spelling:
+        case "C":
+            return Classification(C, slack)
+        case "nuC":
+            return NuClassification(nu)
+        case "nuR":
+            return NuRegression(nu, C)
+        case "O":
+            return OneClass(nu)
+    raise InputError(
+        f"there is no formulation {label!r}; choose from {' '.join(LABELS + NU_LABELS)} "
+        "(a prime may be written p, as in Rpp)."
     )
-    return primal.dual() if is_dual else primal

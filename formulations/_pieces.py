@@ -47,7 +47,8 @@ class Costs:
     def H(self, *multipliers: cp.Expression) -> cp.Expression | float:
         """Σ (p − 1) C_i (α_i / pC_i)^(p/(p − 1)), summed over the multipliers: Σ α_i² / 4C_i for
         squared slack, and 0 for linear."""
-        if (p := self.power) == 1:
+        p = self.power
+        if p == 1:
             return 0
         if p == 2:
             terms = [(1 / self.s) @ alpha**2 for alpha in multipliers]

@@ -47,11 +47,11 @@ class Classification(Primal):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         w, b = hyperplane(Phi)
-        xi = C.slack("xi")
+        xi = costs.slack("xi")
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi)),
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.penalty(xi)),
             alpha=cp.multiply(y, Phi @ w + b) >= 1 - xi,
         )
 
@@ -93,11 +93,11 @@ class ClassificationDual(Dual[Classification]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._inputs(data, self.primal.C)
-        alpha = C.multiplier("alpha")
+        Phi, y, costs = self.primal._inputs(data, self.primal.C)
+        alpha = costs.multiplier("alpha")
         w = Phi.T @ cp.multiply(y, alpha)
         return Program(
-            cp.Maximize(cp.sum(alpha) - cp.sum_squares(w) / 2 - C.H(alpha)),
+            cp.Maximize(cp.sum(alpha) - cp.sum_squares(w) / 2 - costs.H(alpha)),
             b=y @ alpha == 0,
-            xi=C.box(alpha),
+            xi=costs.box(alpha),
         )

@@ -47,11 +47,11 @@ class NuClassification(Nu, WithBand):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, s = self._inputs(data, 1.0)
+        Phi, y, costs = self._inputs(data, 1.0)
         w, b = hyperplane(Phi)
-        rho, xi = scalar("rho"), s.slack("xi")
+        rho, xi = scalar("rho"), costs.slack("xi")
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 - s.total(self.nu) * rho + s.penalty(xi)),
+            cp.Minimize(cp.sum_squares(w) / 2 - costs.total(self.nu) * rho + costs.penalty(xi)),
             alpha=cp.multiply(y, Phi @ w + b) >= rho - xi,
         )
 
@@ -92,12 +92,12 @@ class NuClassificationDual(Dual[NuClassification]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, s = self.primal._inputs(data, 1.0)
-        alpha = s.multiplier("alpha")
+        Phi, y, costs = self.primal._inputs(data, 1.0)
+        alpha = costs.multiplier("alpha")
         w = Phi.T @ cp.multiply(y, alpha)
         return Program(
             cp.Maximize(-cp.sum_squares(w) / 2),
             b=y @ alpha == 0,
-            rho=s.total(self.primal.nu) == cp.sum(alpha),
-            xi=s.box(alpha),
+            rho=costs.total(self.primal.nu) == cp.sum(alpha),
+            xi=costs.box(alpha),
         )

@@ -47,13 +47,17 @@ class NuRegression(Nu, WithBand):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         w, b = hyperplane(Phi)
-        epsilon, xi, xi_star = scalar("epsilon", nonneg=True), C.slack("xi"), C.slack("xi_star")
+        epsilon, xi, xi_star = (
+            scalar("epsilon", nonneg=True),
+            costs.slack("xi"),
+            costs.slack("xi_star"),
+        )
         f = Phi @ w + b
         return Program(
             cp.Minimize(
-                cp.sum_squares(w) / 2 + C.total(self.nu) * epsilon + C.penalty(xi, xi_star)
+                cp.sum_squares(w) / 2 + costs.total(self.nu) * epsilon + costs.penalty(xi, xi_star)
             ),
             lam=y - f <= epsilon + xi,
             lam_star=f - y <= epsilon + xi_star,
@@ -113,13 +117,13 @@ class NuRegressionDual(Dual[NuRegression]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._inputs(data, self.primal.C)
-        lam, lam_star = C.multiplier("lam"), C.multiplier("lam_star")
+        Phi, y, costs = self.primal._inputs(data, self.primal.C)
+        lam, lam_star = costs.multiplier("lam"), costs.multiplier("lam_star")
         w = Phi.T @ (lam - lam_star)
         return Program(
             cp.Maximize(y @ (lam - lam_star) - cp.sum_squares(w) / 2),
             b=cp.sum(lam - lam_star) == 0,
-            epsilon=cp.sum(lam + lam_star) <= C.total(self.primal.nu),
-            xi=C.box(lam),
-            xi_star=C.box(lam_star),
+            epsilon=cp.sum(lam + lam_star) <= costs.total(self.primal.nu),
+            xi=costs.box(lam),
+            xi_star=costs.box(lam_star),
         )

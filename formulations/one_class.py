@@ -38,11 +38,11 @@ class OneClass(Nu, WithBand):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, _, s = self._inputs(data, 1.0)
+        Phi, _, costs = self._inputs(data, 1.0)
         w, _ = hyperplane(Phi)
-        rho, xi = scalar("rho"), s.slack("xi")
+        rho, xi = scalar("rho"), costs.slack("xi")
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 - s.total(self.nu) * rho + s.penalty(xi)),
+            cp.Minimize(cp.sum_squares(w) / 2 - costs.total(self.nu) * rho + costs.penalty(xi)),
             alpha=Phi @ w >= rho - xi,
         )
 
@@ -73,10 +73,10 @@ class OneClassDual(Dual[OneClass]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, _, s = self.primal._inputs(data, 1.0)
-        alpha = s.multiplier("alpha")
+        Phi, _, costs = self.primal._inputs(data, 1.0)
+        alpha = costs.multiplier("alpha")
         return Program(
             cp.Maximize(-cp.sum_squares(Phi.T @ alpha) / 2),
-            rho=s.total(self.primal.nu) == cp.sum(alpha),
-            xi=s.box(alpha),
+            rho=costs.total(self.primal.nu) == cp.sum(alpha),
+            xi=costs.box(alpha),
         )

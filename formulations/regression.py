@@ -52,13 +52,13 @@ class Regression(Primal):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         epsilon = parameter("epsilon", self.epsilon)
         w, b = hyperplane(Phi)
-        xi, xi_star = C.slack("xi"), C.slack("xi_star")
+        xi, xi_star = costs.slack("xi"), costs.slack("xi_star")
         f = Phi @ w + b
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi, xi_star)),
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.penalty(xi, xi_star)),
             lam=y - f <= epsilon + xi,
             lam_star=f - y <= epsilon + xi_star,
         )
@@ -80,9 +80,10 @@ class Regression(Primal):
     def reduction(self, data: Dataset) -> Map:
         mu, h = two_targets(data)
         if self.epsilon >= h:
+            alternative = "" if h == 1 else ", or solve it on data.signed()"
             raise InputError(
                 f"epsilon is {self.epsilon:g}, and from {h:g} on w = 0, which maps to no "
-                f"classifier. Give 0 ≤ ε < {h:g}{', or solve it on data.signed()' * (h != 1)}."
+                f"classifier. Give 0 ≤ ε < {h:g}{alternative}."
             )
         target = SignedRegression(self.C * h ** (self.power - 2), self.epsilon / h, self.slack)
         return SortBySign(self, target, scale=1 / h, shift=-mu / h, y=data.signs)
@@ -105,14 +106,14 @@ class RegressionDual(Dual[Regression]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._inputs(data, self.primal.C)
+        Phi, y, costs = self.primal._inputs(data, self.primal.C)
         epsilon = parameter("epsilon", self.primal.epsilon)
-        lam, lam_star = C.multiplier("lam"), C.multiplier("lam_star")
+        lam, lam_star = costs.multiplier("lam"), costs.multiplier("lam_star")
         w = Phi.T @ (lam - lam_star)
         gain = y @ (lam - lam_star) - epsilon * cp.sum(lam + lam_star)
         return Program(
-            cp.Maximize(gain - cp.sum_squares(w) / 2 - C.H(lam, lam_star)),
+            cp.Maximize(gain - cp.sum_squares(w) / 2 - costs.H(lam, lam_star)),
             b=cp.sum(lam - lam_star) == 0,
-            xi=C.box(lam),
-            xi_star=C.box(lam_star),
+            xi=costs.box(lam),
+            xi_star=costs.box(lam_star),
         )

@@ -40,11 +40,11 @@ class ScaledClassification(Scaled):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.scaled_cost)
+        Phi, y, costs = self._inputs(data, self.scaled_cost)
         w, b = hyperplane(Phi)
-        xi = C.slack("xi")
+        xi = costs.slack("xi")
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi)),
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.penalty(xi)),
             beta=cp.multiply(y, Phi @ w + b) >= 1 - xi,
         )
 
@@ -76,11 +76,11 @@ class ScaledClassificationDual(Dual[ScaledClassification]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._inputs(data, self.primal.scaled_cost)
-        beta = C.multiplier("beta")
+        Phi, y, costs = self.primal._inputs(data, self.primal.scaled_cost)
+        beta = costs.multiplier("beta")
         w = Phi.T @ cp.multiply(y, beta)
         return Program(
-            cp.Maximize(cp.sum(beta) - cp.sum_squares(w) / 2 - C.H(beta)),
+            cp.Maximize(cp.sum(beta) - cp.sum_squares(w) / 2 - costs.H(beta)),
             b=y @ beta == 0,
-            xi=C.box(beta),
+            xi=costs.box(beta),
         )

@@ -47,13 +47,13 @@ class ScaledRegression(Scaled):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.scaled_cost)
+        Phi, y, costs = self._inputs(data, self.scaled_cost)
         t = parameter("t", self.t)
         w, b = hyperplane(Phi)
-        eta, eta_star = C.slack("eta"), C.slack("eta_star")
+        eta, eta_star = costs.slack("eta"), costs.slack("eta_star")
         z = cp.multiply(y, Phi @ w + b)
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(eta, eta_star)),
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.penalty(eta, eta_star)),
             beta=z >= 1 - eta,
             beta_star=z <= t + eta_star,
         )
@@ -88,14 +88,14 @@ class ScaledRegressionDual(Dual[ScaledRegression]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._inputs(data, self.primal.scaled_cost)
+        Phi, y, costs = self.primal._inputs(data, self.primal.scaled_cost)
         t = parameter("t", self.primal.t)
-        beta, beta_star = C.multiplier("beta"), C.multiplier("beta_star")
+        beta, beta_star = costs.multiplier("beta"), costs.multiplier("beta_star")
         w = Phi.T @ cp.multiply(y, beta - beta_star)
         gain = cp.sum(beta) - t * cp.sum(beta_star)
         return Program(
-            cp.Maximize(gain - cp.sum_squares(w) / 2 - C.H(beta, beta_star)),
+            cp.Maximize(gain - cp.sum_squares(w) / 2 - costs.H(beta, beta_star)),
             b=y @ (beta - beta_star) == 0,
-            eta=C.box(beta),
-            eta_star=C.box(beta_star),
+            eta=costs.box(beta),
+            eta_star=costs.box(beta_star),
         )

@@ -45,13 +45,13 @@ class SignedRegression(Primal):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         epsilon = parameter("epsilon", self.epsilon)
         w, b = hyperplane(Phi)
-        eta, eta_star = C.slack("eta"), C.slack("eta_star")
+        eta, eta_star = costs.slack("eta"), costs.slack("eta_star")
         z = cp.multiply(y, Phi @ w + b)
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(eta, eta_star)),
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.penalty(eta, eta_star)),
             gamma=z >= 1 - epsilon - eta,
             gamma_star=z <= 1 + epsilon + eta_star,
         )
@@ -90,14 +90,14 @@ class SignedRegressionDual(Dual[SignedRegression]):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self.primal._inputs(data, self.primal.C)
+        Phi, y, costs = self.primal._inputs(data, self.primal.C)
         epsilon = parameter("epsilon", self.primal.epsilon)
-        gamma, gamma_star = C.multiplier("gamma"), C.multiplier("gamma_star")
+        gamma, gamma_star = costs.multiplier("gamma"), costs.multiplier("gamma_star")
         w = Phi.T @ cp.multiply(y, gamma - gamma_star)
         gain = (1 - epsilon) * cp.sum(gamma) - (1 + epsilon) * cp.sum(gamma_star)
         return Program(
-            cp.Maximize(gain - cp.sum_squares(w) / 2 - C.H(gamma, gamma_star)),
+            cp.Maximize(gain - cp.sum_squares(w) / 2 - costs.H(gamma, gamma_star)),
             b=y @ (gamma - gamma_star) == 0,
-            eta=C.box(gamma),
-            eta_star=C.box(gamma_star),
+            eta=costs.box(gamma),
+            eta_star=costs.box(gamma_star),
         )

@@ -49,20 +49,20 @@ class CrammerSinger(BuiltIn):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         is_own = _indicators(y)
         w = cp.Variable((is_own.shape[1], Phi.shape[1]), name="w")
         xi = cp.Variable(len(y), name="xi")
         f = Phi @ w.T
         own = cp.sum(cp.multiply(is_own, f), axis=1)
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi)),
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.penalty(xi)),
             alpha=own[:, None] - f >= (1 - is_own) - xi[:, None],
         )
 
     def terms(self, data: Dataset) -> Terms:
         """One constraint for each row and class, on all the w_k laid end to end. z is ξ."""
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         is_own = _indicators(y)
         rows, classes = is_own.shape
         row, rival = np.repeat(np.arange(rows), classes), np.tile(np.arange(classes), rows)
@@ -80,7 +80,7 @@ class CrammerSinger(BuiltIn):
             weight=zeros + 1,
             features=features,
             E=sparse.eye_array(rows, format="csr")[row],
-            q=self.C * C.s,
+            q=self.C * costs.s,
             names=tuple(f"xi_{i}" for i in range(rows)),
         )
 

@@ -66,11 +66,13 @@ class ElasticNetClassification(BuiltIn):
         import cvxpy as cp
 
         require_linear(self.label, data)
-        X, y, C = self._inputs(data, self.C)
+        X, y, costs = self._inputs(data, self.C)
         w, b = hyperplane(X)
-        xi = C.slack("xi")
+        xi = costs.slack("xi")
         return Program(
-            cp.Minimize(self.l1 * cp.norm1(w) + self.l2 * cp.sum_squares(w) / 2 + C.penalty(xi)),
+            cp.Minimize(
+                self.l1 * cp.norm1(w) + self.l2 * cp.sum_squares(w) / 2 + costs.penalty(xi)
+            ),
             alpha=cp.multiply(y, X @ w + b) >= 1 - xi,
         )
 

@@ -49,11 +49,11 @@ class HuberClassification(BuiltIn):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         w, b = hyperplane(Phi)
-        xi = C.slack("xi")
+        xi = costs.slack("xi")
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(cp.huber(xi, self.delta) / 2)),
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.penalty(cp.huber(xi, self.delta) / 2)),
             alpha=cp.multiply(y, Phi @ w + b) >= 1 - xi,
         )
 

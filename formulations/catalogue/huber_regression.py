@@ -55,12 +55,12 @@ class HuberRegression(BuiltIn):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         epsilon = parameter("epsilon", self.epsilon)
         w, b = hyperplane(Phi)
-        xi, xi_star = C.slack("xi"), C.slack("xi_star")
+        xi, xi_star = costs.slack("xi"), costs.slack("xi_star")
         f = Phi @ w + b
-        loss = C.penalty(cp.huber(xi, self.delta) / 2, cp.huber(xi_star, self.delta) / 2)
+        loss = costs.penalty(cp.huber(xi, self.delta) / 2, cp.huber(xi_star, self.delta) / 2)
         return Program(
             cp.Minimize(cp.sum_squares(w) / 2 + loss),
             lam=y - f <= epsilon + xi,

@@ -44,11 +44,11 @@ class LeastSquaresClassification(BuiltIn):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         w, b = hyperplane(Phi)
         xi = cp.Variable(len(y), name="xi")
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi)),
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.penalty(xi)),
             alpha=1 - xi == cp.multiply(y, Phi @ w + b),
         )
 

@@ -45,11 +45,11 @@ class NoInterceptClassification(BuiltIn):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         w, _ = hyperplane(Phi)
-        xi = C.slack("xi")
+        xi = costs.slack("xi")
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(xi)),
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.penalty(xi)),
             alpha=cp.multiply(y, Phi @ w) >= 1 - xi,
         )
 

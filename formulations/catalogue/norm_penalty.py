@@ -35,11 +35,11 @@ class NormPenaltyClassification(BuiltIn):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, s = self._inputs(data, 1.0)
+        Phi, y, costs = self._inputs(data, 1.0)
         w, b = hyperplane(Phi)
-        xi = s.slack("xi")
+        xi = costs.slack("xi")
         return Program(
-            cp.Minimize(parameter("penalty", self.penalty) * cp.norm(w) + s.penalty(xi)),
+            cp.Minimize(parameter("penalty", self.penalty) * cp.norm(w) + costs.penalty(xi)),
             alpha=cp.multiply(y, Phi @ w + b) >= 1 - xi,
         )
 

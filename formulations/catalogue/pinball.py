@@ -48,15 +48,15 @@ class PinballClassification(BuiltIn):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         w, b = hyperplane(Phi)
-        xi, xi_star = C.slack("xi"), C.slack("xi_star")
+        xi, xi_star = costs.slack("xi"), costs.slack("xi_star")
         margin = cp.multiply(y, Phi @ w + b)
-        objective = cp.sum_squares(w) / 2 + C.penalty(xi)
+        objective = cp.sum_squares(w) / 2 + costs.penalty(xi)
         if self.tau == 0:
             return Program(cp.Minimize(objective), alpha=margin >= 1 - xi)
         return Program(
-            cp.Minimize(objective + self.tau * C.penalty(xi_star)),
+            cp.Minimize(objective + self.tau * costs.penalty(xi_star)),
             alpha=margin >= 1 - xi,
             alpha_star=margin <= 1 + xi_star,
         )

@@ -46,12 +46,12 @@ class QuantileRegression(BuiltIn):
     def build(self, data: Dataset) -> Program:
         import cvxpy as cp
 
-        Phi, y, C = self._inputs(data, self.C)
+        Phi, y, costs = self._inputs(data, self.C)
         w, b = hyperplane(Phi)
-        xi, xi_star = C.slack("xi"), C.slack("xi_star")
+        xi, xi_star = costs.slack("xi"), costs.slack("xi_star")
         f, tau = Phi @ w + b, self.tau
         return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + C.penalty(tau * xi, (1 - tau) * xi_star)),
+            cp.Minimize(cp.sum_squares(w) / 2 + costs.penalty(tau * xi, (1 - tau) * xi_star)),
             lam=y - f <= xi,
             lam_star=f - y <= xi_star,
         )

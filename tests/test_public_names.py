@@ -65,6 +65,11 @@ FLAGS = {
         --decimal --encoding --sheet --index-base --label --positive --drop --categorical --missing
         --scale
     """,
+    "match": """
+        --C -C --epsilon --nu --slack --set --find --along --second --kernel --gamma --degree
+        --coef0 --backend --tol --header --delimiter --decimal --encoding --sheet --index-base
+        --label --positive --drop --categorical --missing --scale --json
+    """,
     "path": """
         --C -C --slack --C-max --held-out --seed --kernel --gamma --degree --coef0 --tol
         --time-limit --header --delimiter --decimal --encoding --sheet --index-base --label

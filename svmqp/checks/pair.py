@@ -116,8 +116,10 @@ class Pair:
 
     @property
     def _b_is_handed_back(self) -> bool:
-        """Coordinates of a polynomial kernel are never seen, and predict about their centre."""
-        return not isinstance(self.space, Coordinates) or self.space.linear
+        """A polynomial kernel's coordinates, and a centred K, predict about their centre."""
+        if isinstance(self.space, Coordinates):
+            return self.space.linear
+        return self.space.origin is None
 
     def _rounded(self, w: Vector, centred_z: Floats) -> tuple[Floats, Floats]:
         """Round b to a float in the user's coordinates, and find where that puts it in ours."""

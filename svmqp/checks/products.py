@@ -81,7 +81,7 @@ def combination_noise(space: Space, u: Floats) -> float:
 
 def at_origin(space: Space, w: Vector) -> float:
     """The intercept in the centred space, less the intercept about the true origin."""
-    return float(space.origin @ w.entries) if isinstance(space, Coordinates) else 0.0
+    return 0.0 if space.origin is None else float(space.origin @ w.entries)
 
 
 def _kernel_product(space: InnerProducts, u: Floats) -> tuple[Floats, Floats]:

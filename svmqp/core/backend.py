@@ -60,6 +60,9 @@ class Task:
     def __post_init__(self) -> None:
         if self.terms is None and self.band is not None:
             object.__setattr__(self, "terms", self.formulation.terms(self.data))
+        if not self.data.is_semidefinite:
+            sums_to_zero = self.terms is not None and self.terms.sums_to_zero
+            self.data.require_convex(self.formulation.label, sums_to_zero)
 
     @classmethod
     def of(cls, formulation: Formulation, data: Dataset, tol: float, **settings: Any) -> Task:

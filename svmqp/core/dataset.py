@@ -15,8 +15,9 @@ from scipy import linalg, sparse
 from svmqp.core import gram, limits, validation
 from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
-from svmqp.core.feature_space import Coordinates, Space, space_of, uncentred
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, kernel_values
+from svmqp.core.feature_space import Coordinates, InnerProducts, Space, space_of, uncentred
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, is_users, kernel_values
+from svmqp.display.words import listed, plural
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, frozen
 
 
@@ -42,7 +43,8 @@ class Dataset:
     Raises
     ------
     InputError
-        For values that are not finite, shapes that differ, or an indefinite kernel.
+        For values that are not finite, shapes that differ, or a kernel that is indefinite even on
+        Σu = 0.
     """
 
     X: Matrix
@@ -64,7 +66,10 @@ class Dataset:
         feature_names: Sequence[str] | None = None,
     ) -> None:
         names = getattr(X, "columns", None) if feature_names is None else feature_names
+        wants_matrix_type = is_users(kernel) and isinstance(X, sparse.spmatrix)
         X = validation.matrix("X", X)
+        if wants_matrix_type:
+            X = sparse.csr_matrix(X)
         if names is not None and len(names) != X.shape[1]:
             raise InputError(f"{len(names)} feature_names for {X.shape[1]} columns; give one each.")
         if 0 in X.shape:
@@ -79,8 +84,33 @@ class Dataset:
             sample_weight=weight,
             class_names=class_names or _class_names(y[weight > 0]),
             feature_names=None if names is None else tuple(map(str, names)),
-            space=space_of(X, kernel, weight),
         )
+        vars(self).update(space=self._make_space())
+
+    def _make_space(self) -> Space:
+        space = space_of(self.X, self.kernel, self.sample_weight)
+        self._refuse_indefinite(space)
+        return space
+
+    def _refuse_indefinite(self, space: Space) -> None:
+        if isinstance(space, InnerProducts) and space.indefinite:
+            raise gram.indefinite_error(space.uncentred_rows(slice(None)), describe(self.kernel))
+
+    def require_convex(self, label: str, sums_to_zero: bool) -> None:
+        """Raise unless a kernel that is not semidefinite is convex on this formulation's u."""
+        self._refuse_indefinite(self.space)
+        if not sums_to_zero:
+            raise InputError(
+                f"the {describe(self.kernel)} is indefinite, and convex only where Σu = 0, which "
+                f"{label} does not ensure; use a positive semidefinite kernel, or a quadratic "
+                "program with a free intercept b."
+            )
+
+    @property
+    def is_semidefinite(self) -> bool:
+        """Whether K itself is positive semidefinite, and so suits every formulation."""
+        space = self.space
+        return isinstance(space, Coordinates) or (space.origin is None and not space.indefinite)
 
     def __repr__(self) -> str:
         return f"Dataset({describe_data(self)})"
@@ -92,16 +122,16 @@ class Dataset:
     def signs(self) -> Floats:
         """The labels as ±1."""
         classes = sorted_labels(self.y[self.sample_weight > 0])
-        if len(classes) != 2:
-            shown = ", ".join(map(label_name, classes[:6])) + ", …" * (len(classes) > 6)
-            if len(classes) == 1:
-                weighted = " with a positive weight" * (not self.sample_weight.all())
-                raise InputError(
-                    f"y has only one class{weighted} ({shown}); a classifier needs rows of two."
-                )
+        if len(classes) == 1:
+            found = "one class" if self.sample_weight.all() else "one class with a positive weight"
+            raise InputError(
+                f"y has only {found} ({label_name(classes[0])}); a classifier needs rows of two."
+            )
+        if len(classes) > 2:
+            shown = listed([label_name(label) for label in classes], limit=6)
             raise InputError(
                 f"y has {len(classes)} different values ({shown}) and a classifier takes two; "
-                "pick one class against the rest with --positive, or load(..., positive=...)."
+                "pick one class against the rest with `positive=...` when loading it."
             )
         return frozen(np.where(self.y == classes[1], 1.0, -1.0))
 
@@ -119,6 +149,18 @@ class Dataset:
         """The same data with its two classes coded as ±1."""
         twin = copy.copy(self)
         vars(twin).update(y=self.signs)
+        return twin
+
+    def with_weights(self, sample_weight: Floats) -> Dataset:
+        """The same rows with other weights. Where possible, the two share their `space`."""
+        has_matrix = isinstance(self.space, InnerProducts) and self.space.matrix is not None
+        if not (
+            has_matrix or isinstance(self.kernel, Linear)
+        ):  # the weights set the others' centre
+            return Dataset(self.X, self.y, self.kernel, sample_weight)
+        twin = copy.copy(self)
+        vars(twin).update(sample_weight=validation.weights(sample_weight, len(self)))
+        vars(twin).pop("signs", None)
         return twin
 
     @property
@@ -147,6 +189,8 @@ class Dataset:
             coefficients[pivots] = linalg.solve_triangular(Phi[pivots], w, lower=True, trans="T")
         if isinstance(self.space, Coordinates):
             return np.asarray((self.space.points + self.space.origin).T @ coefficients)
+        if self.space.origin is not None:  # the centred points sum to 0, so this is the same vector
+            coefficients -= coefficients.mean()
         return coefficients
 
     def features_of(self, X: Matrix) -> Matrix:
@@ -159,11 +203,17 @@ class Dataset:
             if pivots is None:
                 return points
             K = points @ (space.points[pivots] + space.origin).T
-        elif isinstance(self.kernel, Precomputed):
-            K = dense(X[:, pivots])
-        else:
-            K = kernel_values(self.kernel, space.embed(X), space.points[pivots])
+        elif space.origin is None:
+            K = self._kernel_against(X, pivots)
+        else:  # centred as the training rows were
+            K = self._kernel_against(X, np.arange(len(self))) - space.origin
+            K = (K - K.mean(axis=1, keepdims=True))[:, pivots]
         return linalg.solve_triangular(Phi[pivots], K.T, lower=True).T
+
+    def _kernel_against(self, X: Matrix, rows: Any) -> Floats:
+        if isinstance(self.kernel, Precomputed):
+            return dense(X[:, rows])
+        return kernel_values(self.kernel, self.space.embed(X), self.space.points[rows])
 
     @property
     def has_coordinates(self) -> bool:
@@ -183,6 +233,7 @@ class Dataset:
                 return frozen(points), None
             K = points @ points.T
         else:
+            self._refuse_indefinite(space)
             most = limits.MAX_CVXPY_KERNEL_ROWS
             gram.require_room(len(self), most, "a CVXPY problem", "use the native backend")
             K = space.gram(slice(None), slice(None))
@@ -217,7 +268,7 @@ def describe_data(data: Dataset) -> str:
     rows, features = data.X.shape
     text = f"{rows:,} rows, "
     if not isinstance(data.kernel, Precomputed):
-        text += f"{features:,} feature{'s' * (features > 1)}, "
+        text += f"{plural(features, 'feature')}, "
     text += describe(data.kernel)
     if data.class_names and data.class_names != ("-1", "1"):
         text += ", {1!r} (+1) against {0!r} (−1)".format(*data.class_names)

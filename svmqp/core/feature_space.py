@@ -14,7 +14,16 @@ from scipy import sparse
 from svmqp.core import gram, limits
 from svmqp.core.embedding import Monomials, centre_of, narrowed, shifted, used_columns
 from svmqp.core.errors import InputError
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, kernel_values
+from svmqp.core.kernels import (
+    RBF,
+    Kernel,
+    Linear,
+    Polynomial,
+    Precomputed,
+    describe,
+    is_users,
+    kernel_values,
+)
 from svmqp.linalg import threads
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, frozen, rows_of, squared_norms
 
@@ -61,6 +70,21 @@ class InnerProducts:
     embed: Callable[[Matrix], Matrix]
     #: The whole of K, where it had to be formed to be checked.
     matrix: Floats | None = None
+    #: Where K is convex only on Σu = 0, `matrix` is centred: K less origin_i + origin_j.
+    #: As with `Coordinates`, the intercept absorbs the shift.
+    origin: Floats | None = None
+    #: Whether `matrix` is not convex even there. Only the estimators keep such a space.
+    indefinite: bool = False
+
+    def uncentred_rows(self, rows: Rows) -> Floats:
+        """These rows of `matrix`, with the centring undone."""
+        assert self.matrix is not None
+        K = self.matrix[rows]
+        return K if self.origin is None else K + np.add.outer(self.origin[rows], self.origin)
+
+    def shift(self, coefficients: Floats) -> float:
+        """What the centring takes off Σ coefficients_j K(x_j, x), if the coefficients sum to 0."""
+        return 0.0 if self.origin is None else float(self.origin @ coefficients)
 
     def against(self, columns: Indices) -> Callable[[Rows], Floats]:
         """rows ↦ K[rows, columns], for many blocks of rows."""
@@ -94,12 +118,12 @@ class InnerProducts:
         return self.matrix[np.ix_(rows, columns)]
 
     def evaluate(self, coefficients: Floats, X: Matrix) -> Floats:
-        """Σ coefficients_j K(x_j, x) for each row of X."""
+        """Σ coefficients_j K(x_j, x), less `shift`, for each row of X."""
         if isinstance(self.kernel, Precomputed):
-            return np.asarray(X @ coefficients)
+            return np.asarray(X @ coefficients - self.shift(coefficients))
         support = np.flatnonzero(coefficients)
         vectors, u = rows_of(self.points, support), coefficients[None, support]
-        return kernel_sums(self.kernel, vectors, u, X, self.embed)[:, 0]
+        return kernel_sums(self.kernel, vectors, u, X, self.embed)[:, 0] - self.shift(coefficients)
 
 
 Space: TypeAlias = Coordinates | InnerProducts
@@ -236,8 +260,22 @@ def _space(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
         purpose = f"checking the {describe(kernel)}"
         gram.require_room(X.shape[0], limits.MAX_KERNEL_ROWS, purpose, "use a built-in kernel")
         K = kernel_values(kernel, X, X)
-    K = frozen(gram.checked(K, describe(kernel)))
-    return InnerProducts(X, kernel, np.maximum(K.diagonal(), 0), _unchanged, K)
+    return matrix_space(X, kernel, K)
+
+
+def matrix_space(X: Matrix, kernel: Kernel, K: Floats) -> InnerProducts:
+    """The space of a whole kernel matrix: as it is if that is convex, or else centred."""
+    name, size = describe(kernel), float(np.abs(K).max())
+    maybe_rounded = isinstance(kernel, Precomputed) or is_users(kernel)
+    K, origin = gram.symmetric(K, name), None
+    convex = gram.semidefinite(K, size, name, maybe_rounded=maybe_rounded)
+    if convex is None:
+        centred_K, origin = gram.centred(K)
+        convex = gram.semidefinite(centred_K, size, name, maybe_rounded=maybe_rounded)
+    if convex is None:
+        return InnerProducts(X, kernel, abs(K.diagonal()), _unchanged, frozen(K), indefinite=True)
+    diagonal = np.maximum(convex.diagonal(), 0)
+    return InnerProducts(X, kernel, diagonal, _unchanged, frozen(convex), origin)
 
 
 def row_blocks(X: Matrix, width: int) -> Iterator[slice]:

@@ -11,6 +11,9 @@ from scipy import linalg
 from svmqp.core.errors import InputError, Notice
 from svmqp.linalg.arrays import EPS, Floats, Indices
 
+#: An error of up to this share of the largest entry can be rounding, as to five digits.
+_ROUNDING = 2e-5
+
 
 def require_room(rows: int, most: int, purpose: str, remedy: str) -> None:
     if rows > most:
@@ -20,45 +23,62 @@ def require_room(rows: int, most: int, purpose: str, remedy: str) -> None:
         )
 
 
-def checked(K: Floats, name: str) -> Floats:
-    """K made exactly symmetric. Raises unless it is positive semidefinite up to rounding."""
-    size = float(np.abs(K).max())
+def symmetric(K: Floats, name: str) -> Floats:
+    """K made exactly symmetric. Raises unless it is so up to rounding."""
     skew = np.abs(K - K.T)
-    if skew.max() > 1e-10 * size and not _is_rounding(K, float(skew.max()) / size):
+    if skew.max() > _ROUNDING * np.abs(K).max():
         i, j = np.unravel_index(skew.argmax(), K.shape)
         raise InputError(
             f"the {name} is not symmetric: K[{i}, {j}] is {K[i, j]:.12g} but K[{j}, {i}] is "
             f"{K[j, i]:.12g}. Give K(X, X), with rows and columns in the same order."
         )
-    given, K = K, (K + K.T) / 2 if skew.any() else K
-    del skew
+    return (K + K.T) / 2 if skew.any() else K
+
+
+def centred(K: Floats) -> tuple[Floats, Floats]:
+    """K − a1ᵀ − 1aᵀ, whose rows sum to 0, and a. Where Σu = 0, it has the same uᵀKu as K."""
+    means = K.mean(axis=1)
+    a = means - means.mean() / 2
+    return K - np.add.outer(a, a), a
+
+
+def semidefinite(K: Floats, size: float, name: str, *, maybe_rounded: bool) -> Floats | None:
+    """K if it is positive semidefinite, and otherwise None. `size` is its largest entry as given.
+
+    If rounded entries explain the defect, K gets the least ridge that mends it, with a notice.
+    Errors of e in the entries move the eigenvalues by about e√n, as many of them up as down.
+    """
+    if size == 0 or _has_cholesky_factor(K, 1e-13 * len(K) * size):
+        return K
+    spread = size * math.sqrt(len(K))
+    if not (maybe_rounded and _has_cholesky_factor(K, _ROUNDING * spread)):
+        return None
+    eigenvalues = linalg.eigvalsh(K)
+    defect = -eigenvalues[0]
+    mostly_down = np.mean(eigenvalues < -defect / 2) > 0.5
+    if mostly_down and defect > np.finfo(np.float32).eps * spread:
+        return None
+    message = (
+        f"the {name} is just indefinite, as if rounded to single precision or short decimals; "
+        f"{1.01 * defect:.2g} is added to its diagonal. Give all its digits."
+    )
+    warnings.warn(message, Notice, stacklevel=2)
+    return np.asarray(K + 1.01 * defect * np.eye(len(K)))
+
+
+def indefinite_error(K: Floats, name: str) -> InputError:
+    least = linalg.eigvalsh(K, subset_by_index=(0, 0))[0]
+    return InputError(
+        f"the {name} is indefinite, not positive semidefinite: its least eigenvalue is "
+        f"{least:.6g}, so the problem is not convex. Use a valid kernel, computed in float64, "
+        f"or add {-1.01 * least:.3g} to the diagonal."
+    )
+
+
+def _has_cholesky_factor(K: Floats, ridge: float) -> bool:
     shifted = K.copy()
-    shifted[np.diag_indices_from(K)] += 1e-13 * len(K) * size
-    if size > 0 and linalg.lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)[1] != 0:
-        least = linalg.eigvalsh(K, subset_by_index=(0, 0))[0]
-        if _is_rounding(given, -least / size / math.sqrt(len(K))):
-            message = (
-                f"the {name} is in single precision or short decimals, and so just indefinite; "
-                f"{-1.01 * least:.2g} is added to its diagonal. Give all its digits."
-            )
-            warnings.warn(message, Notice, stacklevel=2)
-            return np.asarray(K - 1.01 * least * np.eye(len(K)))
-        raise InputError(
-            f"the {name} is indefinite, not positive semidefinite: its least eigenvalue is "
-            f"{least:.6g}, so the problem is not convex. Use a valid kernel, computed in float64, "
-            f"or add {-1.01 * least:.3g} to the diagonal."
-        )
-    return K
-
-
-def _is_rounding(K: Floats, share: float) -> bool:
-    """Whether K is in single precision or short decimals, and so may be off by this share."""
-    sample = K.flat[:: 1 + K.size // 4_999]
-    with np.errstate(over="ignore"):
-        if share <= 2e-6 and (K.astype(np.float32) == K).all():
-            return True
-    digits = max(len(f"{value:.14e}".split("e")[0].strip("-0")) - 1 for value in sample)
-    return share <= 10.0 ** (1 - max(digits, 5)) and digits <= 12 and bool((sample % 1).any())
+    shifted[np.diag_indices_from(K)] += ridge
+    return bool(linalg.lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)[1] == 0)
 
 
 def factor(K: Floats) -> tuple[Floats, Indices]:

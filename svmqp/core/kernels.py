@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from svmqp.core import validation
 from svmqp.core.errors import InputError
@@ -126,6 +127,17 @@ class RBF:
 
 
 @dataclass(frozen=True)
+class Sigmoid:
+    """K(x, x′) = tanh(gamma x·x′ + coef0), for the estimators. It is usually indefinite."""
+
+    gamma: float
+    coef0: float
+
+    def __call__(self, A: Matrix, B: Matrix) -> Floats:
+        return np.tanh(self.gamma * dense(A @ B.T) + self.coef0)
+
+
+@dataclass(frozen=True)
 class Precomputed:
     """X is the kernel matrix itself. To predict, pass K(new points, training points)."""
 
@@ -137,14 +149,25 @@ def kernel_values(kernel: Kernel, A: Matrix, B: Matrix) -> Floats:
     assert not isinstance(kernel, Precomputed)
     if isinstance(kernel, RBF) or (isinstance(kernel, Polynomial) and kernel.coef0 >= 0):
         return kernel(A, B)
-    shape = A.shape[0], B.shape[0]
+    if isinstance(B, sparse.spmatrix) and sparse.issparse(A):  # for which * is the matrix product
+        A = sparse.csr_matrix(A)
     K = kernel(A.copy(), B.copy())  # compiled code may refuse arrays that are read-only
+    return checked_values(kernel, K, (A.shape[0], B.shape[0]))
+
+
+def checked_values(kernel: Kernel, K: Any, shape: tuple[int, int]) -> Floats:
+    """What a user's kernel returned, as a finite array of this shape."""
     if np.shape(K) != shape:
         raise InputError(
             f"the {describe(kernel)} returned shape {np.shape(K)}, not {shape}; "
             "kernel(A, B) must return K(a, b) for every row a of A and every row b of B."
         )
     return dense(validation.matrix("K", K))
+
+
+def is_users(kernel: object) -> bool:
+    """Whether the kernel is a function of the user's, and not a formula of ours."""
+    return callable(kernel) and not isinstance(kernel, Linear | Polynomial | RBF | Sigmoid)
 
 
 def gamma_of(kernel: Polynomial | RBF) -> float:
@@ -162,6 +185,8 @@ def describe(kernel: Kernel) -> str:
             return f"polynomial kernel (degree {degree}, γ {gamma_of(kernel):.4g}, coef0 {coef0:g})"
         case RBF():
             return f"RBF kernel (γ {gamma_of(kernel):.4g})"
+        case Sigmoid(gamma, coef0):
+            return f"sigmoid kernel (γ {gamma:.4g}, coef0 {coef0:g})"
         case Precomputed():
             return "precomputed kernel"
     return f"kernel {getattr(kernel, '__name__', type(kernel).__name__)}"

@@ -200,6 +200,14 @@ class Terms:
             return None
         return Intercept(column, sign, present)
 
+    @property
+    def sums_to_zero(self) -> bool:
+        """Whether a free intercept makes the coefficients of the data's rows sum to 0."""
+        if self.intercept is None or self.features is not None:
+            return False
+        in_every_f = np.array_equal(self.intercept.terms, self.has_row)
+        return in_every_f and not self.q[self.intercept.column]
+
     @cached_property
     def centre(self) -> float:
         """The intercept at which w = 0 misses the targets by least."""

@@ -37,7 +37,7 @@ def assemble(parts: Split, solutions: Sequence[Solution]) -> Predictor:
         coefficients=coefficients,
         centre=_centre(data),
         weights=_weights(data, solutions),
-        intercepts=np.array([model_of(solution).intercept for solution in solutions]),
+        intercepts=_intercepts(data, solutions),
     )
 
 
@@ -112,6 +112,14 @@ def _weights(data: Dataset, solutions: Sequence[Solution]) -> Matrix | None:
     if data.space.columns is None:
         return weights
     return widened(weights, data.space.columns, data.X.shape[1])
+
+
+def _intercepts(data: Dataset, solutions: Sequence[Solution]) -> Floats:
+    """Coordinates predict about their centre, and a kernel as it was given."""
+    models = [model_of(solution) for solution in solutions]
+    if isinstance(data.space, Coordinates):
+        return np.array([model.intercept for model in models])
+    return np.array([model.b for model in models])
 
 
 def _centre(data: Dataset) -> Floats:

@@ -145,4 +145,6 @@ class _LazySubset(Dataset):
             return replace(space, points=rows_of(space.points, rows))
         matrix = None if space.matrix is None else frozen(space.gram(rows, rows))
         points = self.X if isinstance(self.kernel, Precomputed) else rows_of(space.points, rows)
-        return replace(space, points=points, diagonal=space.diagonal[rows], matrix=matrix)
+        origin = None if space.origin is None else space.origin[rows]
+        diagonal = space.diagonal[rows]
+        return replace(space, points=points, diagonal=diagonal, matrix=matrix, origin=origin)

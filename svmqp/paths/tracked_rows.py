@@ -101,6 +101,12 @@ class TrackedRows:
         if not self._held_out:
             return lambda rows: K[rows]
         X, kernel = self._held_out.X, space.kernel
-        if isinstance(kernel, Precomputed):
-            return lambda rows: np.hstack([K[rows], dense(X[:, rows]).T])
-        return lambda rows: np.hstack([K[rows], kernel_values(kernel, space.points[rows], X)])
+
+        def held_out(rows: Indices) -> Floats:
+            if isinstance(kernel, Precomputed):
+                values = dense(X[:, rows]).T
+            else:
+                values = kernel_values(kernel, space.points[rows], X)
+            return values if space.origin is None else values - space.origin[rows, None]
+
+        return lambda rows: np.hstack([K[rows], held_out(rows)])

@@ -98,6 +98,8 @@ def _checked_function(data: Dataset, bound: GapBound) -> DecisionFunction:
 
 def _function_of(data: Dataset, w: Floats, b: float) -> DecisionFunction:
     vector = products.vector(data.space, data.vector(w))
+    if not isinstance(data.space, Coordinates):  # the builder saw K as centred
+        b -= data.space.shift(vector.entries)
     intercept, norm = b + products.at_origin(data.space, vector), math.sqrt(vector.squared_norm)
     return DecisionFunction(vector.entries, intercept, b, vector.g + intercept, norm)
 

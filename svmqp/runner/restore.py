@@ -15,6 +15,7 @@ from svmqp.checks import kkt
 from svmqp.checks.gap import GapBound
 from svmqp.core.backend import Task
 from svmqp.core.conic import ConicPoint
+from svmqp.core.feature_space import InnerProducts
 from svmqp.linalg.arrays import EPS, Floats
 from svmqp.recognition.recognise import RecognisedTerms
 from svmqp.runner.prediction import weights_along_features
@@ -34,10 +35,12 @@ class Restored(NamedTuple):
 
 def restored(task: Task, terms: RecognisedTerms, bound: GapBound) -> Restored:
     """The checked point in the user's own program, whose variables are left holding it."""
-    w = bound.point.w.entries
+    w, z, space = bound.point.w.entries, bound.point.z.copy(), bound.pair.space
+    if terms.intercept and isinstance(space, InnerProducts):  # the builder saw K as centred
+        z[terms.intercept.column] += terms.intercept.sign * space.shift(w)
     if terms.features is None:
         w = weights_along_features(task.data, bound)
-    point = terms.reduction.back(w, bound.point.z, bound.pair.u)
+    point = terms.reduction.back(w, z, bound.pair.u)
     if terms.program is None or terms.standard is None:  # the standard form is all there is
         value = point.problem.value(point.x)
         error = _error(terms, bound, point, value, task.tol)

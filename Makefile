@@ -10,7 +10,7 @@ LOWEST_TESTS := tests/promises tests/linalg tests/backends/test_conformance.py \
 	tests/estimators/test_estimator_traps.py tests/report \
 	tests/sweeps/test_sweep_processes.py::test_a_dask_client_closed_in_mid_sweep_leaves_nothing_behind
 
-.PHONY: demo notebook test test-lowest lint bench clean
+.PHONY: demo notebook test test-lowest test-sklearn lint bench clean
 
 demo: $(VENV)/.package  ## Run the main job on three examples
 	$(BIN)/svmqp compare
@@ -23,6 +23,9 @@ test: $(VENV)/.tools  ## Run the tests
 
 test-lowest: $(LOWEST)/.tools  ## Run a few tests on the lowest versions that pyproject.toml allows
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/pytest -n auto $(LOWEST_TESTS)
+
+test-sklearn: $(VENV)/.tools  ## Run scikit-learn's own SVM tests on the estimators
+	$(BIN)/python benchmarks/sklearn_tests.py
 
 lint: $(VENV)/.tools  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -27,7 +27,8 @@ NAMES = {
         NAMES Answer Backend CvxpyBackend Task get installed
     """,
     "svmqp.estimators": """
-        SVC SVR FormulationClassifier FormulationRegressor NuSVC NuSVR OneClassSVM
+        SVC SVR FormulationClassifier FormulationRegressor LinearSVC LinearSVR NuSVC NuSVR
+        OneClassSVM
     """,
     "svmqp.models": """
         Model train

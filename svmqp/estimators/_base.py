@@ -1,4 +1,4 @@
-"""What the five estimators share: their parameters, fitting, and the fitted attributes."""
+"""What all the estimators share: solving a formulation, and reporting how well that went."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import inspect
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -19,29 +18,17 @@ from svmqp import multiclass
 from svmqp.backends.native import Native
 from svmqp.core import validation
 from svmqp.core.backend import Backend
-from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, NoMargin, Notice
 from svmqp.core.formulation import Formulation
-from svmqp.core.kernels import Linear, Precomputed
 from svmqp.core.solution import Solution
-from svmqp.estimators._kernels import kernel_of
-from svmqp.linalg import threads
-from svmqp.linalg.arrays import Floats, Matrix, frozen
-from svmqp.multiclass import Split
+from svmqp.estimators import _pickling
+from svmqp.estimators._all_classes import one_function_each, takes_all_classes
+from svmqp.linalg.arrays import Floats
+from svmqp.multiclass import Predictor, Split
 
 _PARAMETERS = """\
-kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
-    It must be positive semidefinite on the training rows, which "sigmoid" seldom is.
-degree, gamma, coef0 : int; float, "scale" or "auto"; float
-    As in scikit-learn, except that "scale" takes the variance with the rows' weights.
 tol : float
     The relative duality gap to reach. A fit that misses it warns.
-max_iter : int
-    The most steps of the native solver for each subproblem; -1 leaves that to the solver.
-cache_size : float
-    Megabytes for rows of K in each native solve, if more than the solver's own 1,000.
-shrinking, verbose
-    Accepted, and without effect.
 backend : str or Backend
     As for `svmqp.solve`.
 warm_start : bool
@@ -49,28 +36,28 @@ warm_start : bool
 n_jobs : int, optional
     Threads for fitting and prediction; by default as many as BLAS is allowed.
 time_limit : float, optional
-    Seconds for the whole fit, after which the best model so far is kept, with a warning."""
+    Seconds for the whole fit, after which the best model so far is kept, with a warning.
+keep_data : bool
+    With False, the fitted estimator and its pickle keep only what prediction needs, and so
+    have no `solution_`."""
 
 _ATTRIBUTES = """\
-support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
-    As in scikit-learn; `coef_` is for the linear kernel only.
-n_iter_, fit_status_, shape_fit_, n_features_in_, feature_names_in_
+n_iter_, fit_status_, n_features_in_, feature_names_in_
     As in scikit-learn. `fit_status_` is 0 only if `gap_` is within `tol`.
 gap_ : float
     The recomputed relative duality gap; the largest, if there are several subproblems.
 solution_ : Solution or tuple of Solution
     The checked solution, or one for each subproblem."""
 
-Slack: TypeAlias = Literal["linear", "squared"] | float
-
-#: The megabytes that the native solver keeps for rows of K, unless it is given more.
-_NATIVE_CACHE = 1_000.0
-
 _Class = TypeVar("_Class", bound=type)
 
 
 class MissedTolerance(Notice, ConvergenceWarning):  # type: ignore[misc]
     """A fit that is not shown to be optimal. Filters for either parent catch it."""
+
+
+class DataNotKept(InputError, AttributeError):
+    """Something needs the training data. As an `AttributeError`, it lets `hasattr` say no."""
 
 
 def documented(parameters: str = "", attributes: str = "") -> Callable[[_Class], _Class]:
@@ -87,44 +74,64 @@ def documented(parameters: str = "", attributes: str = "") -> Callable[[_Class],
     return fill
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
-    """A formulation behind scikit-learn's interface. The fields are the constructor's arguments."""
+    """A formulation behind scikit-learn's interface.
 
-    kernel: str | Callable[[Any, Any], Any] = "rbf"
-    degree: int = 3
-    gamma: float | str = "scale"
-    coef0: float = 0.0
-    tol: float = 1e-8
-    shrinking: bool = True
-    cache_size: float = 200
-    verbose: bool | int = False
-    max_iter: int = -1
-    backend: str | Backend = "auto"
-    warm_start: bool = False
-    n_jobs: int | None = None
-    time_limit: float | None = None
+    Each subclass is a dataclass, whose fields are its constructor's arguments and include these.
+    """
+
+    tol: float
+    max_iter: int
+    backend: str | Backend
+    warm_start: bool
+    n_jobs: int | None
+    time_limit: float | None
+    keep_data: bool
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_predictor")
 
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = super().__getstate__()
+        return _pickling.packed(state) if state.get("_sparse_type") else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(_pickling.unpacked(state) if state.get("_sparse_type") else state)
+
     @property
-    def coef_(self) -> Matrix:
-        """The weights of the linear kernel, in one row for each subproblem."""
+    def solution_(self) -> Solution | Sequence[Solution]:
+        """The checked solution, or one for each subproblem."""
+        solutions = self._solutions
+        return solutions[0] if len(solutions) == 1 else solutions
+
+    @property
+    def _parts(self) -> Split:
+        return self._training()[0]
+
+    @property
+    def _solutions(self) -> Sequence[Solution]:
+        return self._training()[1]
+
+    def _training(self) -> tuple[Split, Sequence[Solution]]:
         check_is_fitted(self)
-        if self._predictor.weights is None or not isinstance(self._predictor.kernel, Linear):
-            raise AttributeError("coef_ is only available when using a linear kernel")
-        w = self._predictor.weights
-        return self._like_input(w.copy() if sparse.issparse(w) else frozen(w.view()))
+        if self._kept is None:
+            raise DataNotKept(
+                f"this {type(self).__name__} has neither its training data nor its solution; "
+                "fit it with `keep_data=True`."
+            )
+        return self._kept
 
     @abstractmethod
     def _formulation(self) -> Formulation: ...
+
+    @abstractmethod
+    def _set_attributes(self, parts: Split, predictor: Predictor, steps: list[int]) -> None:
+        """Set the fitted attributes that scikit-learn's estimator of this kind has."""
 
     def _validated(self, *arrays: Any, **settings: Any) -> Any:
         """X, or X and y, by scikit-learn's rules and with its record of the features' names."""
@@ -135,74 +142,67 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _begin(self, *arrays: Any) -> Any:
         """Validate training data. Until `_fit` succeeds, there is no model to predict with."""
-        if hasattr(self, "_predictor"):
-            del self._predictor
+        vars(self).pop("_predictor", None)
         checked = self._validated(*arrays)
         X = checked if len(arrays) == 1 else checked[0]
         self._sparse_type = type(X) if sparse.issparse(X) else None
         return checked
 
-    def _dataset(self, X: Matrix, y: Any, weight: Floats) -> Dataset:
-        kernel = kernel_of(self.kernel, self.degree, self.gamma, self.coef0, X, weight)
-        columns = getattr(self, "feature_names_in_", None)
-        return Dataset(X, y, kernel, weight, feature_names=columns)
-
     def _solve(
         self, parts: Split, start: Sequence[Solution] | None, time_limit: float | None
-    ) -> tuple[Solution, ...]:
-        formulation = self._formulation()
+    ) -> Sequence[Solution]:
+        formulation, backend = self._formulation(), self._backend()
+        if parts.classes is not None and takes_all_classes(formulation, parts.data):
+            parts = multiclass.split(parts.data, None)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", NoMargin)  # here it becomes an error
             return multiclass.solve_each(
                 formulation,
                 parts,
-                backend=self.backend,
+                backend=backend,
                 tol=self.tol,
                 time_limit=time_limit,
                 n_jobs=self.n_jobs,
                 start=start,
-                options=self._options(formulation, parts),
+                options=self._options(formulation, parts, backend),
             )
 
-    def _fit(self, parts: Split) -> None:
+    def _assemble(self, parts: Split, solutions: Sequence[Solution]) -> Predictor:
+        return multiclass.assemble_with_unit_margin(parts, solutions)
+
+    def _fit(self, parts: Split) -> Sequence[Solution]:
+        """Solve, and set the fitted attributes. Returns a solution for each decision function."""
         solutions = self._solve(parts, self._start(parts), self.time_limit)
-        predictor = multiclass.assemble_with_unit_margin(parts, solutions)
-        self._predictor, self._parts, self._solutions = predictor, parts, solutions
-        self.solution_ = solutions[0] if len(solutions) == 1 else solutions
+        functions = one_function_each(parts, solutions)
+        predictor = self._assemble(parts, functions)
+        # scikit-learn's contract counts an answer that needed no step as one iteration.
+        self._set_attributes(parts, predictor, [max(each.iterations, 1) for each in solutions])
+        self._predictor = predictor
+        self._kept: tuple[Split, Sequence[Solution]] | None = None
+        if self.keep_data:
+            self._kept = parts, solutions
         self.gap_ = max(solution.gap for solution in solutions)
         self.fit_status_ = int(any(solution.status != "optimal" for solution in solutions))
-        # scikit-learn's contract counts an answer that needed no step as one iteration.
-        steps = np.array([max(solution.iterations, 1) for solution in solutions])
-        self.n_iter_ = int(steps[0]) if parts.scheme is None else steps
-        self.shape_fit_ = parts.data.X.shape
-        self.support_ = predictor.support.astype(np.int32)
-        self.n_support_ = predictor.support_counts.astype(np.int32)
-        precomputed = isinstance(predictor.kernel, Precomputed)
-        vectors = np.empty((0, 0)) if precomputed else predictor.support_vectors
-        self.support_vectors_ = self._like_input(vectors)
-        self.dual_coef_ = self._like_input(predictor.coefficients)
-        self.intercept_ = predictor.b
         if self.fit_status_:
-            warnings.warn(self._why_not_optimal(), MissedTolerance, stacklevel=3)
+            warnings.warn(self._why_not_optimal(solutions), MissedTolerance, stacklevel=3)
+        return functions
 
-    def _decisions(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        X = self._validated(X, reset=False)
-        with threads.limited(validation.n_jobs(self.n_jobs)):
-            return self._predictor.decisions(X)
+    def _backend(self) -> str | Backend:
+        return self.backend
 
-    def _like_input(self, matrix: Matrix) -> Matrix:
-        """Sparse if the training data was, as scikit-learn's attributes are."""
-        return matrix if self._sparse_type is None else self._sparse_type(matrix)
+    def _native_options(self) -> dict[str, float]:
+        """The parameters that are raw options of the native solver."""
+        if self.max_iter == -1:
+            return {}
+        return {"max_iter": validation.positive("max_iter", self.max_iter)}
 
-    def _options(self, formulation: Formulation, parts: Split) -> dict[str, float] | None:
-        """`cache_size` and `max_iter` as raw options, which only the native solver has."""
-        options = {}
-        if validation.positive("cache_size", self.cache_size) > _NATIVE_CACHE:
-            options["cache_mb"] = self.cache_size
-        if self.max_iter != -1:
-            options["max_iter"] = validation.positive("max_iter", self.max_iter)
-        if isinstance(multiclass.chosen_backend(formulation, parts, self.backend), Native):
+    def _options(
+        self, formulation: Formulation, parts: Split, backend: str | Backend
+    ) -> dict[str, float] | None:
+        options = self._native_options()
+        if not options:
+            return None
+        if isinstance(multiclass.chosen_backend(formulation, parts, backend), Native):
             return options
         if "max_iter" in options:
             raise InputError(
@@ -213,23 +213,28 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _start(self, parts: Split) -> Sequence[Solution] | None:
         """The last fit's solutions, if `warm_start` is set and they are for the same labels."""
-        if not (self.warm_start and hasattr(self, "_parts")):
+        kept = getattr(self, "_kept", None)
+        if not self.warm_start or kept is None:
             return None
-        same = self._parts.scheme == parts.scheme and np.array_equal(self._parts.codes, parts.codes)
-        return self._solutions if same else None
+        last, solutions = kept
+        same = last.scheme == parts.scheme and np.array_equal(last.codes, parts.codes)
+        return solutions if same else None
 
-    def _why_not_optimal(self) -> str:
-        missed = [solution for solution in self._solutions if solution.status != "optimal"]
+    def _why_not_optimal(self, solutions: Sequence[Solution]) -> str:
+        missed = [solution for solution in solutions if solution.status != "optimal"]
         worst = max(missed, key=lambda solution: solution.gap)
         head = f"{type(self).__name__} is not optimal"
-        if len(self._solutions) > 1:
-            head += f" in {len(missed)} of {len(self._solutions)} subproblems"
-        if worst.status != "limit":
+        if len(solutions) > 1:
+            head += f" in {len(missed)} of {len(solutions)} subproblems"
+        if worst.status != "limit" or np.isnan(worst.gap):
             # The advice names an argument of `svmqp.load`, which the estimators lack.
             reason = worst.reason.replace("`scale='standard'`", "StandardScaler")
             return f"{head}: {reason}."
         remedy = "scale the features (StandardScaler)"
-        limits = {"time_limit": self.time_limit is not None, "max_iter": self.max_iter != -1}
+        limits = {
+            "time_limit": self.time_limit is not None,
+            "max_iter": "max_iter" in self._native_options(),
+        }
         given = [name for name, is_set in limits.items() if is_set]
         if given:
             remedy = f"raise {' or '.join(given)}, or {remedy}"

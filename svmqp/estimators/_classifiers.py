@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
@@ -20,30 +21,39 @@ from svmqp.core import validation
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
-from svmqp.estimators import _labels
-from svmqp.estimators._base import Estimator, MissedTolerance, Slack, documented, weights
+from svmqp.estimators import _boundary, _labels
+from svmqp.estimators._all_classes import one_function_each, takes_all_classes
+from svmqp.estimators._base import MissedTolerance, documented, weights
 from svmqp.estimators._given_formulation import GivenFormulation
+from svmqp.estimators._kernel_estimator import ATTRIBUTES, PARAMETERS, KernelEstimator
+from svmqp.formulations.parameters import Slack
 from svmqp.linalg.arrays import Floats
 from svmqp.multiclass import Predictor, Scheme, Split, probability, voting
-from svmqp.multiclass.labels import ClassWeight, class_factors
+from svmqp.multiclass.labels import ClassWeight
 
-_PARAMETERS = """\
-multiclass : {"ovo", "ovr"}
+_PARAMETERS = f"""\
+multiclass : {{"ovo", "ovr"}}
     One subproblem for each pair of classes, or for each class against the rest.
 class_weight : dict or "balanced", optional
     Multiplies the weight of each class's rows.
-decision_function_shape : {"ovr", "ovo"}
+decision_function_shape : {{"ovr", "ovo"}}
     Whether `decision_function` has a column for each class or for each pair.
 probability : bool
     Also fit `predict_proba`, by Platt's method on five folds.
 random_state : int or RandomState, optional
     Assigns the rows to those folds. With None they are the same every time.
 break_ties : bool
-    Accepted, and without effect: a tied vote always goes to the larger summed margin."""
+    Accepted, and without effect: a tied vote always goes to the larger summed margin.
+{PARAMETERS}"""
 
-_ATTRIBUTES = """\
+_ATTRIBUTES = f"""\
 classes_, class_weight_
-    The labels that have some weight, in sort order, and the multiplier of each."""
+    The labels that have some weight, in sort order, and the multiplier of each.
+{ATTRIBUTES}"""
+
+
+class NoProbabilities(InputError, NotFittedError):  # type: ignore[misc]
+    """`probability` was set after the fit."""
 
 
 def _has_probabilities(classifier: Classifier) -> bool:
@@ -53,7 +63,7 @@ def _has_probabilities(classifier: Classifier) -> bool:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     multiclass: Scheme = "ovo"
     class_weight: ClassWeight = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
@@ -68,18 +78,15 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         validation.choice("multiclass", self.multiclass, multiclass.SCHEMES)
         self._by_pair()  # which checks decision_function_shape
         weight = weights(sample_weight, len(y))
-        labels, codes = _labels.encoded(y)
-        totals = np.bincount(codes, weight).astype(float)
-        _labels.require_known_keys(self.class_weight, labels.tolist())
-        factors = class_factors(self.class_weight, labels.tolist(), totals)
-        kept = _labels.weighted(labels, totals * factors)
+        labels, codes, factors, kept = _labels.classes_of(y, weight, self.class_weight)
         data = self._dataset(X, codes, weight * factors[codes])
-        parts = multiclass.split(data, self.multiclass, names=list(map(str, labels[kept])))
+        scheme = "ovr" if takes_all_classes(self._formulation(), data) else self.multiclass
+        parts = multiclass.split(data, scheme, names=list(map(str, labels[kept])))
         self.classes_, self.class_weight_ = labels[kept], factors[kept]
         self._sigmoids = None
-        self._fit(parts)
+        self._resolution = _boundary.resolution_of(self._fit(parts))
         if self._wants_probabilities:
-            self._sigmoids = self._calibrate(weight, deadline)
+            self._sigmoids = self._calibrate(parts, weight, deadline)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -95,11 +102,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         decisions = self._decisions(X)
         if len(self.classes_) == 2:
             return decisions[:, 0]
-        return decisions if self._by_pair() else voting.scores(decisions, self._predictor.sides)
+        return decisions if self._by_pair() else self._scores(decisions)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row of X. With a precomputed kernel, X is K(new, training)."""
-        winners = voting.winners(self._decisions(X), self._predictor.sides)
+        winners = self._scores(self._decisions(X)).argmax(axis=1)
         return self.classes_[winners]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
@@ -107,7 +114,9 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """For each row of X, the probability of each of `classes_`."""
         decisions = self._decisions(X)
         if self._sigmoids is None:
-            raise InputError("this model was fitted with probability=False; fit it again.")
+            raise NoProbabilities(
+                "predict_proba is not available when fitted with probability=False; fit again."
+            )
         return probability.of_classes(decisions, self._sigmoids, self._predictor.sides)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
@@ -120,6 +129,13 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         # scikit-learn's own default is the word "deprecated", which get_params() may bring here.
         return bool(self.probability) and not isinstance(self.probability, str)
 
+    def _decisions(self, X: Any) -> Floats:
+        return _boundary.with_exact_zeros(super()._decisions(X), self._resolution)
+
+    def _scores(self, decisions: Floats) -> Floats:
+        scores = voting.scores(decisions, self._predictor.sides)
+        return _boundary.with_exact_ties(scores, self._resolution)
+
     def _by_pair(self) -> bool:
         """Whether `decision_function` has a column for each pair of classes."""
         shape = self.decision_function_shape
@@ -131,17 +147,17 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             )
         return by_pair
 
-    def _calibrate(self, weight: Floats, deadline: float) -> Floats:
+    def _calibrate(self, parts: Split, weight: Floats, deadline: float) -> Floats:
         """The slope and offset of each subproblem's sigmoid, for `predict_proba`."""
         stopped: list[bool] = []
 
         def refit(fold: Split) -> Predictor:
             solutions = self._solve(fold, None, max(deadline - time.perf_counter(), 1e-9))
             stopped.extend(solution.status == "limit" for solution in solutions)
-            return multiclass.assemble_with_unit_margin(fold, solutions)
+            return self._assemble(fold, one_function_each(fold, solutions))
 
         rng = check_random_state(0 if self.random_state is None else self.random_state)
-        sigmoids = probability.sigmoids(self._parts, self._predictor, weight, refit, rng)
+        sigmoids = probability.sigmoids(parts, self._predictor, weight, refit, rng)
         if any(stopped):
             message = "the fits behind predict_proba were cut short; raise time_limit or max_iter."
             warnings.warn(message, MissedTolerance, stacklevel=3)
@@ -151,12 +167,13 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 @documented(_PARAMETERS, _ATTRIBUTES)
 @dataclass(repr=False, eq=False)
 class FormulationClassifier(GivenFormulation, Classifier):
-    """Any formulation for two classes, as a classifier for any number of them.
+    """Any formulation, as a classifier for any number of classes.
 
     Parameters
     ----------
     formulation : Formulation
-        It is solved for each subproblem, with the labels ±1. Its own parameters are reached as
+        It is solved for each subproblem, with the labels ±1; one that takes all the classes,
+        like `CrammerSinger`, is solved once. Its own parameters are reached as
         ``formulation__C``, in `set_params` and so in a grid search.
     {parameters}
 
@@ -216,7 +233,7 @@ class NuSVC(Classifier):
 
     def _solve(
         self, parts: Split, start: Sequence[Solution] | None, time_limit: float | None
-    ) -> tuple[Solution, ...]:
+    ) -> Sequence[Solution]:
         # The most lopsided subproblem has the least upper limit on ν, so it is the one to report.
         formulation = self._formulation()
         tightest = max(

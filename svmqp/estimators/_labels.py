@@ -11,9 +11,21 @@ from numpy.typing import NDArray
 from svmqp.core import validation
 from svmqp.core.errors import InputError
 from svmqp.linalg.arrays import Floats, Indices, Mask
+from svmqp.multiclass.labels import ClassWeight, class_factors
 
 
-def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+def classes_of(
+    y: NDArray[Any], weight: Floats, class_weight: ClassWeight
+) -> tuple[NDArray[Any], Indices, Floats, Mask]:
+    """The distinct labels, each row's place among them, their factors, and which have weight."""
+    labels, codes = _encoded(y)
+    totals = np.bincount(codes, weight).astype(float)
+    _require_known_keys(class_weight, labels.tolist())
+    factors = class_factors(class_weight, labels.tolist(), totals)
+    return labels, codes, factors, _weighted(labels, totals * factors)
+
+
+def _encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     """The distinct labels, with their own type and in scikit-learn's order, and each row's."""
     if y.dtype == object:
         validation.labels(y, len(y))  # which names a missing label
@@ -31,7 +43,7 @@ def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     return labels, codes
 
 
-def require_known_keys(class_weight: Any, labels: list[Any]) -> None:
+def _require_known_keys(class_weight: Any, labels: list[Any]) -> None:
     """A fold may lack a class, so an unknown key is a mistake only if some class has no key."""
     if not isinstance(class_weight, Mapping):
         return
@@ -43,7 +55,7 @@ def require_known_keys(class_weight: Any, labels: list[Any]) -> None:
         )
 
 
-def weighted(labels: NDArray[Any], totals: Floats) -> Mask:
+def _weighted(labels: NDArray[Any], totals: Floats) -> Mask:
     """The classes that have some weight, of which there must be two."""
     kept = totals > 0
     if kept.sum() < 2:

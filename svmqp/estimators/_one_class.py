@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,15 +11,25 @@ from sklearn.base import OutlierMixin
 
 from svmqp import formulations as fm
 from svmqp import multiclass
+from svmqp.core.errors import Notice
 from svmqp.core.formulation import Formulation
-from svmqp.estimators._base import Estimator, documented, weights
+from svmqp.core.solution import Solution, model_of
+from svmqp.display.words import plural
+from svmqp.estimators._base import documented, weights
+from svmqp.estimators._boundary import with_exact_zeros
+from svmqp.estimators._kernel_estimator import ATTRIBUTES, PARAMETERS, KernelEstimator
 from svmqp.linalg.arrays import Floats, Indices
 from svmqp.multiclass.predictor import ON_BOUNDARY
 
+#: If ν stands for fewer rows than this, it is no surprise that none is an outlier.
+_FEW_ROWS = 5
+#: Up to here, ν is usually meant as the share of outliers to find.
+_SMALL_NU = 0.25
 
-@documented()
+
+@documented(PARAMETERS, ATTRIBUTES)
 @dataclass(kw_only=True, repr=False, eq=False)
-class OneClassSVM(OutlierMixin, Estimator):  # type: ignore[misc]
+class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
     """Outlier detection, by the hyperplane that best parts the data from the origin.
 
     Parameters
@@ -40,7 +51,9 @@ class OneClassSVM(OutlierMixin, Estimator):  # type: ignore[misc]
         """Solve for the rows of X; y is ignored. A weight of 2 is two copies of the row."""
         X = self._begin(X)
         data = self._dataset(X, np.ones(X.shape[0]), weights(sample_weight, X.shape[0]))
-        self._fit(multiclass.split(data, None))
+        (solution,) = self._fit(multiclass.split(data, None))
+        if solution.status == "optimal":
+            self._warn_if_few_outliers(solution)
         return self
 
     @property
@@ -49,8 +62,7 @@ class OneClassSVM(OutlierMixin, Estimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Floats:
         """f(x) for each row of X: negative for an outlier, and 0 on the boundary."""
-        f = self._decisions(X)[:, 0]
-        return np.where(np.abs(f) <= ON_BOUNDARY * np.abs(self.offset_), 0.0, f)
+        return with_exact_zeros(self._decisions(X)[:, 0], self._resolution)
 
     def score_samples(self, X: Any) -> Floats:
         """w·φ(x) for each row of X: the lower, the more unusual."""
@@ -62,3 +74,22 @@ class OneClassSVM(OutlierMixin, Estimator):  # type: ignore[misc]
 
     def _formulation(self) -> Formulation:
         return fm.OneClass(self.nu)
+
+    @property
+    def _resolution(self) -> float:
+        return ON_BOUNDARY * abs(float(self.offset_[0]))
+
+    def _warn_if_few_outliers(self, solution: Solution) -> None:
+        """ν bounds the rows outside and on the boundary together, and nearly all can be on it."""
+        f, weight = model_of(solution).fitted, solution.data.sample_weight
+        expected_rows = self.nu * np.count_nonzero(weight)
+        outside = weight @ (f < -self._resolution) / weight.sum()
+        if expected_rows < _FEW_ROWS or self.nu > _SMALL_NU or outside > self.nu / 4:
+            return
+        on_boundary = np.count_nonzero(solution.dual_coef * (f >= -self._resolution))
+        message = (
+            f"nu is {self.nu:g}, but {outside:.1%} of the training rows are outliers: the boundary "
+            f"passes through {plural(on_boundary, 'row')}, and those count as inliers. To leave "
+            "the unusual ones outside, lower gamma or raise nu."
+        )
+        warnings.warn(message, Notice, stacklevel=3)

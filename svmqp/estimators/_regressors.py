@@ -11,12 +11,14 @@ from svmqp import formulations as fm
 from svmqp import multiclass
 from svmqp.core import validation
 from svmqp.core.formulation import Formulation
-from svmqp.estimators._base import Estimator, Slack, documented, weights
+from svmqp.estimators._base import documented, weights
 from svmqp.estimators._given_formulation import GivenFormulation
+from svmqp.estimators._kernel_estimator import ATTRIBUTES, PARAMETERS, KernelEstimator
+from svmqp.formulations.parameters import Slack
 from svmqp.linalg.arrays import Floats
 
 
-class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+class Regressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the rows of X and the targets y. A weight of 2 is two copies of the row."""
         X, y = self._begin(X, y)
@@ -29,7 +31,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return self._decisions(X)[:, 0]
 
 
-@documented()
+@documented(PARAMETERS, ATTRIBUTES)
 @dataclass(repr=False, eq=False)
 class FormulationRegressor(GivenFormulation, Regressor):
     """Any formulation for real targets, as a regressor.
@@ -49,7 +51,7 @@ class FormulationRegressor(GivenFormulation, Regressor):
     formulation: Formulation
 
 
-@documented()
+@documented(PARAMETERS, ATTRIBUTES)
 @dataclass(kw_only=True, repr=False, eq=False)
 class SVR(Regressor):
     """Support vector regression: the formulation (R).
@@ -76,7 +78,7 @@ class SVR(Regressor):
         return fm.Regression(self.C, self.epsilon, self.slack)
 
 
-@documented()
+@documented(PARAMETERS, ATTRIBUTES)
 @dataclass(kw_only=True, repr=False, eq=False)
 class NuSVR(Regressor):
     """Support vector regression that finds its own ε, in ``solution_.variables["epsilon"]``.

@@ -101,6 +101,10 @@ class Predictor:
             return self.decisions(X)[:, 0]
         return self.classes[voting.winners(self.decisions(X), self.sides)]
 
+    def precomputed(self, rows: int) -> Predictor:
+        """The same predictor, for K(new, training) in place of X. It was fitted on so many rows."""
+        return replace(self, kernel=Precomputed(), centre=np.zeros(rows))
+
     def scaled(self, factors: Floats) -> Predictor:
         """The same predictor, with each subproblem's decision function multiplied by its factor."""
         coefficients = self.coefficients.copy()

@@ -10,7 +10,7 @@ from scipy import optimize, sparse, special
 
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
-from svmqp.core.feature_space import blocks
+from svmqp.core.feature_space import Coordinates, Rows, blocks
 from svmqp.linalg.arrays import Floats, Indices, Mask
 from svmqp.multiclass.predictor import Predictor
 from svmqp.multiclass.subproblems import Split, split
@@ -33,14 +33,16 @@ def sigmoids(
     A fold that cannot be held out keeps the values of `predictor`. So does a class with fewer rows
     than there are folds: without one of so few rows, the fit would usually misclassify it.
     """
-    data, f = parts.data, predictor.decisions(parts.data.X)
+    data, f = parts.data, _decisions(predictor, parts.data, slice(None))
     folds = _assign_folds(parts, rng)
     for fold in np.unique(folds[folds >= 0]):
-        rest = Dataset(data.X, data.y, data.kernel, data.sample_weight * (folds != fold))
+        rest = data.with_weights(data.sample_weight * (folds != fold))
         with contextlib.suppress(InputError):  # ν can leave its range when rows are taken away
             held = np.flatnonzero(folds == fold)
-            f[held] = refit(split(rest, parts.scheme)).decisions(data.X[held])
+            f[held] = _decisions(refit(split(rest, parts.scheme)), data, held)
     weight = weight * (data.sample_weight > 0)
+    # Platt's targets count the rows. Weights that sum to 1 would make it seem that there is one.
+    weight = weight / min(weight[weight > 0].mean(), 1.0)
     return np.array(
         [
             _platt(f[part.rows, column], part.data.y > 0, weight[part.rows])
@@ -56,6 +58,13 @@ def of_classes(decisions: Floats, sigmoids: Floats, sides: Sides) -> Floats:
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))
     cuts = blocks(len(positive), 2 * len(sides))
     return np.concatenate([_coupled(positive[rows], np.array(sides)) for rows in cuts])
+
+
+def _decisions(predictor: Predictor, data: Dataset, rows: Rows) -> Floats:
+    """On training rows. Where K is at hand, the kernel is not called again."""
+    if isinstance(data.space, Coordinates) or data.space.matrix is None:
+        return predictor.decisions(data.X[rows])
+    return predictor.precomputed(len(data)).decisions(data.space.uncentred_rows(rows))
 
 
 def _assign_folds(parts: Split, rng: np.random.RandomState) -> Indices:

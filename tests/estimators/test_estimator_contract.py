@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import warnings
 
 import joblib
 import numpy as np
@@ -48,9 +49,9 @@ def test_scikit_learns_checks(estimator, check):
 @pytest.mark.filterwarnings("ignore:.*single precision")
 def test_scikit_learns_checks_on_a_kernel_matrix(estimator, check):
     if check.func.__name__ in {"check_estimators_dtypes", "check_positive_only_tag_during_fit"}:
-        with pytest.raises((svmqp.InputError, AssertionError)) as caught:
+        with warnings.catch_warnings():  # they give an indefinite matrix
+            warnings.filterwarnings("ignore", ".*is indefinite")
             check(estimator)
-        assert "is indefinite" in str(caught.value.__cause__ or caught.value)
     else:
         check(estimator)
 

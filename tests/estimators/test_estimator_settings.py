@@ -153,7 +153,7 @@ def test_coupling_recovers_consistent_probabilities():
     [
         (SVC(C=0), "C is 0"),
         (SVC(kernel="gauss"), "kernel is 'gauss'; choose from linear"),
-        (SVC(kernel="sigmoid"), "Sigmoid is indefinite"),
+        (SVC(kernel="sigmoid", C=math.inf), "sigmoid kernel .* is indefinite.* has no bound"),
         (SVC(gamma="wide"), "gamma is 'wide'"),
         (SVC(gamma=0), "gamma is 0"),
         (SVC(multiclass=None), "multiclass is None"),

@@ -45,7 +45,6 @@ def test_right_answer(name, container):
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
-        ("indefinite-kernel", {}, "not positive semidefinite"),
         ("hard-margin-nonseparable", {}, "not separable"),
         ("nu-at-upper-limit", {"nu": 0.51}, r"0\.5\b"),
         ("nu-below-lower-limit", {}, r"0\.444"),
@@ -54,6 +53,14 @@ def test_right_answer(name, container):
 def test_right_error(name, changes, message):
     with pytest.raises(svmqp.InputError, match=message):
         fit(name, **changes)
+
+
+def test_an_indefinite_kernel_is_never_passed_off_as_solved():
+    with pytest.warns(svmqp.Notice, match="indefinite, so the problem is not convex"):
+        model = fit("indefinite-kernel")
+    assert np.isnan(model.gap_)
+    with pytest.raises(svmqp.InputError, match="not positive semidefinite"):
+        svmqp.solve(model.solution_.formulation, model.solution_.data)
 
 
 def test_the_largest_nu_gives_the_limit_from_below():

@@ -130,3 +130,14 @@ def test_a_users_formulation_survives_pickle_and_clone():
 def test_a_bad_formulation_or_parameter_is_named(formulation, change, message):
     with pytest.raises(svmqp.InputError, match=message):
         FormulationClassifier(formulation).set_params(**change).fit(*clusters())
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_formulation_for_all_the_classes_is_solved_once(kernel, classes):
+    (X, y), new = clusters(classes, rows=30), clusters(seed=1)[0]
+    model = FormulationClassifier(fm.CrammerSinger(2), kernel=kernel, gamma=0.5).fit(X, y)
+    data = svmqp.Dataset(X, y, svmqp.RBF(0.5) if kernel == "rbf" else None)
+    f = svmqp.solve(fm.CrammerSinger(2), data).decision_function(new)
+    assert_allclose(values(model, new), f if classes > 2 else f[:, 1] - f[:, 0], atol=1e-8)
+    assert model.solution_.formulation == fm.CrammerSinger(2)

@@ -1,0 +1,35 @@
+"""One rule for a point on a boundary: it goes to the earlier class, however f was rounded."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from svmqp.core.solution import Solution, model_of
+from svmqp.linalg.arrays import Floats
+
+#: Decision values that differ by less than this share of a typical one are equal.
+_ROUNDING = 1e-10
+
+
+def margin_of(solution: Solution) -> float:
+    """What a classifier's f is divided by: the size of ρ in a ν form, and otherwise 1."""
+    rho = {**solution.variables, **solution.multipliers}.get("rho", 1.0)
+    return abs(float(rho)) or 1.0
+
+
+def resolution_of(solutions: Sequence[Solution]) -> float:
+    """The least difference between decision values that is more than rounding."""
+    sizes = [np.abs(model_of(each).fitted).mean() / margin_of(each) for each in solutions]
+    return _ROUNDING * float(np.median(sizes))
+
+
+def with_exact_zeros(decisions: Floats, resolution: float) -> Floats:
+    return np.where(np.abs(decisions) <= resolution, 0.0, decisions)
+
+
+def with_exact_ties(scores: Floats, resolution: float) -> Floats:
+    """The classes' scores, with those that nearly equal the best of their row raised to it."""
+    best = scores.max(axis=1, keepdims=True)
+    return np.where(scores >= best - resolution, best, scores)

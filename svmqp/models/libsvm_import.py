@@ -13,10 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core import limits
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 from svmqp.display.words import listed, plural, quoted
 from svmqp.linalg.arrays import Floats, Matrix
-from svmqp.models.libsvm_predictor import LibsvmPredictor, LibsvmSigmoid, by_pair
+from svmqp.models.libsvm_predictor import LibsvmPredictor, by_pair
 from svmqp.models.packing import Damaged
 from svmqp.models.tasks import Task
 
@@ -152,7 +152,7 @@ def _kernel(header: _Header) -> Kernel:
         return RBF(gamma)
     (coef0,) = header["coef0"].reals(1)
     if name == "sigmoid":
-        return LibsvmSigmoid(gamma, coef0)
+        return Sigmoid(gamma, coef0)
     (degree,) = header["degree"].integers(1, least=1)
     return Polynomial(degree, gamma, coef0)
 

@@ -19,17 +19,6 @@ from svmqp.models.tasks import Task
 from svmqp.multiclass import voting
 
 
-@dataclass(frozen=True)
-class LibsvmSigmoid:
-    """K(x, x′) = tanh(gamma x·x′ + coef0). svmqp predicts with it, but never solves with it."""
-
-    gamma: float
-    coef0: float
-
-    def __call__(self, A: Matrix, B: Matrix) -> Floats:
-        return np.tanh(self.gamma * dense(A @ B.T) + self.coef0)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LibsvmPredictor:
     """The contents of a LIBSVM model file, offered as a `Predictor` offers its own.

@@ -18,7 +18,7 @@ from svmqp.multiclass.voting import Sides
 
 _FOLDS = 5
 #: The least probability of either side, which keeps the coupling solvable and logarithms finite.
-_LEAST = 1e-7
+LEAST = 1e-7
 
 
 def sigmoids(
@@ -53,7 +53,7 @@ def sigmoids(
 
 def of_classes(decisions: Floats, sigmoids: Floats, sides: Sides) -> Floats:
     """The probability of each class, for each row of the subproblems' decision values."""
-    positive = special.expit(decisions * sigmoids[:, 0] + sigmoids[:, 1]).clip(_LEAST, 1 - _LEAST)
+    positive = special.expit(decisions * sigmoids[:, 0] + sigmoids[:, 1]).clip(LEAST, 1 - LEAST)
     if sides[0][0] is None:
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))
     cuts = blocks(len(positive), 2 * len(sides))
@@ -122,5 +122,5 @@ def _coupled(later: Floats, pairs: Indices) -> Floats:
     system[:, :k, :k] = -r * r.transpose(0, 2, 1)
     system[:, k, k] = 0
     system[:, range(k), range(k)] = (r**2).sum(axis=1)
-    p = np.linalg.solve(system, np.eye(k + 1)[k])[:, :k].clip(min=_LEAST**2)
+    p = np.linalg.solve(system, np.eye(k + 1)[k])[:, :k].clip(min=LEAST**2)
     return np.asarray(p / p.sum(axis=1, keepdims=True))

@@ -22,9 +22,9 @@ from svmqp.core.errors import InputError, NoMargin, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.estimators import _pickling
-from svmqp.estimators._all_classes import one_function_each, takes_all_classes
 from svmqp.linalg.arrays import Floats
 from svmqp.multiclass import Predictor, Split
+from svmqp.multiclass.all_classes import one_function_each, takes_all_classes
 
 _PARAMETERS = """\
 tol : float

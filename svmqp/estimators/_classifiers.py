@@ -22,13 +22,13 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.estimators import _boundary, _labels
-from svmqp.estimators._all_classes import one_function_each, takes_all_classes
 from svmqp.estimators._base import MissedTolerance, documented, weights
 from svmqp.estimators._given_formulation import GivenFormulation
 from svmqp.estimators._kernel_estimator import ATTRIBUTES, PARAMETERS, KernelEstimator
 from svmqp.formulations.parameters import Slack
 from svmqp.linalg.arrays import Floats
 from svmqp.multiclass import Predictor, Scheme, Split, probability, voting
+from svmqp.multiclass.all_classes import one_function_each, takes_all_classes
 from svmqp.multiclass.labels import ClassWeight
 
 _PARAMETERS = f"""\

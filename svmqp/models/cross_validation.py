@@ -19,13 +19,13 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Kernel
-from svmqp.core.solution import Solution
+from svmqp.core.solution import Solution, has_model
 from svmqp.files.recipe import Recipe
 from svmqp.files.scaling import fit_scaling
 from svmqp.linalg import threads
 from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix
 from svmqp.models import scores
-from svmqp.models.fitting import fit, worst
+from svmqp.models.fitting import assemble, fit, split, worst
 from svmqp.models.settings import Settings
 from svmqp.models.tasks import Task
 from svmqp.multiclass import Scheme, Split
@@ -171,18 +171,19 @@ def _fit_fold(
     """Fit each formulation on one fold with one kernel, and yield after each fit."""
     kept, held = examples.divided(held_out)
     weight = None if examples.weight is None else examples.weight[~held_out]
-    parts = multiclass.split(Dataset(kept, examples.y[~held_out], kernel, weight), examples.scheme)
+    data = Dataset(kept, examples.y[~held_out], kernel, weight)
+    parts = split(results[0].formulation, data, examples.scheme)
     backend = multiclass.chosen_backend(results[0].formulation, parts, settings.backend)
     start = None
     to_predict: list[tuple[_FoldResults, Solution]] = []
     for result in results:
         try:
             solutions = fit(result.formulation, parts, settings, start)
-            if len(solutions) == 1:
+            if len(parts.subproblems) == 1 and has_model(solutions[0]):
+                multiclass.require_models(parts, solutions)
                 to_predict.append((result, solutions[0]))
             else:
-                predictor = multiclass.assemble_with_unit_margin(parts, solutions)
-                result.predicted[held_out] = predictor.predict(held)
+                result.predicted[held_out] = assemble(parts, solutions).predict(held)
         except InputError as error:
             result.error = error
         else:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from svmqp import multiclass
+from svmqp.core.dataset import Dataset
 from svmqp.core.errors import Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Kernel
@@ -18,8 +19,16 @@ from svmqp.display.plain import strict_json
 from svmqp.linalg.arrays import Floats
 from svmqp.models.predictor_record import kernel_record
 from svmqp.models.settings import Settings
-from svmqp.multiclass import Predictor, Split, probability
+from svmqp.multiclass import Predictor, Scheme, Split, probability
+from svmqp.multiclass.all_classes import one_function_each, takes_all_classes
 from svmqp.sweeps import plan
+
+
+def split(formulation: Formulation, data: Dataset, scheme: Scheme | None) -> Split:
+    """The subproblems. A formulation that takes all classes at once has a function for each."""
+    if scheme is not None and takes_all_classes(formulation, data):
+        scheme = "ovr"
+    return multiclass.split(data, scheme)
 
 
 def fit(
@@ -28,7 +37,9 @@ def fit(
     settings: Settings,
     start: Sequence[Solution] | None = None,
 ) -> tuple[Solution, ...]:
-    solutions = multiclass.solve_each(
+    if parts.classes is not None and takes_all_classes(formulation, parts.data):
+        parts = multiclass.split(parts.data, None)
+    return multiclass.solve_each(
         formulation,
         parts,
         backend=settings.backend,
@@ -36,8 +47,10 @@ def fit(
         time_limit=settings.time_limit,
         start=start,
     )
-    multiclass.require_models(parts, solutions)
-    return solutions
+
+
+def assemble(parts: Split, solutions: Sequence[Solution]) -> Predictor:
+    return multiclass.assemble_with_unit_margin(parts, one_function_each(parts, solutions))
 
 
 def sigmoids(
@@ -49,7 +62,7 @@ def sigmoids(
     def refit(fold: Split) -> Predictor:
         solutions = fit(formulation, fold, settings)
         statuses.update(solution.status for solution in solutions)
-        return multiclass.assemble_with_unit_margin(fold, solutions)
+        return assemble(fold, solutions)
 
     rng = np.random.RandomState(settings.seed % 2**32)
     found = probability.sigmoids(parts, predictor, np.ones(len(parts.data)), refit, rng)

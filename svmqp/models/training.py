@@ -9,7 +9,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from svmqp import multiclass
 from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
@@ -141,9 +140,10 @@ def train_on(
             cv_record = _cv_record(trials, best, settings)
             fits = settings.folds * len(formulations) * len(kernels)
             progress(fits, fits + 1, "training on all the rows")
-        parts = multiclass.split(Dataset(examples.X, y, kernel, examples.weight), examples.scheme)
+        data = Dataset(examples.X, y, kernel, examples.weight)
+        parts = fitting.split(formulation, data, examples.scheme)
         solutions = fitting.fit(formulation, parts, settings)
-        predictor = multiclass.assemble_with_unit_margin(parts, solutions)
+        predictor = fitting.assemble(parts, solutions)
         sigmoids = None
         if settings.probability:
             sigmoids = fitting.sigmoids(formulation, parts, predictor, settings)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from svmqp import Formulation
+from svmqp import RBF, Formulation, load, solve
 from svmqp import formulations as fm
 from svmqp.cli import formulation_flags, main
 from svmqp.models import Model
@@ -202,6 +202,18 @@ def test_a_trained_model_predicts_without_the_users_file(svmqp, file, own, built
     data = file.split()[0]
     found, expected = (Model.load(name).decision_function(data) for name in ("own", "built-in"))
     assert found == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("file", ["two.csv", "three.csv", "three.csv --kernel rbf"])
+def test_a_formulation_may_take_all_classes_at_once(svmqp, file):
+    trained = result(svmqp, f"train {file} -o m --formulation CrammerSinger --cv 2 --probability")
+    assert trained["subproblems"] == 1
+    name = file.split()[0]
+    data = load(name, kernel=RBF() if "rbf" in file else None)
+    expected = solve(fm.CrammerSinger(), data).decision_function(data.X)
+    if name == "two.csv":
+        expected = expected[:, 1] - expected[:, 0]
+    assert Model.load("m").decision_function(name) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_search_covers_C_and_any_listed_values(svmqp):

@@ -14,7 +14,7 @@ from svmqp.core.formulation import Formulation, author_of, overrides
 from svmqp.core.program import Program
 from svmqp.core.solution import Solution, has_model, primal_values
 from svmqp.linalg.arrays import Floats, Matrix
-from svmqp.multiclass import Split
+from svmqp.multiclass.subproblems import Split
 from svmqp.runner.prediction import with_decision_function
 
 

@@ -290,7 +290,7 @@ def kernel_dual(data):
     return Program(cp.Maximize(objective), b=y @ alpha == 0, lower=alpha >= 0, xi=alpha <= 1)
 
 
-@spelling(on_rows=True)
 def squared_norms(data):
+    """To CVXPY, this is a conic problem."""
     w, m = margins(data)
     return Program(cp.Minimize(cp.norm(w, 2) ** 2 / 2 + cp.square(cp.norm(cp.pos(1 - m)))))

@@ -16,7 +16,7 @@ import svmqp
 DATA = blobs(rows=40, width=4, apart=1.2)
 
 
-@pytest.mark.parametrize("name", [name for name in SPELLINGS if name != "squared_norms"])
+@pytest.mark.parametrize("name", SPELLINGS)
 def test_it_agrees_with_clarabel(name):
     ours, theirs = SPELLINGS[name](DATA), SPELLINGS[name](DATA)
     ours.problem.solve(solver=svmqp.NativeSolver())

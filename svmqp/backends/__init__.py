@@ -11,6 +11,7 @@ from svmqp.backends.libsvm import Libsvm
 from svmqp.backends.native import Native
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
+from svmqp.core.groups import NO_GROUP
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import disjoint_columns
 from svmqp.recognition.recognise import RecognisedTerms
@@ -18,7 +19,7 @@ from svmqp.recognition.recognise import RecognisedTerms
 __all__ = ["NAMES", "Answer", "Backend", "CvxpyBackend", "Task", "get", "installed"]
 
 #: Past this order, a sparse factor of the whole problem is likely to beat the native dense one.
-_MOST_DENSE = 1_500
+_MOST_IF_DENSE, _MOST_IF_SPARSE = 1_500, 300
 
 _NATIVE = Native()
 _BACKENDS = {
@@ -53,15 +54,17 @@ def default_for(task: Task) -> Backend:
         return solvers.CLARABEL
     if not isinstance(task.terms, RecognisedTerms):
         return _NATIVE
-    # Raw options that come with a user's own builder are Clarabel's.
-    is_better = task.options is None and dense_order(task.terms) <= _MOST_DENSE
-    return _NATIVE if is_better else solvers.CLARABEL
+    if task.options is not None:  # those that come with a user's own builder are Clarabel's
+        return solvers.CLARABEL
+    most = _MOST_IF_SPARSE if sparse.issparse(task.terms.E) else _MOST_IF_DENSE
+    return _NATIVE if dense_order(task.terms) <= most else solvers.CLARABEL
 
 
 def dense_order(terms: Terms) -> int:
     """About the order of the dense matrix that the native backend factors in each step."""
-    if terms.groups is not None:  # decomposition then needs none
-        return 0
+    groups = terms.groups
+    if groups is not None and (not len(groups) or NO_GROUP not in groups.label[terms.has_row]):
+        return 0  # decomposition needs none
     unpenalised = len(terms.q)
     if sparse.issparse(terms.E):
         unpenalised -= int(np.count_nonzero(disjoint_columns(terms.E)))

@@ -7,11 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from svmqp.checks.gap import GapBound
-from svmqp.checks.pair import SAFETY
+from svmqp.checks.pair import SAFETY, Pair, PrimalPoint
 from svmqp.linalg.arrays import EPS
 
 #: The gap is then relative to this share of the objective's parts, if that is less than 1.
 _SHARE = 1e-4
+#: A variable that is this share of the largest may be a solver's noise.
+_NOISE = 1e-9
 
 
 def allowing_for_zero(bound: GapBound, constant: float, scale: float, tol: float) -> GapBound:
@@ -28,4 +30,13 @@ def allowing_for_zero(bound: GapBound, constant: float, scale: float, tol: float
     at_origin = pair.at(point.w * 0.0, point.centred_z * 0.0)
     parts = abs(at_origin.value) + constant + float(np.abs(pair.t).max() * np.abs(pair.u).sum())
     size = min(_SHARE * parts or np.inf, 1 / abs(scale))
-    return replace(bound, size=max(bound.size, size, rounding / tol))
+    size = max(bound.size, size, min(rounding / tol, parts))
+    # A constraint such as x ≥ 0, with nothing but noise in it, is missed by its whole size.
+    candidates = [at_origin, _without_noise(pair, point), point]
+    best = min(candidates, key=lambda each: max(each.difference / size, each.violation))
+    return replace(bound, point=best, size=size, leeway=bound.leeway if best is point else (0, 0))
+
+
+def _without_noise(pair: Pair, point: PrimalPoint) -> PrimalPoint:
+    z = point.centred_z
+    return pair.at(point.w, np.where(np.abs(z) <= _NOISE * np.abs(z).max(initial=0), 0, z))

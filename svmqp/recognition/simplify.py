@@ -31,6 +31,8 @@ _MOST_COUPLED = 5_000
 _LEAST_PENALTY = 1e-6
 #: With up to this many unpenalised variables, a form's dual cannot be much easier.
 _FEW_VARIABLES = 4
+#: With more than this many, as in an L1 SVM on text, even w is given up for an easier dual.
+_MANY_VARIABLES = 1_000
 
 
 def is_recognisable(conic: ConicProblem) -> bool:
@@ -72,7 +74,9 @@ def simplifying_steps(form: Separable) -> list[Step]:
     """The rules' steps, and then those through the dual if it has far fewer free variables."""
     steps = _by_rules(form)
     form = steps[-1].after if steps else form
-    left = np.count_nonzero(_unpenalised(form) & ~form.protected)
+    left = np.count_nonzero(_unpenalised(form))
+    if left <= _MANY_VARIABLES:  # w and b are then worth keeping as they are
+        left = np.count_nonzero(_unpenalised(form) & ~form.protected)
     if left <= _FEW_VARIABLES or left < np.count_nonzero(form.length > 1) / 2:
         return steps
     dual = Dualise.of(form)

@@ -13,15 +13,16 @@ from svmqp.core.backend import Answer, Task
 from svmqp.core.feature_space import Coordinates
 from svmqp.core.solution import Solution
 from svmqp.linalg.arrays import EPS
+from svmqp.recognition.recognise import RecognisedTerms
 
 #: `dual_coef` should give f to this share of its range.
 _FAITHFUL = 1e-6
 
 
 def optimal(task: Task, solution: Solution, bound: GapBound) -> str:
-    if bound.no_margin:
+    if solution.witness is not None:
         nu = getattr(task.formulation, "nu", None)
-        if nu is None:
+        if nu is None or isinstance(bound.pair.terms, RecognisedTerms):
             return "w = 0 is optimal, so there is no classifier"
         return no_margin(nu, bound.pair.terms, task.data, task.seconds_left)
     reason = f"the gap, {bound.gap:.1e}, is within {task.tol:g}"
@@ -67,7 +68,7 @@ def no_point(task: Task, backend: str, answer: Answer) -> str:
 def not_restored(task: Task, solution: Solution) -> str:
     return (
         f"the point is optimal for the terms, but in the problem as written it is off by "
-        f"{solution.gap:.1e}, above {task.tol:g}; {_easier(task)}, or accept a larger tol"
+        f"{solution.gap:.1e}, above {task.tol:g}; centre and scale the data, or accept a larger tol"
     )
 
 

@@ -69,6 +69,9 @@ def _error(
     difference = abs(objective - terms.scale * expected) - rounding
     if math.isnan(difference):
         return math.inf
+    # CVXPY rounds a constant such as y − ε, which changes the problem if y is large.
+    blur = np.linalg.norm(point.y * np.spacing(np.nan_to_num(conic.b, posinf=0))) / 2
+    difference = max(difference, float(blur))
     infeasibility = kkt.infeasibility(point, tol)
     # Constraints that are met to within tol add nothing, so that the gap stays the duality gap.
     return max(

@@ -128,7 +128,8 @@ def _with_values(unchecked: Solution, task: Task, terms: Terms, bound: GapBound)
     if isinstance(terms, RecognisedTerms):
         primal, dual, value, error = restored(task, terms, bound)
         gap, swapped = max(gap, error), isinstance(task.formulation, DerivedDual)
-        objective = objective if swapped else value
+        if not swapped and terms.reduction.largest_constant > abs(value):
+            objective = value  # the terms' own has lost digits to a constant that cancels
         w_error = w_error if terms.bounds_w else math.inf
         terms = terms.plain()
     else:
@@ -146,7 +147,7 @@ def _with_values(unchecked: Solution, task: Task, terms: Terms, bound: GapBound)
         objective=objective,
         gap=gap,
         w_error=w_error,
-        witness=pair.coefficients if bound.no_margin else None,
+        witness=pair.coefficients if bound.no_margin and has_coefficients else None,
         dual_coef=frozen(pair.coefficients) if has_coefficients else None,
         variables=dual if swapped else primal,
         multipliers=primal if swapped else dual,

@@ -14,6 +14,7 @@ from svmqp.recognition.cvxpy_interface import (
     read_point,
     read_problem,
 )
+from svmqp.recognition.standard_form import StandardForm
 
 
 def solved(problem, solver):
@@ -79,3 +80,13 @@ def test_a_subclass_of_the_interface_is_a_solver():
     for total.value in (2, 4):
         assert problem.solve(solver=solver) == pytest.approx(1 - total.value**2 / 2)
         assert problem.constraints[0].dual_value == pytest.approx(-total.value)
+
+
+@pytest.mark.parametrize("attributes", [{}, {"nonpos": True}, {"bounds": [0.25, 0.5]}])
+def test_variables_and_constraints_can_be_located(attributes):
+    x, other = cp.Variable(2, **attributes), cp.Variable(3)
+    rules = {"floor": other >= 7, "total": cp.sum(x) == 9}
+    standard = StandardForm(cp.Problem(cp.Minimize(np.array([3, 4]) @ x), list(rules.values())))
+    assert standard.conic.q[standard.columns_of({"x": x})["x"]].tolist() == [3, 4]
+    sizes = {name: standard.sizes[at] for at, name in standard.names_of_blocks(rules).items()}
+    assert sizes == {"floor": 3, "total": 1}

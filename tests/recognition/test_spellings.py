@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from conic_problems import Written, solve, textbook_dual
 from scipy import sparse
-from spellings import ON_ROWS, SPELLINGS, kernel_dual
+from spellings import ON_ROWS, SPELLINGS, kernel_dual, squared_norms
 from support import backend_params, blobs
 
 import svmqp
@@ -161,3 +161,23 @@ def test_auto_is_native_unless_it_is_given_clarabels_options():
     assert solve(build, "auto", DATA).backend == "native"
     solution = solve(build, "auto", DATA, options={"tol_gap_rel": 1e-10, "tol_gap_abs": 1e-10})
     assert (solution.backend, solution.status) == ("clarabel", "optimal")
+
+
+@pytest.mark.parametrize("name", ["l1_svm", "lasso"])
+def test_a_wide_problem_with_no_penalty_is_solved_through_its_dual(name):
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(3 * rng.random((30, 1_200)) * (rng.random((30, 1_200)) < 0.1))
+    data = svmqp.Dataset(X, np.arange(30) % 2 * 2 - 1)
+    assert len(Written(SPELLINGS[name]).terms(data).q) <= 30
+    solution, right = solve(SPELLINGS[name], "auto", data), by_clarabel(SPELLINGS[name], data)
+    assert solution.status == "optimal", solution.reason
+    assert solution.objective == pytest.approx(right.problem.value, rel=2e-8)
+    np.testing.assert_allclose(solution.w, right.variables["w"].value, atol=1e-4)
+
+
+@pytest.mark.parametrize("backend", ["native", "osqp"])
+def test_a_squared_norm_is_a_sum_of_squares(backend):
+    right = svmqp.solve(fm.Classification(1, "squared"), DATA)
+    np.testing.assert_allclose(
+        solve(squared_norms, backend, DATA).dual_coef, right.dual_coef, atol=1e-6
+    )

@@ -35,7 +35,13 @@ def test_least_deviations_are_right_in_any_units(unit, backend):
         assert (solution.status, solution.objective) == ("optimal", pytest.approx(1, rel=1e-8))
 
 
+def all_noise(data):
+    x = cp.Variable(2)
+    return cp.Problem(cp.Minimize(cp.norm1(x) + cp.sum_squares(x)), [cp.norm1(x) <= 2])
+
+
 ZERO_OPTIMA = {
+    "at the origin": all_noise,
     "no objective": hard_margin(lambda w: 0),
     "separable": lambda data: cp.Problem(cp.Minimize(hinge(margins(data)[1]))),
     "squares": lambda data: cp.Problem(
@@ -181,3 +187,9 @@ def test_a_margin_variable_is_no_intercept():
 def test_a_constant_that_is_no_number_is_refused(spoil, backend):
     with pytest.raises(svmqp.InputError, match="NaN"):
         solve(lambda data: spoil(*residuals(data)), backend)
+
+
+def test_targets_that_cvxpy_has_rounded_are_not_optimal():
+    data = blobs()
+    solution = solve(SPELLINGS["tube_with_pos"], "native", svmqp.Dataset(data.X, data.y + 1.7e12))
+    assert solution.status == "inaccurate"

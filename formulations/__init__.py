@@ -6,8 +6,6 @@ prove nothing. The formulations of other authors are in `catalogue`.
 
 from __future__ import annotations
 
-from functools import partial
-
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import Map, Point, find_map

@@ -16,6 +16,8 @@ from svmqp.core.loss import Loss
 from svmqp.core.program import Program
 from svmqp.core.solution import Solution
 from svmqp.core.terms import Terms
+from svmqp.equivalences.result import Atlas
+from svmqp.equivalences.run import atlas
 from svmqp.files.load import load
 from svmqp.paths import CostPath, EpsilonPath, cost_path, epsilon_path
 from svmqp.proofs import Audit, Certificate, ExactSolution, audit, certify, solve_exact
@@ -31,6 +33,7 @@ __version__ = version("svmqp")
 
 __all__ = [
     "RBF",
+    "Atlas",
     "Audit",
     "Certificate",
     "Comparison",
@@ -54,6 +57,7 @@ __all__ = [
     "Study",
     "Terms",
     "Threshold",
+    "atlas",
     "audit",
     "backends",
     "certify",

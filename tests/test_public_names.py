@@ -9,11 +9,11 @@ from svmqp.cli import app
 
 NAMES = {
     "svmqp": """
-        RBF Audit Certificate Comparison CostPath Dataset EpsilonPath ExactSolution Formulation
-        InputError Linear Loss Notice NuThreshold Polynomial Precomputed Program Solution Study
-        Match MatchAlong NativeSolver match match_along
-        Terms Threshold audit backends certify compare cost_path epsilon_path formulations load
-        solve solve_exact study sweep threshold
+        Atlas Audit Certificate Comparison CostPath Dataset EpsilonPath ExactSolution Formulation
+        InputError Linear Loss Match MatchAlong NativeSolver Notice NuThreshold Polynomial
+        Precomputed Program RBF Solution Study Terms Threshold atlas audit backends certify compare
+        cost_path epsilon_path formulations load match match_along solve solve_exact study sweep
+        threshold
     """,
     "svmqp.formulations": """
         LABELS NU_LABELS Classification Map NuClassification NuRegression OneClass Point Regression
@@ -37,7 +37,7 @@ NAMES = {
         CostPath EpsilonPath Event SolutionPath Validation cost_path epsilon_path
     """,
     "svmqp.plots": """
-        accuracy boundary distance errors fit margins panels path regions stability
+        accuracy atlas boundary distance errors fit margins panels path regions stability
     """,
     "svmqp.proofs": """
         Audit Certificate ExactSolution Shortfall audit certify solve_exact
@@ -54,6 +54,11 @@ FLAGS = {
         --C -C --epsilon --slack --nu --multiclass --kernel --gamma --degree --coef0 --backend --tol
         --time-limit --header --delimiter --decimal --encoding --sheet --index-base --label
         --positive --drop --categorical --missing --scale --prove --json --html
+    """,
+    "atlas": """
+        --C -C --kernel --gamma --degree --coef0 --backend --tol --time-limit --header --delimiter
+        --decimal --encoding --sheet --index-base --label --positive --drop --categorical --missing
+        --scale --json --html
     """,
     "solve": """
         --C -C --epsilon --nu --slack --kernel --gamma --degree --coef0 --backend --tol --time-limit

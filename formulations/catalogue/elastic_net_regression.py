@@ -16,7 +16,7 @@ from svmqp.core.program import Program
 from svmqp.core.terms import Terms
 from svmqp.formulations._base import BuiltIn
 from svmqp.formulations._pieces import hyperplane
-from svmqp.formulations.catalogue._weights import (
+from svmqp.formulations.catalogue.weight_terms import (
     require_linear,
     with_terms_on_weights,
     without_ridge,

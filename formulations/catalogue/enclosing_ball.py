@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
-from svmqp.core.kernels import describe
+from svmqp.core.kernels import RBF, Precomputed, describe
 from svmqp.core.loss import Loss
 from svmqp.core.maps import Map
 from svmqp.core.program import Program
@@ -34,8 +34,8 @@ class EnclosingBall(Nu):
                     ξ_i ≥ 0
 
     w is the centre, and f = ½(R² − ‖φ − w‖²) is negative outside. The problem is a quadratic
-    program in w and b = ½(R² − ‖w‖² − κ). κ is K(x, x) where that is the same for every row, so
-    that f = w·φ + b. Otherwise κ is 0, and f = w·φ + b − ½K(x, x).
+    program in w and b = ½(R² − ‖w‖² − κ). For a kernel whose K(x, x) is always κ, as the RBF
+    kernel's is, f = w·φ + b. For any other, κ is 0 and f = w·φ + b − ½K(x, x).
 
     Parameters
     ----------
@@ -66,10 +66,13 @@ class EnclosingBall(Nu):
     def targets(self, data: Dataset) -> Floats:
         return np.ones(len(data))
 
+    def diagonal_coefficient(self, data: Dataset) -> float:
+        return -0.5 if _split_diagonal(data)[1].any() else 0.0
+
     def reduction(self, data: Dataset) -> Map:
         """Where K(x, x) is constant, the one-class machine's w is νS times the centre."""
-        kappa, rest = _split_diagonal(data)
-        if rest.any():
+        constant, (kappa, _) = _constant_diagonal(data), _split_diagonal(data)
+        if constant is None:
             raise InputError(
                 f"K(x, x) is not constant with the {describe(data.kernel)}; use the RBF kernel, or "
                 "scale each row to length 1."
@@ -77,14 +80,27 @@ class EnclosingBall(Nu):
         total = self.nu * float(data.sample_weight.sum())
         value_scale = total**2 / 2
         return InterceptAsMargin(
-            self, OneClass(self.nu), total, value_scale, value_shift=-kappa * value_scale
+            self,
+            OneClass(self.nu),
+            scale=total,
+            shift=total * (kappa - constant) / 2,
+            value_scale=value_scale,
+            value_shift=-constant * value_scale,
         )
 
 
+def _constant_diagonal(data: Dataset) -> float | None:
+    """K(x, x), if every row has the same."""
+    diagonal = data.uncentred_space.diagonal[data.sample_weight > 0]
+    return float(diagonal.mean()) if np.ptp(diagonal) <= _SAME_LENGTH * diagonal.max() else None
+
+
 def _split_diagonal(data: Dataset) -> tuple[float, Floats]:
-    """κ, and each row's K(x, x) − κ."""
-    diagonal = data.uncentred_space.diagonal
-    used = diagonal[data.sample_weight > 0]
-    if np.ptp(used) <= _SAME_LENGTH * used.max():
-        return float(used.mean()), np.zeros(len(data))
-    return 0.0, diagonal
+    """κ, and each row's K(x, x) − κ.
+
+    A precomputed kernel gives no K(x, x) for new points, which are taken to be like its rows.
+    """
+    constant = _constant_diagonal(data)
+    if constant is not None and isinstance(data.kernel, RBF | Precomputed):
+        return constant, np.zeros(len(data))
+    return 0.0, data.uncentred_space.diagonal

@@ -56,6 +56,19 @@ class KeepNearEdge(Map):
         return Point(variables, multipliers, scaled.objective)
 
 
+class NegateValue(Map):
+    """The widest slab → νC: rescale. One maximises what the other minimises, so only the value
+    changes its sign, and the multipliers keep theirs."""
+
+    def forward(self, point: Valued) -> Point:
+        scaled = Map(self.source, self.target, self.scale, names=self.names).forward(point)
+        return Point(scaled.variables, scaled.multipliers, -scaled.objective)
+
+    def backward(self, point: Valued) -> Point:
+        scaled = Map(self.source, self.target, self.scale, names=self.names).backward(point)
+        return Point(scaled.variables, scaled.multipliers, -scaled.objective)
+
+
 class InterceptAsMargin(Map):
     """The enclosing ball → one class: rescale, and put ρ = −b."""
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from svmqp.core.dataset import Dataset
+from svmqp.core.formulation import Formulation
+from svmqp.core.maps import Map
 from svmqp.core.program import Program
 from svmqp.formulations._base import BuiltIn
 from svmqp.formulations._pieces import hyperplane, parameter
+from svmqp.formulations.classification import Classification
 from svmqp.formulations.parameters import checked_cost, store
 
 
@@ -45,3 +49,10 @@ class NormPenaltyClassification(BuiltIn):
 
     def terms(self, data: Dataset) -> None:
         """None, as it is not a quadratic program."""
+
+    def map_to(self, other: Formulation, data: Dataset) -> Map | None:
+        """To (C) at any cost. It carries optima to optima if (C)'s ‖w‖ is C × penalty."""
+        if type(other) is not Classification or other.power != 1 or math.isinf(other.C):
+            return None
+        norm = other.C * self.penalty
+        return Map(self, other, value_scale=other.C, value_shift=-(norm**2) / 2)

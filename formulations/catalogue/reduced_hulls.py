@@ -12,6 +12,7 @@ from svmqp.core.program import Program
 from svmqp.core.terms import Terms
 from svmqp.formulations._base import BuiltIn, Dual
 from svmqp.formulations._pieces import hyperplane, scalar
+from svmqp.formulations.catalogue.maps import NegateValue
 from svmqp.formulations.nu_classification import NuClassification, largest_nu
 from svmqp.formulations.parameters import checked_cost, store
 
@@ -81,7 +82,7 @@ class ReducedHulls(BuiltIn):
         """It is the ν classifier's dual at ν = 2/(μS), with α = c/μ."""
         slab = self.dual()
         classifier = NuClassification(min(2 / (self.mu * data.sample_weight.sum()), 1.0))
-        to_classifier = Map(slab, classifier, 1 / self.mu, -1 / self.mu**2, {"c": "alpha"})
+        to_classifier = NegateValue(slab, classifier, 1 / self.mu, -1 / self.mu**2, {"c": "alpha"})
         return Duality(self, slab).then(to_classifier)
 
 

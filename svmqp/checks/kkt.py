@@ -68,7 +68,7 @@ def _errors(point: ConicPoint) -> tuple[float, float, float]:
     column_terms = abs(P) @ np.abs(x) + np.abs(q) + abs(A).T @ np.abs(y)
     active = cones.largest_in_block(block, y) * row_terms > _ACTIVE * scale
     has_constant = cones.largest_in_block(block, b) > 0
-    row_size, variable_size = _typical_sizes(problem, row_terms, [active, has_constant])
+    row_size, variable_size = _typical_sizes(problem, x, row_terms, [active, has_constant])
     row_allowance = np.where(has_constant, 0, np.nan_to_num(row_size))
     # The slope at which a variable would change the objective by its whole value: over the
     # variable's typical size, or before its own square stops it.
@@ -90,24 +90,26 @@ def worst_ratio(errors: Floats, sizes: Floats) -> float:
 
 
 def _typical_sizes(
-    problem: ConicProblem, row_terms: Floats, starts: list[Mask]
+    problem: ConicProblem, x: Floats, row_terms: Floats, starts: list[Mask]
 ) -> tuple[Floats, Floats]:
     """A size for each row and each variable, in its own units; NaN where nothing suggests one.
 
     The rows of the first mask in `starts` have the size of their terms. A variable's size is what
     it takes to change such rows by that much, and another row's size is what such variables put
     into it, each as a median. Rows that this does not reach start again from the next mask.
+    A row is never smaller than what x does put into it, as most of its entries may be rounding.
     """
     entries = abs(problem.A).tocoo()
     entries.eliminate_zeros()
     row, column, weight = entries.row, entries.col, entries.data
-    block = cones.blocks(problem)
+    block, actual = cones.blocks(problem), entries @ np.abs(x)
     row_size, variable_size = np.full(len(block), np.nan), np.full(len(problem.q), np.nan)
     for start in starts:
         row_size = np.where(np.isnan(row_size) & start, row_terms, row_size)
         for _ in range(_PASSES):
             variable_size = _fill_with_medians(variable_size, column, row_size[row] / weight)
             row_size = _fill_with_medians(row_size, row, variable_size[column] * weight)
+            row_size = np.maximum(row_size, actual)
     return row_size, variable_size
 
 

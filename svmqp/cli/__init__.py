@@ -13,6 +13,7 @@ import typer
 
 import svmqp
 from svmqp.cli import (
+    atlas,
     compare,
     groups,
     libsvm_commands,
@@ -36,6 +37,7 @@ app = typer.Typer(
 )
 for command in (
     compare.compare,
+    atlas.atlas,
     solve.solve,
     solve.show,
     match.match,

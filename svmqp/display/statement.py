@@ -155,11 +155,11 @@ def _parameter_values(formulation: object) -> list[str]:
         value = getattr(owner, item.name)
         if item.name != "slack" and type(value) in (int, float) and math.isfinite(value):
             digits = 10 if item.name == "epsilon" else 6  # what matters in ε is 1 − ε
-            values.append(f"{_symbol(item.name)} = {value:.{digits}g}")
+            values.append(f"{symbol_for(item.name)} = {value:.{digits}g}")
     return values
 
 
-def _symbol(name: str) -> str:
+def symbol_for(name: str) -> str:
     """τ for tau, and l₁ for l1."""
     try:
         return unicodedata.lookup(f"GREEK SMALL LETTER {name}")

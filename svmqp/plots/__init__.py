@@ -1,5 +1,6 @@
 """Pictures of results, on matplotlib. Each function takes `ax`, returns it, and never solves."""
 
+from svmqp.plots._atlas import atlas
 from svmqp.plots._boundary import boundary
 from svmqp.plots._distance import distance
 from svmqp.plots._errors import errors
@@ -12,6 +13,7 @@ from svmqp.plots.accuracy import accuracy
 
 __all__ = [
     "accuracy",
+    "atlas",
     "boundary",
     "distance",
     "errors",

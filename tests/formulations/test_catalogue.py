@@ -196,3 +196,8 @@ def test_crammer_singer_takes_any_labels_and_has_a_column_for_each():
     assert solution.objective == pytest.approx((w**2).sum() / 2 + 0.5 * losses.sum())
     with pytest.raises(svmqp.InputError, match="only one class"):
         svmqp.solve(fm.CrammerSinger(), svmqp.Dataset(X, np.zeros(60)))
+
+
+def test_the_conic_check_is_not_misled_by_the_rounding_in_a_repeated_rows_factor(shared):
+    data = svmqp.load(shared / "ionosphere.csv", kernel=svmqp.RBF())
+    solved(fm.NormPenaltyClassification(7.3), data)

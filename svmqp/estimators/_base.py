@@ -87,6 +87,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     n_jobs: int | None
     time_limit: float | None
     keep_data: bool
+    _predictor: Predictor
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -142,7 +143,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _begin(self, *arrays: Any) -> Any:
         """Validate training data. Until `_fit` succeeds, there is no model to predict with."""
-        vars(self).pop("_predictor", None)
+        if hasattr(self, "_predictor"):
+            del self._predictor
         checked = self._validated(*arrays)
         X = checked if len(arrays) == 1 else checked[0]
         self._sparse_type = type(X) if sparse.issparse(X) else None

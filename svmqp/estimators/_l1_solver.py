@@ -19,6 +19,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from svmqp.backends.native import Native
 from svmqp.core.backend import Answer, Task
+from svmqp.estimators._linear_problems import L1Penalty
 from svmqp.linalg.arrays import EPS, Floats, Indices, Matrix
 from svmqp.linalg.jit import njit
 
@@ -35,6 +36,9 @@ class L1Solver(Native):
     """The native backend for `L1Penalty`. Its answers are checked like any other's."""
 
     warm_starts = False
+
+    def objection(self, task: Task) -> str | None:
+        return None if isinstance(task.formulation, L1Penalty) else "it is not an L1Penalty"
 
     def answers(self, task: Task) -> Iterator[Answer]:
         terms, options = task.terms, dict(task.options or {})

@@ -86,7 +86,7 @@ class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
         outside = weight @ (f < -self._resolution) / weight.sum()
         if expected_rows < _FEW_ROWS or self.nu > _SMALL_NU or outside > self.nu / 4:
             return
-        on_boundary = np.count_nonzero(solution.dual_coef * (f >= -self._resolution))
+        on_boundary = int(np.sum(f[solution.support] >= -self._resolution))
         message = (
             f"nu is {self.nu:g}, but {outside:.1%} of the training rows are outliers: the boundary "
             f"passes through {plural(on_boundary, 'row')}, and those count as inliers. To leave "

@@ -152,3 +152,10 @@ def test_a_small_max_iter_stops_the_fit_with_a_warning(model):
 def test_a_bad_linear_setting_is_named(setting):
     with pytest.raises(svmqp.InputError, match=f"^{next(iter(setting))} is "):
         LinearSVC(**setting).fit(*clusters())
+
+
+def test_the_l1_penalty_takes_tens_of_thousands_of_features():
+    X = sparse.random_array((300, 40_000), density=0.005, rng=0, format="csr")
+    model = LinearSVC("l1").fit(X, np.arange(300) % 2)
+    assert model.gap_ <= 1e-8
+    assert 0 < np.count_nonzero(model.coef_) <= 300

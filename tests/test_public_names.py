@@ -37,7 +37,7 @@ NAMES = {
         CostPath EpsilonPath Event SolutionPath Validation cost_path epsilon_path
     """,
     "svmqp.plots": """
-        accuracy atlas boundary distance errors fit margins panels path regions stability
+        accuracy atlas boundary distance errors fit margins matches panels path regions stability
     """,
     "svmqp.proofs": """
         Audit Certificate ExactSolution Shortfall audit certify solve_exact

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -72,16 +71,7 @@ class Family:
         self.solves = 0
         #: A guess at the number of solves in all, for the progress report.
         self.expected_solves = 1
-        self.first_refusal: InputError | None = None
-
-    def check_keywords(self, names: list[str]) -> None:
-        try:
-            inspect.signature(self._make).bind(**dict.fromkeys(names))
-        except TypeError as error:
-            raise InputError(
-                f"the formulation cannot be made from {names}: {error}. Give a range, such as "
-                "`C=(0.01, 100)`, or a value for each of its parameters."
-            ) from None
+        self._first_refusal: InputError | None = None
 
     def trial(self, parameters: Mapping[str, float], start: Solution | None) -> Trial:
         rows = len(self._direction)
@@ -89,7 +79,7 @@ class Family:
         try:
             solution = self._solve(parameters, start)
         except InputError as error:  # a range may reach past what is allowed, as for ν
-            self.first_refusal = self.first_refusal or error
+            self._first_refusal = self._first_refusal or error
             return Trial(parameters, None, *nowhere)
         if not has_model(solution):
             if solution.status == "optimal":
@@ -117,6 +107,9 @@ class Family:
         return np.append(coefficients, margin)
 
     def finish(self) -> None:
+        """End the progress report. If every trial was refused, raise the first reason."""
+        if self._first_refusal is not None and not self.solves:
+            raise self._first_refusal
         self._report(self.solves, self.solves, "done")
 
     def _solve(self, parameters: Mapping[str, float], start: Solution | None) -> Solution:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -137,11 +138,8 @@ def match(
     tol, rtol = validation.positive("tol", tol), validation.positive("rtol", rtol)
     with reporter(progress) as report:
         family = Family(solution, make, backend, tol, report)
-        family.check_keywords([each.name for each in ranges])
         family.expected_solves = math.prod(grid_sizes(ranges)) + DESCENT_SOLVES
         trial = Search(family, ranges, {}, partial(accepts, solution, rtol)).best()
-        if not family.solves:
-            raise family.first_refusal or AssertionError
         family.finish()
     return judged(solution, trial, rtol, family.solves, searched=bool(ranges))
 
@@ -163,6 +161,13 @@ def maker_and_ranges(
             f"formulation is {type(formulation).__name__}; give a Formulation, or a function "
             "that makes one."
         )
+    try:
+        inspect.signature(formulation).bind(**parameters)
+    except TypeError as error:
+        raise InputError(
+            f"the formulation cannot be made from {list(parameters)}: {error}. Give a range "
+            "(low, high) or a value for each of its parameters."
+        ) from None
     free = {name: value for name, value in parameters.items() if isinstance(value, tuple | list)}
     fixed = {name: value for name, value in parameters.items() if name not in free}
     return partial(formulation, **fixed), [SearchRange.of(*item) for item in free.items()]

@@ -158,10 +158,7 @@ def match_along(
     tol, rtol = validation.positive("tol", tol), validation.positive("rtol", rtol)
     with reporter(progress) as report:
         family = Family(solution, make, backend, tol, report)
-        family.check_keywords([each.name for each in (along, *ranges)])
         matches = _Walk(family, along, ranges, rtol).matches()
-        if not family.solves:
-            raise family.first_refusal or AssertionError
         family.finish()
     return MatchAlong(name, matches)
 

@@ -7,6 +7,7 @@ This is the Gauss–Newton method with several starts, in SciPy's dogleg form:
 2. From the best points, run Gauss–Newton on the vector of differences: first those in the terms,
    which vary more smoothly, and then those in f, which are all that a match needs.
 3. If none reaches a match, scan a finer grid around the best point and repeat, twice at most.
+4. If the best point is beside values that the formulation refuses, bisect to their edge.
 """
 
 from __future__ import annotations
@@ -131,7 +132,23 @@ class Search:
             centre = np.array(self._nearest(self._trials, _in_f)[0])
             low, high = np.maximum(centre - spacing, 0), np.minimum(centre + spacing, 1)
             sizes = np.full(count, _LEAST_POINTS if count == 1 else 4)
-        return None
+        return self._last_allowed(
+            self._nearest(self._trials, _in_f)[0], 1 / min(grid_sizes(self._ranges))
+        )
+
+    def _last_allowed(self, inside: Position, reach: float) -> Trial | None:
+        """The match at the edge of what the formulation allows, such as the largest ν, if any."""
+        refused = [at for at, trial in self._trials.items() if trial.solution is None]
+        outside = min(refused, key=lambda at: math.dist(at, inside), default=None)
+        if outside is None or math.dist(outside, inside) > 2 * reach:
+            return None
+        while math.dist(inside, outside) > 1e-13:
+            middle = tuple((np.add(inside, outside) / 2).tolist())
+            if self._at(middle).solution is None:
+                outside = middle
+            else:
+                inside = middle
+        return self._trials[inside] if self._accepts(self._trials[inside]) else None
 
     def _starts(self, grid: list[Position], differences: Differences) -> list[Position]:
         """The best points first. Those on a plateau are all alike, so they count as one."""

@@ -6,6 +6,7 @@ from svmqp.plots._distance import distance
 from svmqp.plots._errors import errors
 from svmqp.plots._fit import fit, panels
 from svmqp.plots._margins import margins
+from svmqp.plots._matches import matches
 from svmqp.plots._path import path
 from svmqp.plots._regions import regions
 from svmqp.plots._stability import stability
@@ -19,6 +20,7 @@ __all__ = [
     "errors",
     "fit",
     "margins",
+    "matches",
     "panels",
     "path",
     "regions",

@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from functools import partial
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from support import backend_params
 from sweep_fakes import Hinge, blobs
 
 import svmqp
@@ -145,3 +147,20 @@ def test_the_plot_shows_what_was_measured():
 def test_bad_input(arguments, message):
     with pytest.raises(svmqp.InputError, match=message):
         run(**arguments)
+
+
+class SparseHinge(svmqp.Formulation):
+    def build(self, data):
+        w, b = cp.Variable(data.features.shape[1], name="w"), cp.Variable(name="b")
+        loss = cp.sum(cp.pos(1 - cp.multiply(data.signs, data.features @ w + b)))
+        return svmqp.Program(cp.Minimize(cp.norm1(w) + loss))
+
+
+@pytest.mark.parametrize("backend", backend_params("highs"))
+def test_another_optimal_w_is_not_wrong(backend):
+    repeated = svmqp.Dataset(
+        np.repeat([[-2.0], [-1.0], [0.5], [1.0], [3.0]], 2, 1), [0, 0, 1, 1, 1]
+    )
+    frame = run(repeated, SparseHinge(), backends=[backend, "clarabel"], tols=1e-9).to_frame()
+    assert frame.w_error.max() > 0.1
+    assert frame.result.tolist() == ["solved", "solved"]

@@ -79,6 +79,7 @@ class Comparison(Displayed):
         return pd.DataFrame(map(asdict, self.rows), columns=[*Row.__annotations__])
 
     def summary(self) -> Summary:
+        table: list[tuple[str, ...]]
         table = [(r.quantity, r.verdict, figure(r.difference), figure(r.bound)) for r in self.rows]
         if table:
             table.insert(0, ("quantity", "verdict", "difference", "error bound"))

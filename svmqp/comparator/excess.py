@@ -165,7 +165,7 @@ def _relative_violation(constraint: cp.Constraint) -> float:
         size = max(size, float(np.abs(side.value).max()))
         for variable, slopes in side.grad.items():
             if slopes is not None:
-                steepest = abs(slopes) if np.isscalar(slopes) else abs(slopes).sum(axis=0).max()
+                steepest = abs(slopes).sum(axis=0).max() if np.ndim(slopes) else abs(slopes)
                 size = max(size, float(steepest * np.abs(variable.value).max()))
     return violation / size if math.isfinite(violation) and size else math.inf
 

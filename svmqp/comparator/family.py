@@ -74,26 +74,28 @@ class Family:
         self._first_refusal: InputError | None = None
 
     def trial(self, parameters: Mapping[str, float], start: Solution | None) -> Trial:
-        rows = len(self._direction)
-        nowhere = [np.append(np.zeros(count), _FAR) for count in (rows, rows + len(self._data))]
         try:
             solution = self._solve(parameters, start)
         except InputError as error:  # a range may reach past what is allowed, as for ν
             self._first_refusal = self._first_refusal or error
-            return Trial(parameters, None, *nowhere)
+            return self._without_f(parameters, None)
         if not has_model(solution):
             if solution.status == "optimal":
                 model_of(solution)  # raises, since no other parameters would give it an f either
-            return Trial(parameters, solution, *nowhere)
+            return self._without_f(parameters, solution)
         direction, size, levels = _shape(solution)
         if not size:
-            return Trial(parameters, solution, *nowhere)
+            return self._without_f(parameters, solution)
         sign = math.copysign(1, direction @ self._direction)
         low, high = np.sort(sign * levels)
         apart = max(low - self._levels[1], 0) - max(self._levels[0] - high, 0)
         turn, scale = sign * direction - self._direction, sign * size / self._size
         in_terms = np.append(turn, self._term_differences(solution, scale))
         return Trial(parameters, solution, np.append(turn, np.arctan(apart)), in_terms, scale)
+
+    def _without_f(self, parameters: Mapping[str, float], solution: Solution | None) -> Trial:
+        in_f = np.append(np.zeros(len(self._direction)), _FAR)
+        return Trial(parameters, solution, in_f, np.append(np.zeros(len(self._data)), in_f))
 
     def _term_differences(self, solution: Solution, scale: float) -> Floats:
         """In the rows' coefficients and in the margin. Each is 0 unless both solutions have it."""

@@ -25,7 +25,7 @@ from svmqp.core.formulation import Formulation, program_of
 from svmqp.core.maps import Values
 from svmqp.core.naming import gives_u, u_from_names
 from svmqp.core.program import Program
-from svmqp.core.solution import Solution, has_model
+from svmqp.core.solution import has_model
 from svmqp.core.terms import Terms
 from svmqp.runner.solve import run
 
@@ -45,7 +45,7 @@ def excess(own: MappedSolution, carried: Values, enough: float) -> float | None:
         found = _in_terms(own, own.terms, carried)
         if found is not None:
             return found
-    return _in_program(own.solution, carried, enough)
+    return _in_program(own, carried, enough)
 
 
 def carried_w(data: Dataset, carried: Values) -> products.Vector | None:
@@ -100,7 +100,8 @@ def _at_best_intercepts(
     return point.value, point.violation, max(offset - above, -offset - below, 0.0) / spread
 
 
-def _in_program(solution: Solution, carried: Values, enough: float) -> float | None:
+def _in_program(own: MappedSolution, carried: Values, enough: float) -> float | None:
+    solution = own.solution
     program = program_of(solution.formulation, solution.data)
     given = {
         name: np.reshape(carried[name], variable.shape)
@@ -110,16 +111,16 @@ def _in_program(solution: Solution, carried: Values, enough: float) -> float | N
     if not given:
         return None
     if len(given) == len(program.variables):
-        found = _with_fixed(solution, program, given)
+        found = _with_fixed(own, program, given)
         if found <= enough:
             return found
     if has_model(solution) and "w" in given:
         # Two problems may well give the name `xi` to different slacks.
         given = {name: value for name, value in given.items() if name in {"w", "b"}}
-    return _with_fixed(solution, program, given)
+    return _with_fixed(own, program, given)
 
 
-def _with_fixed(solution: Solution, program: Program, given: Values) -> float:
+def _with_fixed(own: MappedSolution, program: Program, given: Values) -> float:
     """The excess with these variables fixed, and the others at their best."""
     import cvxpy as cp
 
@@ -144,14 +145,14 @@ def _with_fixed(solution: Solution, program: Program, given: Values) -> float:
     else:
         equalities = [program.variables[name] == value for name, value in fixed.items()]
         rest = _Built(Program(objective, undecided, equalities))
-        best = run(Task.of(rest, solution.data, _TOL), backends.get("clarabel"))
+        best = run(Task.of(rest, own.solution.data, _TOL), backends.get("clarabel"))
         if best.status != "optimal":
             return math.inf if best.status == "infeasible" else math.nan
         value = best.objective
-    worse = solution.objective - value
+    worse = own.solution.objective - value
     if isinstance(objective, cp.Minimize):
         worse = -worse
-    return float(max(worse / (abs(solution.objective) or 1.0), *misses))
+    return float(max(worse / own.value_size, *misses))
 
 
 def _relative_violation(constraint: cp.Constraint) -> float:

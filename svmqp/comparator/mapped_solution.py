@@ -91,12 +91,15 @@ class MappedSolution:
     @property
     def value_size(self) -> float:
         """What the solution's own objective is measured against: itself, or 1 where it is 0."""
-        point = terms_point(self.solution)
-        if self.solution.witness is not None:
+        solution, point = self.solution, terms_point(self.solution)
+        size = abs(solution.objective)
+        if solution.witness is not None:
             return 1.0
-        if point is not None and point.terms.trivial:
-            return max(abs(self.solution.objective), abs(point.terms.scale))
-        return abs(self.solution.objective) or 1.0
+        if point is not None:
+            is_zero = solution.status == "optimal" and size <= point.value_error
+            if is_zero or point.terms.trivial:
+                return max(size, abs(point.terms.scale))
+        return size or 1.0
 
     @cached_property
     def f(self) -> Floats:

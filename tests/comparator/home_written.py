@@ -64,7 +64,12 @@ class Margins(svmqp.Formulation):
     def build(self, data):
         w, b = plane(data, *self.names)
         m = cp.multiply(data.signs, self.w_sign * (data.features @ w) + self.b_sign * b)
-        penalties = {"ridge": cp.sum_squares(w) / 2, "l1": cp.norm1(w), "norm": cp.norm2(w)}
+        penalties = {
+            "none": 0,
+            "ridge": cp.sum_squares(w) / 2,
+            "l1": cp.norm1(w),
+            "norm": cp.norm2(w),
+        }
         losses = {
             "hinge": cp.pos(1 - m),
             "wide": cp.pos(2 - m),

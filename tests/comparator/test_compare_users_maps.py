@@ -113,6 +113,7 @@ NOT_UNIQUE = [
     (Margins(0.01), line([-3, -1, 1, 5], "--++")),
     (Margins(0.01, penalty="norm"), line([-3, -1, 1, 5], "--++")),
     (Margins(penalty="l1"), REPEATED),
+    (Margins(penalty="none"), svmqp.Dataset(DATA.X + 2 * DATA.y[:, None], DATA.y)),  # optimum 0
     (Margins(penalty="l1", names=("v", "c")), REPEATED),
 ]
 

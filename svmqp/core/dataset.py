@@ -16,7 +16,16 @@ from svmqp.core import gram, limits, validation
 from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
 from svmqp.core.feature_space import Coordinates, InnerProducts, Space, space_of, uncentred
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, describe, is_users, kernel_values
+from svmqp.core.kernels import (
+    RBF,
+    Kernel,
+    Linear,
+    Polynomial,
+    Precomputed,
+    describe,
+    is_users,
+    kernel_values,
+)
 from svmqp.display.words import listed, plural
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, frozen
 

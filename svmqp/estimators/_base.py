@@ -123,7 +123,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         if self._kept is None:
             raise DataNotKept(
                 f"this {type(self).__name__} has neither its training data nor its solution; "
-                "fit it with `keep_data=True`."
+                "fit it on data in memory, with `keep_data=True`."
             )
         return self._kept
 

@@ -10,7 +10,7 @@ from svmqp.core.solution import Solution, model_of
 from svmqp.linalg.arrays import Floats
 
 #: Decision values that differ by less than this share of a typical one are equal.
-_ROUNDING = 1e-10
+ROUNDING = 1e-10
 
 
 def margin_of(solution: Solution) -> float:
@@ -22,7 +22,7 @@ def margin_of(solution: Solution) -> float:
 def resolution_of(solutions: Sequence[Solution]) -> float:
     """The least difference between decision values that is more than rounding."""
     sizes = [np.abs(model_of(each).fitted).mean() / margin_of(each) for each in solutions]
-    return _ROUNDING * float(np.median(sizes))
+    return ROUNDING * float(np.median(sizes))
 
 
 def with_exact_zeros(decisions: Floats, resolution: float) -> Floats:

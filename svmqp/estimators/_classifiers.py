@@ -23,6 +23,7 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.estimators import _boundary, _labels
 from svmqp.estimators._base import MissedTolerance, documented, weights
+from svmqp.estimators._dask import fit_on_dask, is_dask, lazy_on_dask
 from svmqp.estimators._given_formulation import GivenFormulation
 from svmqp.estimators._kernel_estimator import ATTRIBUTES, PARAMETERS, KernelEstimator
 from svmqp.formulations.parameters import Slack
@@ -73,6 +74,8 @@ class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the rows of X and the labels y. A weight of 2 is two copies of the row."""
+        if is_dask(X):
+            return fit_on_dask(self, X, y, sample_weight)
         X, y = self._begin(X, y)
         deadline = time.perf_counter() + validation.time_limit(self.time_limit)
         validation.choice("multiclass", self.multiclass, multiclass.SCHEMES)
@@ -89,6 +92,7 @@ class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             self._sigmoids = self._calibrate(parts, weight, deadline)
         return self
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Floats:
         """Scores for the rows of X.
 
@@ -104,12 +108,14 @@ class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             return decisions[:, 0]
         return decisions if self._by_pair() else self._scores(decisions)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row of X. With a precomputed kernel, X is K(new, training)."""
         winners = self._scores(self._decisions(X)).argmax(axis=1)
         return self.classes_.take(winners)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Floats:
         """For each row of X, the probability of each of `classes_`."""
         decisions = self._decisions(X)
@@ -120,6 +126,7 @@ class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         return probability.of_classes(decisions, self._sigmoids, self._predictor.sides)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""
         return np.asarray(np.log(self.predict_proba(X)))

@@ -18,14 +18,14 @@ def classes_of(
     y: NDArray[Any], weight: Floats, class_weight: ClassWeight
 ) -> tuple[NDArray[Any], Indices, Floats, Mask]:
     """The distinct labels, each row's place among them, their factors, and which have weight."""
-    labels, codes = _encoded(y)
+    labels, codes = encoded(y)
     totals = np.bincount(codes, weight).astype(float)
     _require_known_keys(class_weight, labels.tolist())
     factors = class_factors(class_weight, labels.tolist(), totals)
     return labels, codes, factors, _weighted(labels, totals * factors)
 
 
-def _encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     """The distinct labels, with their own type and in scikit-learn's order, and each row's."""
     if y.dtype == object:
         validation.labels(y, len(y))  # which names a missing label

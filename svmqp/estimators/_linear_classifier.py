@@ -17,6 +17,7 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.estimators import _boundary, _labels
 from svmqp.estimators._base import documented, weights
+from svmqp.estimators._dask import fit_on_dask, is_dask, lazy_on_dask
 from svmqp.estimators._l1_solver import L1Solver
 from svmqp.estimators._linear_estimator import ATTRIBUTES, PARAMETERS, LinearEstimator
 from svmqp.estimators._linear_problems import L1Penalty
@@ -59,6 +60,8 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the rows of X and the labels y. A weight of 2 is two copies of the row."""
+        if is_dask(X):
+            return fit_on_dask(self, X, y, sample_weight)
         X, y = self._begin(X, y)
         weight = weights(sample_weight, len(y))
         labels, codes, factors, kept = _labels.classes_of(y, weight, self.class_weight)
@@ -70,6 +73,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         self._resolution = _boundary.resolution_of(self._fit(parts))
         return self
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Floats:
         """For two classes f(x), positive for the later one. For more, a column for each class."""
         decisions = self._decisions(X)
@@ -77,6 +81,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
             return _boundary.with_exact_zeros(decisions[:, 0], self._resolution)
         return _boundary.with_exact_ties(decisions, self._resolution)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row of X."""
         scores = self.decision_function(X)

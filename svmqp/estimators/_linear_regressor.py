@@ -12,6 +12,7 @@ from svmqp import multiclass
 from svmqp.core import validation
 from svmqp.core.formulation import Formulation
 from svmqp.estimators._base import documented, weights
+from svmqp.estimators._dask import fit_on_dask, is_dask, lazy_on_dask
 from svmqp.estimators._linear_estimator import ATTRIBUTES, PARAMETERS, LinearEstimator
 from svmqp.estimators._linear_problems import WithoutIntercept
 from svmqp.linalg.arrays import Floats
@@ -42,11 +43,14 @@ class LinearSVR(RegressorMixin, LinearEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the rows of X and the targets y. A weight of 2 is two copies of the row."""
+        if is_dask(X):
+            return fit_on_dask(self, X, y, sample_weight)
         X, y = self._begin(X, y)
         y = validation.matrix("y", y)  # which reads numbers held as text or as objects
         self._fit(multiclass.split(self._dataset(X, y, weights(sample_weight, len(y))), None))
         return self
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Floats:
         """X·`coef_` + `intercept_` for each row of X."""
         return self._decisions(X).ravel()

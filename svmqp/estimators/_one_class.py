@@ -17,6 +17,7 @@ from svmqp.core.solution import Solution, model_of
 from svmqp.display.words import plural
 from svmqp.estimators._base import documented, weights
 from svmqp.estimators._boundary import with_exact_zeros
+from svmqp.estimators._dask import fit_on_dask, is_dask, lazy_on_dask
 from svmqp.estimators._kernel_estimator import ATTRIBUTES, PARAMETERS, KernelEstimator
 from svmqp.linalg.arrays import Floats, Indices
 from svmqp.multiclass.predictor import ON_BOUNDARY
@@ -49,6 +50,8 @@ class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Solve for the rows of X; y is ignored. A weight of 2 is two copies of the row."""
+        if is_dask(X):
+            return fit_on_dask(self, X, 1.0, sample_weight)
         X = self._begin(X)
         data = self._dataset(X, np.ones(X.shape[0]), weights(sample_weight, X.shape[0]))
         (solution,) = self._fit(multiclass.split(data, None))
@@ -60,14 +63,17 @@ class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
     def offset_(self) -> Floats:
         return -self.intercept_
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Floats:
         """f(x) for each row of X: negative for an outlier, and 0 on the boundary."""
         return with_exact_zeros(self._decisions(X)[:, 0], self._resolution)
 
+    @lazy_on_dask
     def score_samples(self, X: Any) -> Floats:
         """w·φ(x) for each row of X: the lower, the more unusual."""
         return np.asarray(self.decision_function(X) + self.offset_)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Indices:
         """−1 for each row of X that is an outlier, and +1 for the others."""
         return np.where(self.decision_function(X) < 0, -1, 1)

@@ -7,6 +7,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -65,7 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", svmqp.Notice)
-            warnings.showwarning = _notice
+            warnings.showwarning = partial(_note_once, set())
             code = int(app(arguments, prog_name="svmqp", standalone_mode=False) or 0)
             return _interrupted() if code == _CTRL_C else code  # Typer catches it first
     except svmqp.InputError as error:
@@ -83,6 +84,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _usage_message(error: Exception, arguments: Sequence[str]) -> str:
     """For a command line that could not be parsed."""
     message = getattr(error, "format_message", error.__str__)().replace("Value error, ", "")
+    names_a_class = any(".py:" in word for word in arguments)
+    if names_a_class and arguments[0] == "train" and "--formulation" not in " ".join(arguments):
+        return f"{message.rstrip('.')}; put --formulation before the formulation."
     return libsvm_commands.advice(arguments) or f"{message.rstrip('.')}; see svmqp --help."
 
 
@@ -111,5 +115,8 @@ def _refuse(message: str) -> int:
     return _BAD_INPUT
 
 
-def _notice(message: Warning | str, *_: Any, **__: Any) -> None:
-    terminal.note(str(message))
+def _note_once(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    """Each fold and each pair of classes may give the same notice."""
+    if str(message) not in shown:
+        shown.add(str(message))
+        terminal.note(str(message))

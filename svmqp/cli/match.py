@@ -64,11 +64,12 @@ def match(
         solution = svmqp.solve(problem, reading.load(file, kernel), backend=backend, tol=tol)
         make = partial(other, **fixed)
         settings: dict[str, Any] = {"backend": backend, "tol": tol, "progress": progress}
+        settings.update(ranges)
         result: Any
         if line:
-            result = svmqp.match_along(solution, make, *line[0], **settings, **dict(ranges))
+            result = svmqp.match_along(solution, make, *line[0], **settings)
         else:
-            result = svmqp.match(solution, make, **settings, **dict(ranges))
+            result = svmqp.match(solution, make, **settings)
     terminal.write_result(result, as_json=json)
     return flags.EXIT_CODES[result.verdict]
 
@@ -103,7 +104,9 @@ def _fixed_values(
         formulation_flags.check_use([first] if name in names else [first, second], {name: value})
     inherited = formulation_flags.used_by(second, shared)
     fixed = {name: value for name, value in inherited.items() if name not in searched} | own
-    for name in second.missing([*fixed, *searched]):
+    missing = second.missing([*fixed, *searched])
+    if missing:
+        name = missing[0]
         raise svmqp.InputError(
             f"{second.name} needs a value for {name}; add --second {name}=VALUE, or search for it "
             f"with --find {name}=LOW:HIGH."

@@ -122,8 +122,9 @@ def _problems(names: list[str] | None, parameters: ParameterFlags) -> dict[str, 
     if names:
         return {"formulations": parameters.formulations(names)}
     values = parameters.values()
-    for name in values.keys() - {"C", "epsilon", "slack"}:
-        raise svmqp.InputError(f"{flag_for(name)} needs a formulation; add --formulation NAME.")
+    for name in values:
+        if name not in ("C", "epsilon", "slack"):
+            raise svmqp.InputError(f"{flag_for(name)} needs a formulation; add --formulation NAME.")
     if values.get("slack") == "linear":  # the default, which suits the built-in problems too
         del values["slack"]
     return values

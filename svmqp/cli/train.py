@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Context, Option
 
@@ -12,6 +12,9 @@ from svmqp.cli import destinations, flags, formulation_flags, terminal
 from svmqp.cli.file_flags import File, FileFlags
 from svmqp.cli.flags import flag
 from svmqp.core.kernels import Kernel
+
+if TYPE_CHECKING:
+    from svmqp.models import Model
 
 _PROBLEM, _TUNING = "Problem", "Cross-validation"
 _NUMBERS = "C", "epsilon", "nu"
@@ -148,6 +151,16 @@ def train(
         table, recipe = reading.read(file, settings.kernels[0])
         settings = replace(settings, kernels=_kernels(kernel, recipe.width))
         model = training.train_on(table, recipe, settings, progress, for_libsvm=bool(export_libsvm))
+    written = _write_files(model, output, export_libsvm)
+    if json:
+        terminal.write_json(train_summary.as_values(model))
+    else:
+        terminal.write(train_summary.as_summary(model, written, problem.formulation).text())
+    return 0 if model.training["status"] == "optimal" else 3
+
+
+def _write_files(model: Model, output: str | None, export_libsvm: str | None) -> dict[str, str]:
+    """Gives their paths, under the headings that the summary shows."""
     written = {}
     if export_libsvm:  # first, so that no file is written if it is refused
         model.export_libsvm(export_libsvm)
@@ -155,11 +168,7 @@ def train(
     if output:
         model.save(output)
         written["Model"] = output
-    if json:
-        terminal.write_json(train_summary.as_values(model))
-    else:
-        terminal.write(train_summary.as_summary(model, written, problem.formulation).text())
-    return 0 if model.training["status"] == "optimal" else 3
+    return written
 
 
 def _was_given(context: Context, name: str) -> bool:

@@ -64,7 +64,7 @@ def _flags(formulation: str | None, parameters: Mapping[str, Any]) -> Iterator[s
         if of_kernel:
             yield f"--{name} {_typed(value)}"
         elif (name, value) != ("slack", "linear"):
-            yield flag_for(name.rpartition(".")[2], _typed(value))
+            yield flag_for(name.rpartition(".")[2], shlex.quote(_typed(value)))
 
 
 def _table(trials: list[dict[str, Any]], best: Mapping[str, Any]) -> list[list[str]]:
@@ -95,7 +95,7 @@ def _values_to_try_next(trials: list[dict[str, Any]], best: Mapping[str, Any]) -
         for word, end, neighbour in (("least", line[0], line[1]), ("largest", line[-1], line[-2])):
             value, near = end["parameters"][name], neighbour["parameters"][name]
             if value == best[name] and near and scores.loss(end) < scores.loss(neighbour):
-                further = ",".join(_typed(value * (value / near) ** k) for k in range(3))
+                further = ",".join(f"{value * (value / near) ** k:.15g}" for k in range(3))
                 yield f"The best {name} is the {word} that was tried; try --{name} {further}."
 
 

@@ -8,7 +8,7 @@ import math
 import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,13 @@ _COSTS = {"classification": (-3, 0, 3, 6, 9), "regression": (-2, 0, 2, 4, 6)}
 _LINEAR_COSTS = -10, -8, -6, -4, -2, 0, 2, 4, 6
 
 
+class Candidate(NamedTuple):
+    """A formulation, and the values that it was made from, which it need not have kept."""
+
+    formulation: Formulation
+    values: dict[str, Any]
+
+
 def stated_task(settings: Settings) -> Task | None:
     """The task that the named formulation is for, if it says."""
     if settings.formulation is None:
@@ -43,7 +50,7 @@ def stated_task(settings: Settings) -> Task | None:
     return tasks.stated_by(_made(settings.formulation, values))
 
 
-def formulations(settings: Settings, task: Task, y: NDArray[Any]) -> list[Formulation]:
+def formulations(settings: Settings, task: Task, y: NDArray[Any]) -> list[Candidate]:
     """From the simplest model to the most flexible, which is how a search breaks ties."""
     make = settings.formulation or _built_in(task, with_nu="nu" in settings.parameters)
     takes = inspect.signature(make).parameters
@@ -56,7 +63,8 @@ def formulations(settings: Settings, task: Task, y: NDArray[Any]) -> list[Formul
     # C changes fastest, since a fit starts from its neighbour's solution.
     names = sorted(values, key=lambda name: name == "C")
     grid = itertools.product(*(_simplest_first(name, values[name], task) for name in names))
-    return [_made(make, dict(zip(names, point, strict=True))) for point in grid]
+    points = [dict(zip(names, point, strict=True)) for point in grid]
+    return [Candidate(_made(make, point), point) for point in points]
 
 
 def kernels(settings: Settings, X: Matrix) -> list[Kernel]:

@@ -25,6 +25,7 @@ from svmqp.files.scaling import fit_scaling
 from svmqp.linalg import threads
 from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix
 from svmqp.models import scores
+from svmqp.models.candidates import Candidate
 from svmqp.models.fitting import assemble, fit, split, worst
 from svmqp.models.settings import Settings
 from svmqp.models.tasks import Task
@@ -66,7 +67,7 @@ class Examples:
 class ScoredCandidate:
     """A candidate, and the score of its held-out predictions."""
 
-    formulation: Formulation
+    candidate: Candidate
     kernel: Kernel
     score: dict[str, Any]
 
@@ -75,7 +76,7 @@ class ScoredCandidate:
 class _FoldResults:
     """What the folds of one candidate have given."""
 
-    formulation: Formulation
+    candidate: Candidate
     kernel: Kernel
     predicted: NDArray[Any]
     statuses: list[str] = field(default_factory=list)
@@ -105,7 +106,7 @@ def assign(y: NDArray[Any], folds: int, seed: int, *, stratified: bool) -> Indic
 
 def cross_validate(
     examples: Examples,
-    formulations: Sequence[Formulation],
+    candidates: Sequence[Candidate],
     kernels: Sequence[Kernel],
     settings: Settings,
     progress: Progress,
@@ -114,8 +115,8 @@ def cross_validate(
     assert settings.folds is not None
     fold_of = assign(examples.y, settings.folds, settings.seed, stratified=bool(examples.scheme))
     results = [
-        _FoldResults(formulation, kernel, examples.y.copy())
-        for formulation, kernel in itertools.product(formulations, kernels)
+        _FoldResults(candidate, kernel, examples.y.copy())
+        for candidate, kernel in itertools.product(candidates, kernels)
     ]
     total = settings.folds * len(results)
     done, stopped = itertools.count(1), threading.Event()
@@ -129,7 +130,7 @@ def cross_validate(
                 return
             progress(next(done), total, f"cross-validating, fold {fold + 1} of {settings.folds}")
 
-    parallel = _fits_can_share_threads(examples, formulations[0], settings)
+    parallel = _fits_can_share_threads(examples, candidates[0].formulation, settings)
     with threads.team() if parallel else contextlib.nullcontext():
         try:
             jobs = itertools.product(range(settings.folds), kernels)
@@ -139,7 +140,7 @@ def cross_validate(
     _report(results)
     return [
         ScoredCandidate(
-            result.formulation,
+            result.candidate,
             result.kernel,
             scores.score(examples.task, examples.y, result.predicted, examples.weight),
         )
@@ -172,13 +173,13 @@ def _fit_fold(
     kept, held = examples.divided(held_out)
     weight = None if examples.weight is None else examples.weight[~held_out]
     data = Dataset(kept, examples.y[~held_out], kernel, weight)
-    parts = split(results[0].formulation, data, examples.scheme)
-    backend = multiclass.chosen_backend(results[0].formulation, parts, settings.backend)
+    parts = split(results[0].candidate.formulation, data, examples.scheme)
+    backend = multiclass.chosen_backend(results[0].candidate.formulation, parts, settings.backend)
     start = None
     to_predict: list[tuple[_FoldResults, Solution]] = []
     for result in results:
         try:
-            solutions = fit(result.formulation, parts, settings, start)
+            solutions = fit(result.candidate.formulation, parts, settings, start)
             if len(parts.subproblems) == 1 and has_model(solutions[0]):
                 multiclass.require_models(parts, solutions)
                 to_predict.append((result, solutions[0]))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import numbers
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -76,12 +77,17 @@ def worst(solutions: Sequence[Solution]) -> Solution:
     return max(solutions, key=lambda solution: (solution.status != "optimal", solution.gap))
 
 
-def parameters(formulation: Formulation, kernel: Kernel) -> dict[str, Any]:
-    """The formulation's attributes that are numbers or words, and then the kernel's.
+def parameters(
+    formulation: Formulation, kernel: Kernel, given: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The formulation's attributes that are numbers or words, others `given`, and the kernel's.
 
     JSON has no infinity, so the hard margin's C is None.
     """
-    own: dict[str, Any] = strict_json(plan.parameters(formulation))
+    own = plan.parameters(formulation)
+    for name, value in (given or {}).items():
+        own.setdefault(name, value if isinstance(value, numbers.Real | str) else str(value))
+    own = strict_json(own)
     of_kernel = kernel_record(kernel)
     of_kernel = {"kernel": of_kernel.pop("name"), **of_kernel}
     for name in own.keys() & of_kernel.keys():

@@ -206,7 +206,7 @@ def predictions(model: Model, values: Floats, names: NDArray[Any] | None = None)
         return np.where(values[:, 0] > 0, 1, -1)
     classes = predictor.classes if names is None else names
     if isinstance(predictor, LibsvmPredictor):
-        return np.take(classes, predictor.scores(values).argmax(axis=1))
+        return np.asarray(classes[predictor.scores(values).argmax(axis=1)])
     return classes[voting.winners(values, predictor.sides)]
 
 
@@ -245,7 +245,7 @@ def probabilities(model: Model, values: Floats) -> Floats:
 def most_probable(model: Model, probabilities: Floats) -> NDArray[Any]:
     """The class that LIBSVM's -b 1 predicts. Near a boundary, it may not be that of the votes."""
     assert model._predictor.classes is not None
-    return np.take(model._predictor.classes, probabilities.argmax(axis=1))
+    return np.asarray(model._predictor.classes[probabilities.argmax(axis=1)])
 
 
 def class_names(model: Model) -> list[str] | None:

@@ -72,8 +72,11 @@ class Settings:
 
     def _check_built_in(self) -> None:
         given = self.parameters
-        for name in given.keys() - {"C", "epsilon", "nu", "slack"}:
-            raise InputError(f"(C) and (R) have no parameter {name!r}; name a `formulation=...`.")
+        for name in given:
+            if name not in ("C", "epsilon", "nu", "slack"):
+                raise InputError(
+                    f"(C) and (R) have no parameter {name!r}; name a `formulation=...`."
+                )
         slack = given.get("slack", ["linear"])[0]
         if "nu" in given and ("epsilon" in given or slack != "linear"):
             unused = "`epsilon=...`" if "epsilon" in given else f"`slack={slack!r}`"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +21,7 @@ from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
 from svmqp.linalg import threads
 from svmqp.models import candidates, conversion, fitting, libsvm_export, scores, tasks
+from svmqp.models.candidates import Candidate
 from svmqp.models.cross_validation import Examples, Progress, ScoredCandidate, cross_validate
 from svmqp.models.model import Model
 from svmqp.models.settings import Settings
@@ -122,35 +124,38 @@ def train_on(
 ) -> Model:
     """With `for_libsvm`, a model that could not be exported is refused before it is trained."""
     examples = _examples(table, recipe, settings)
-    y, task = examples.y, examples.task
     if for_libsvm:
-        kept = y if examples.weight is None else y[examples.weight > 0]
+        kept = examples.y if examples.weight is None else examples.y[examples.weight > 0]
         classes = np.unique(kept) if examples.scheme else None
         libsvm_export.require_exportable(recipe, settings.kernels[0], examples.scheme, classes)
-    formulations = candidates.formulations(settings, task, y)
+    formulations = candidates.formulations(settings, examples.task, examples.y)
     kernels = candidates.kernels(settings, examples.X)
-    formulation, kernel = formulations[0], kernels[0]
-    cv_record = {}
     with threads.limited(validation.n_jobs(settings.n_jobs)), warnings.catch_warnings():
         warnings.simplefilter("ignore", NoMargin)  # here it becomes an error
-        if settings.folds:
-            trials = cross_validate(examples, formulations, kernels, settings, progress)
-            best = min(trials, key=lambda trial: scores.loss(trial.score))
-            formulation, kernel = best.formulation, best.kernel
-            cv_record = _cv_record(trials, best, settings)
-            fits = settings.folds * len(formulations) * len(kernels)
-            progress(fits, fits + 1, "training on all the rows")
-        data = Dataset(examples.X, y, kernel, examples.weight)
-        parts = fitting.split(formulation, data, examples.scheme)
-        solutions = fitting.fit(formulation, parts, settings)
-        predictor = fitting.assemble(parts, solutions)
-        sigmoids = None
-        if settings.probability:
-            sigmoids = fitting.sigmoids(formulation, parts, predictor, settings)
-    if task == "one-class":
+        if not settings.folds:
+            return _fitted(examples, formulations[0], kernels[0], settings)
+        trials = cross_validate(examples, formulations, kernels, settings, progress)
+        best = min(trials, key=lambda trial: scores.loss(trial.score))
+        fits = settings.folds * len(formulations) * len(kernels)
+        progress(fits, fits + 1, "training on all the rows")
+        model = _fitted(examples, best.candidate, best.kernel, settings)
+    return replace(model, training={**model.training, **_cv_record(trials, best, settings)})
+
+
+def _fitted(examples: Examples, chosen: Candidate, kernel: Kernel, settings: Settings) -> Model:
+    """The model of one candidate on all the rows."""
+    formulation, data = chosen.formulation, Dataset(examples.X, examples.y, kernel, examples.weight)
+    parts = fitting.split(formulation, data, examples.scheme)
+    solutions = fitting.fit(formulation, parts, settings)
+    predictor = fitting.assemble(parts, solutions)
+    sigmoids = None
+    if settings.probability:
+        sigmoids = fitting.sigmoids(formulation, parts, predictor, settings)
+    if examples.task == "one-class":
         predictor = conversion.with_boundary_inside(predictor)
-    training = fitting.record(solutions, predictor, len(y)) | cv_record
-    return Model(task, training, recipe, predictor, sigmoids)
+    training = fitting.record(solutions, predictor, len(data))
+    training["parameters"] = fitting.parameters(formulation, predictor.kernel, chosen.values)
+    return Model(examples.task, training, examples.recipe, predictor, sigmoids)
 
 
 def _maker(formulation: object) -> Callable[..., Formulation] | None:
@@ -177,10 +182,11 @@ def _cv_record(
     cv = {"folds": int(settings.folds or 0), **best.score, "seed": int(settings.seed)}
     result: dict[str, Any] = {"cv": cv}
     if settings.search:
-        result["search"] = [
-            {"parameters": fitting.parameters(trial.formulation, trial.kernel), **trial.score}
-            for trial in trials
-        ]
+        result["search"] = []
+        for trial in trials:
+            formulation, values = trial.candidate
+            parameters = fitting.parameters(formulation, trial.kernel, values)
+            result["search"].append({"parameters": parameters, **trial.score})
     return result
 
 

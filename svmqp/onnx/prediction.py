@@ -85,9 +85,9 @@ def _coupled(later: Tensor, sides: Sides) -> Tensor:
     k = sides[-1][1] + 1
     earlier = later * -1.0 + 1.0
     # Q is the sum over pairs (i, j) of vvᵀ, where v has `later` at i and −`earlier` at j.
-    i, j = (np.eye(k)[[pair[side] for pair in sides]] for side in (0, 1))
+    i, j = np.eye(k)[np.array(sides, dtype=np.intp).T]
     shape = np.array([-1, len(sides), 1], dtype=np.int64)
-    v = later.apply("Reshape", shape) * i - earlier.apply("Reshape", shape) * j
+    v: Tensor = later.apply("Reshape", shape) * i - earlier.apply("Reshape", shape) * j
     # A further column, which the added 1 fills, holds the right-hand side.
     system = v.apply("Transpose", perm=[0, 2, 1]) @ (v @ np.eye(k, k + 1)) + 1.0
     for step in range(k):

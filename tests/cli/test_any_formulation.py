@@ -38,12 +38,12 @@ class Pinball(svmqp.Formulation):
 
 class Absolute(svmqp.Formulation):
     def __init__(self, C=1.0):
-        self.C = C
+        self._cost = C
 
     def build(self, data):
         w, b = cp.Variable(data.features.shape[1], name="w"), cp.Variable(name="b")
         loss = data.sample_weight @ cp.abs(data.y - data.features @ w - b)
-        return svmqp.Program(cp.Minimize(cp.sum_squares(w) / 2 + self.C * loss))
+        return svmqp.Program(cp.Minimize(cp.sum_squares(w) / 2 + self._cost * loss))
 
 class Broken(svmqp.Formulation):
     def build(self, data):
@@ -216,6 +216,13 @@ def test_a_formulation_may_take_all_classes_at_once(svmqp, file):
     assert Model.load("m").decision_function(name) == pytest.approx(expected, abs=1e-4)
 
 
+def test_values_are_recorded_even_if_the_class_does_not_keep_them(svmqp):
+    line = "train real.csv --search --cv 2 --kernel linear --formulation mine.py:Absolute"
+    found = result(svmqp, f"{line} --C 0.001,10")
+    assert [trial["parameters"]["C"] for trial in found["search"]] == [0.001, 10]
+    assert found["parameters"] == {"C": 10, "kernel": "linear"}
+
+
 def test_a_search_covers_C_and_any_listed_values(svmqp):
     line = "train two.csv --search --cv 2 --kernel linear --formulation mine.py:Pinball"
     trials = result(svmqp, f"{line} --set tau=0.5,0")["search"]
@@ -293,5 +300,6 @@ def test_svm_trains_arguments_get_a_command_that_works(svmqp, typed, advised):
 
 def test_other_habits_from_libsvm(svmqp):
     assert "type svmqp predict m test --probability > out" in svmqp("predict -b 1 test m out")[2]
+    assert "put --formulation before" in svmqp("train mine.py:Absolute real.csv -o m")[2]
     assert "sigmoid" in svmqp("train -t 3 two.csv m")[2]
     assert "No such option" in svmqp("train -z 3 two.csv m")[2]

@@ -7,10 +7,20 @@ from scipy import sparse
 from sklearn import svm
 
 from svmqp import RBF, InputError, Linear
+from svmqp import formulations as fm
 from svmqp.estimators import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from svmqp.models import Model, train
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmqp.Notice")
+
+
+def test_train_takes_a_formulation_or_its_class():
+    made = train("iris", formulation=fm.PinballClassification(2, 0.3))
+    named = train("iris", formulation=fm.PinballClassification, C=2, parameters={"tau": 0.3})
+    assert made.training["parameters"] == {"C": 2, "tau": 0.3, "kernel": "linear"}
+    assert np.array_equal(made.decision_function("iris"), named.decision_function("iris"))
+    with pytest.raises(InputError, match="unexpected keyword argument 'C'"):
+        train("iris", formulation=fm.Classification(), C=2)
 
 
 def test_a_frame_is_coded_and_scaled_as_the_file_was(tmp_path, blobs):
@@ -106,7 +116,7 @@ def test_what_cannot_become_a_model_is_refused(write, blobs):
 def test_predict_takes_the_flags_that_its_errors_ask_for(write, blobs):
     X, y = blobs()
     model, moved = train(write("d.csv", X, y)), np.c_[y, X]
-    with pytest.raises(InputError, match="`label=...`"):
+    with pytest.raises(InputError, match=r"`label=\.\.\.`"):
         model.predict(moved)
     file = write("new.csv", moved, y)
     file.write_text(file.read_text().partition("\n")[2].replace(",", "@"))

@@ -16,6 +16,7 @@ import sets
 from measure import measure
 
 import svmqp
+from svmqp.recognition.cvxpy_interface import interface_for
 
 MODELS = "hinge", "squared hinge", "quantile", "Huber", "elastic net", "fairness"
 TAU, L1, UNFAIRNESS = 0.3, 10.0, 0.01
@@ -50,6 +51,8 @@ def build(model: str, X: Any, y: Any) -> tuple[cp.Problem, cp.Variable, cp.Varia
 
 def through_cvxpy(solver: Any, model: str, X: Any, y: Any) -> tuple[Any, Any]:
     problem, w, b = build(model, X, y)
+    if solver == "PIQP":  # CVXPY would give it wrong bounds for pos(), and so another problem
+        solver = interface_for(solver, problem)
     problem.solve(solver=solver)
     return w.value, b.value
 
@@ -97,6 +100,7 @@ def modelling(folder: Path) -> None:
     for name, X, y in (sets.public(name, folder) for name in ("spambase", "magic04")):
         for model in MODELS:
             title, native = f"{name}, {model}", svmqp.NativeSolver()
+            through_cvxpy(native, model, X, y)  # so that no timed run loads compiled code
             ours = measure(partial(through_cvxpy, native, model, X, y), time.process_time)
             report.row(title, "NativeSolver", ours, ours)
             best = value(model, X, y, ours.result)

@@ -48,12 +48,12 @@ class Separable:
     @cached_property
     def length(self) -> Indices:
         """How many variables each term has."""
-        return np.diff(self.A.indptr).astype(np.intp)
+        return np.asarray(np.diff(self.A.indptr), dtype=np.intp)
 
     @cached_property
     def uses(self) -> Indices:
         """How many terms each variable is in."""
-        return np.diff(self._columns.indptr).astype(np.intp)
+        return np.asarray(np.diff(self._columns.indptr), dtype=np.intp)
 
     @cached_property
     def live_terms(self) -> Mask:

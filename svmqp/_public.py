@@ -18,7 +18,7 @@ from svmqp.core.solution import Solution
 from svmqp.core.terms import Terms
 from svmqp.equivalences.result import Atlas
 from svmqp.equivalences.run import atlas
-from svmqp.files.load import load
+from svmqp.files.read import load
 from svmqp.paths import CostPath, EpsilonPath, cost_path, epsilon_path
 from svmqp.proofs import Audit, Certificate, ExactSolution, audit, certify, solve_exact
 from svmqp.runner.solve import solve

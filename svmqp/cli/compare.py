@@ -14,7 +14,7 @@ from svmqp.cli import destinations, flags, invocation, terminal
 from svmqp.cli.file_flags import FILE_HELP, FileFlags
 from svmqp.comparator.comparison import worst
 from svmqp.core import atomic
-from svmqp.files.load import Scale
+from svmqp.files.recipe import Scale
 
 _RECONSTRUCTED = "data reconstructed from its description"
 #: What `compare` runs with no file: a title, the data, its scaling and C.

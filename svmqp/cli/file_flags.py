@@ -11,8 +11,7 @@ import svmqp
 from svmqp.cli import invocation
 from svmqp.cli.flags import KernelFlags, flag
 from svmqp.core.kernels import Kernel
-from svmqp.files.load import to_dataset
-from svmqp.files.read import read_like, read_training
+from svmqp.files.read import read_like, read_training, to_dataset
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Table
 

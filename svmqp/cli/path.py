@@ -15,7 +15,7 @@ from svmqp.cli import destinations, flags, terminal
 from svmqp.cli.file_flags import File, FileFlags
 from svmqp.cli.flags import flag
 from svmqp.core import atomic
-from svmqp.files.load import to_dataset
+from svmqp.files.read import to_dataset
 from svmqp.paths.held_out import checked_held_out, signs_like, split
 
 _PATH = "Path"

@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -100,29 +100,20 @@ def decimal_mark(cells: Iterable[str]) -> Mark:
 
 @dataclass(frozen=True)
 class Column:
-    """Cells as written, with what a message needs to point at one of them.
+    """Cells as written, with what a message needs to point at one of them."""
 
-    Attributes
-    ----------
-    position
-        From 0, or −1 for the labels of LIBSVM text.
-    cells
-        Indices into `spellings`. Without those, the numbers themselves, with NaN if missing.
-    spellings
-        The different texts in the column. Each occurs at least once.
-    lines, unit
-        Where each cell is, and whether that is called a line or a row.
-    remedy
-        What else to do about a bad cell, as the end of a message.
-    """
-
+    #: From 0, or −1 for the labels of LIBSVM text.
     position: int
     name: str | None
+    #: Indices into `spellings`. Without those, the numbers themselves, with NaN if missing.
     cells: NDArray[Any]
+    #: The different texts in the column. Each occurs at least once.
     spellings: list[str] | None
+    #: Where each cell is, as a number of the `unit`.
     lines: Indices
     mark: Mark = "."
     unit: str = "line"
+    #: What else to do about a bad cell, as the end of a message.
     remedy: str = ""
 
     @property
@@ -130,18 +121,29 @@ class Column:
         return "label" if self.position < 0 else column_title(self.position, self.name)
 
     @cached_property
+    def distinct(self) -> tuple[Indices, list[str]]:
+        """An index for each cell into the different spellings, even for a column of numbers."""
+        if self.spellings is not None:
+            return self.cells, self.spellings
+        numbers = np.unique(self.cells)
+        spellings = ["" if math.isnan(x) else spelt(x, self.mark) for x in numbers.tolist()]
+        return numbers.searchsorted(self.cells), spellings
+
+    def map(self, function: Callable[[str], Any]) -> NDArray[Any]:
+        """A function of each cell's text. It is called once for each different text."""
+        codes, spellings = self.distinct
+        return np.take([function(squeezed(cell)) for cell in spellings], codes)
+
+    @cached_property
     def missing(self) -> Mask:
-        if self.spellings is None:
-            return np.asarray(np.isnan(self.cells))
-        absent = [cell.strip() in MISSING for cell in self.spellings]
-        return np.take(absent, self.cells) if any(absent) else np.zeros(len(self.cells), np.bool_)
+        return np.isnan(self.cells) if self.spellings is None else self.map(MISSING.__contains__)
 
     @cached_property
     def values(self) -> Floats:
         """Each cell's number, or NaN if it is not one."""
         if self.spellings is None:
             return self.cells
-        return np.take([to_number(cell, self.mark) for cell in self.spellings], self.cells)
+        return self.map(lambda cell: to_number(cell, self.mark))
 
     @cached_property
     def words(self) -> list[str]:
@@ -149,24 +151,22 @@ class Column:
         present = [cell for cell in map(squeezed, self.spellings or ()) if cell not in MISSING]
         return [cell for cell in present if not _NUMBER[self.mark].fullmatch(cell)]
 
-    @property
-    def is_word(self) -> Mask:
-        return np.asarray(np.isnan(self.values) & ~self.missing)
-
     def text(self, row: int) -> str:
-        cell = self.cells[row]
-        if self.spellings is None:
-            return "" if np.isnan(cell) else spelt(cell, self.mark)
-        return squeezed(self.spellings[int(cell)])
+        codes, spellings = self.distinct
+        return squeezed(spellings[codes[row]])
 
-    def place(self, row: int) -> str:
-        return f"{self.unit} {self.lines[row]}"
+    def place(self, where: Mask) -> str:
+        """The line or row of the first of some cells."""
+        return f"{self.unit} {self.lines[where.argmax()]}"
 
-    def error(self, wrong: Mask, fault: str) -> InputError:
-        """An error about the first cell that is `wrong`."""
-        row = int(wrong.argmax())
-        value = quoted(self.text(row)) if self.text(row) else "the value"
-        return InputError(f"{self.place(row)}, {self.title}: {value} {fault}")
+    def describe(self, where: Mask, fault: str) -> str:
+        """A message about the first of some cells."""
+        text = self.text(int(where.argmax()))
+        return f"{self.place(where)}, {self.title}: {quoted(text) if text else 'the value'} {fault}"
+
+    def refuse(self, wrong: Mask, fault: str) -> None:
+        if wrong.any():
+            raise InputError(self.describe(wrong, fault))
 
     def select(self, rows: Mask) -> Column:
         cells, spellings = self.cells[rows], self.spellings
@@ -176,36 +176,29 @@ class Column:
                 cells, spellings = (np.cumsum(used) - 1).take(cells), [*compress(spellings, used)]
         return replace(self, cells=cells, spellings=spellings, lines=self.lines[rows])
 
-    def distinct(self) -> tuple[Indices, list[str]]:
-        """An index for each cell into the different spellings, even for a column of numbers."""
-        if self.spellings is None:
-            numbers, codes = np.unique(self.cells, return_inverse=True)
-            return codes, [spelt(number, self.mark) for number in numbers.tolist()]
-        return self.cells, self.spellings
-
-    def numbers(self) -> Floats:
+    def numbers(self, may_be_categories: bool = False) -> Floats:
         """The values, with NaN if missing. Anything else that is not finite is an error."""
         if self.words:
-            if not is_number(self.text(int(self.is_word.argmax()))):
-                fault = f"is not a number; correct it{self.remedy}"
+            wrong, remedy = np.isnan(self.values) & ~self.missing, self.remedy
+            if may_be_categories and self.position >= 0 and wrong.sum() > 1:
+                remedy = f", use `categorical={self.position + 1}`{remedy}"
+            if not is_number(self.text(int(wrong.argmax()))):
+                fault = f"is not a number; correct it{remedy}"
             elif self.mark is None:
                 fault = "may have a decimal mark or a thousands separator; "
                 fault += "give `decimal=','` or `decimal='.'`"
             else:
-                fault = f"lacks the decimal mark of the other numbers; correct it{self.remedy}"
-            raise self.error(self.is_word, fault)
-        if np.isinf(self.values).any():
-            raise self.error(np.isinf(self.values), f"is not finite; correct it{self.remedy}")
+                fault = f"lacks the decimal mark of the other numbers; correct it{remedy}"
+            self.refuse(wrong, fault)
+        self.refuse(np.isinf(self.values), f"is not finite; correct it{self.remedy}")
         return self.values
 
-    def categories(self, notices: list[str]) -> tuple[tuple[str, ...], Indices]:
-        """Group the cells by meaning. Gives the groups' names in sort order, and each cell's group.
-
-        A group is named after its commonest spelling. A missing cell is in group −1.
-        """
-        codes, spellings = self.distinct()
+    def categories(self, notice: Callable[[str], None]) -> dict[str, int]:
+        """The commonest spelling and the count of each different meaning, in sort order."""
+        codes, spellings = self.distinct
+        counts = np.bincount(codes)
         groups: dict[Any, list[int]] = defaultdict(list)
-        for i in np.argsort(-np.bincount(codes), kind="stable").tolist():
+        for i in np.argsort(-counts, kind="stable").tolist():
             if spellings[i].strip() not in MISSING:
                 groups[meaning(spellings[i], self.mark)].append(i)
         names = {
@@ -214,11 +207,15 @@ class Column:
         }
         numeric = all(isinstance(value, float) for value in groups)
         order = sorted(groups) if numeric else sorted(groups, key=names.__getitem__)
-        group_of, merged = np.full(len(spellings), -1), []
-        for number, value in enumerate(order):
-            group_of[groups[value]] = number
-            if len(groups[value]) > 1:
-                merged.append(" = ".join(quoted(spellings[i]) for i in groups[value][:3]))
+        merged = [groups[value][:3] for value in order if len(groups[value]) > 1]
         if merged:
-            notices.append(f"{self.title}: spellings of one value were merged: {listed(merged, 3)}")
-        return tuple(names[value] for value in order), group_of.take(codes)
+            shown = [" = ".join(quoted(spellings[i]) for i in members) for members in merged]
+            notice(f"{self.title}: spellings of one value were merged: {listed(shown, 3)}")
+        return {names[value]: int(counts[groups[value]].sum()) for value in order}
+
+    def codes(self, meanings: Sequence[float | str]) -> Indices:
+        """The index of each cell's meaning among `meanings`, or −1."""
+        index = {value: i for i, value in enumerate(meanings)}
+        return self.map(
+            lambda cell: -1 if cell in MISSING else index.get(meaning(cell, self.mark), -1)
+        )

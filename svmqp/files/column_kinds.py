@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
 from svmqp.files.column import Column, is_number
-from svmqp.linalg.arrays import Floats
 
 # With fewer rows, an ordinary feature may count up or be all different by chance.
 _ENOUGH_ROWS = 20
@@ -34,49 +32,26 @@ _DATE = re.compile(
 )
 
 
-def holds_categories(column: Column) -> bool:
-    """A stray word among numbers is a slip, and no reason to see categories."""
-    words, count, numbers = _mixture(column)
-    if not words or _are_quantities(words):
+def holds_categories(column: Column, is_label: bool = False) -> bool:
+    """Words make categories, unless they are slips, placeholders or measurements with a unit."""
+    words = column.words
+    if not words or any(map(is_number, words)):  # The latter have the wrong decimal mark.
         return False
-    codes = np.unique(numbers)
-    if len(codes) > 10 or not np.array_equal(codes, codes.round()):
+    numbers = column.values[~np.isnan(column.values)]
+    if len(numbers) and all(map(_PLACEHOLDER.fullmatch, words)):
         return False
-    # Categories may include a few whole numbers, as in 1, 2, 3, more, if words are common too.
+    codes, count = np.unique(numbers), np.count_nonzero(~column.missing) - len(numbers)
+    are_common = count >= max(3, len(numbers) / (5 if len(words) == 1 else 10))
+    # Labels may mix several words with any numbers that recur.
+    recur = 2 * (len(words) + len(codes)) <= count + len(numbers)
+    if is_label and len(words) > 1 and are_common and recur:
+        return len(words) <= 10 or not _are_quantities(words)
+    # Categories may include a few whole numbers, as in 1, 2, 3, more.
+    if _are_quantities(words) or len(codes) > 10 or not np.array_equal(codes, codes.round()):
+        return False
     if all(map(_OPEN_ENDED.fullmatch, words)):
         return count > min(1, len(numbers))
-    common = max(3, len(numbers) / (5 if len(words) == 1 else 10))
-    return count > len(numbers) or count >= common
-
-
-def holds_classes(column: Column) -> bool:
-    """Labels may mix any words and numbers, if the words are common and the numbers recur."""
-    if holds_categories(column):
-        return True
-    words, count, numbers = _mixture(column)
-    recur = 2 * (len(words) + len(np.unique(numbers))) <= count + len(numbers)
-    varied = len(words) > 1 and count >= max(3, len(numbers) / 10)
-    return recur and varied and not (len(words) > 10 and _are_quantities(words))
-
-
-def with_categorical_remedy(column: Column) -> Column:
-    """Several words among numbers may be meant. An error then says how to have them accepted."""
-    if column.position < 0 or not column.words or column.is_word.sum() == 1:
-        return column
-    return replace(column, remedy=f", use `categorical={column.position + 1}`{column.remedy}")
-
-
-def _mixture(column: Column) -> tuple[list[str], int, Floats]:
-    """A column's different words, how many cells hold them, and its numbers.
-
-    There are no words if they are only numbers gone wrong, or placeholders for absent numbers.
-    """
-    if not column.words or any(map(is_number, column.words)):
-        return [], 0, np.empty(0)
-    numbers = column.values[~np.isnan(column.values)]
-    if len(numbers) and all(map(_PLACEHOLDER.fullmatch, column.words)):
-        return [], 0, numbers
-    return column.words, int(np.count_nonzero(column.is_word)), numbers
+    return count > len(numbers) or are_common
 
 
 def _are_quantities(words: list[str]) -> bool:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -17,132 +18,149 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.errors import InputError
-from svmqp.display.words import plural, quoted
+from svmqp.display.words import listed, plural, quoted
 from svmqp.files.column import MISSING, Column, Mark, decimal_mark, folded, spelt, to_number
-from svmqp.files.dialect import SEPARATORS, Dialect, find_dialect, is_blank
+from svmqp.files.dialect import FEW_ROWS, SEPARATORS, Dialect, TextRow, find_dialect, is_blank
 from svmqp.files.frames import cells_of, read_csv
-from svmqp.files.layout import TextLayout, find_layout, note_skipped
-from svmqp.files.recipe import Recipe
-from svmqp.files.table import Grid, ReadOptions, require_cells
+from svmqp.files.header import find_header
+from svmqp.files.table import Grid, Reading, require_cells
 from svmqp.linalg.arrays import Indices
 
 _PLAIN_NUMBER = {mark: re.compile(rf"[-+]?[0-9{mark}]+([eE][-+]?[0-9]+)?") for mark in ".,"}
 _FITS_EITHER_MARK = re.compile(r" *[-+]?[1-9]\d{0,2}[.,]\d{3} *")
-_COMMENT = re.compile(rb"\n#+ ")
-_TOTALS = re.compile(r" *(grand )?totals?:? *", re.IGNORECASE)
+_COMMENT = re.compile(rb"(?m)^#+ ")
+_TOTALS = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
-def text_grid(data: bytes, options: ReadOptions, recipe: Recipe | None, notices: list[str]) -> Grid:
-    """The table in UTF-8 text. `recipe` is None for a training file."""
-    candidates = SEPARATORS
+def text_grid(data: bytes, reading: Reading) -> Grid:
+    """The table in UTF-8 text."""
+    recipe, candidates = reading.recipe, SEPARATORS
     if recipe:
         features = [folded(field.name or "") for field in recipe.fields if field.means]
         if features == [folded(data[: data.index(b"\n")].decode().strip("\"'"))]:
             candidates = "\t"  # There is one column, so its commas and spaces are inside the cells.
-    dialect, data = find_dialect(data, options.separator, candidates)
-    layout = find_layout(data, dialect, options.header, recipe, notices)
-    stream = io.BytesIO(data)
-    start = sum(map(len, islice(stream, layout.preamble_lines)))
-    if layout.header:
-        again = data.find(b"\n" + layout.header.text.encode(), start - 1)
+    dialect, data = find_dialect(data, reading.separator, candidates)
+    top, length = dialect.top_rows(data)
+    usual = [row for row in top if len(row.cells) == length and not row.is_comment]
+    width = length
+    while width > 1 and all(is_blank(row.cells[width - 1]) for row in usual):
+        width -= 1
+    if width < 2 and recipe is None:
+        raise InputError(
+            f"line {usual[0].line}: {usual[0].excerpt} begins a table of one column; "
+            "put the features and the label on each line, or give the `delimiter=...` between them"
+        )
+    above, header = find_header(top, width, dialect.separator, reading)
+    _note_skipped("above the data", [row for row in above if row is not header], reading)
+    skipped = above[-1].line + above[-1].text.count("\n") - 1 if above else 0
+    start = sum(map(len, islice(io.BytesIO(data), skipped)))
+    names: Sequence[str | None] = [None] * width
+    if header:
+        names = ["", *header.names(width)][-width:]  # R has no name above the row names.
+        again = data.find(b"\n" + header.text.encode(), start - 1)
         if again >= 0:
             line = data.count(b"\n", 0, again) + 2
             raise InputError(
-                f"line {line} repeats the header of line {layout.header.line}; "
+                f"line {line} repeats the header of line {header.line}; "
                 "delete it, or give `header=False`"
             )
-    body = _Body(data, start, dialect, layout, options.decimal, recipe, notices)
-    has_row_names = layout.header is not None and len(layout.header.cells) < len(layout.names)
-    return Grid(layout.names, body.read, has_row_names)
+    elif recipe and len(top) < FEW_ROWS:  # The last cells of a few rows may just be missing.
+        names = [None] * max(width, min(length, len(recipe.fields) or recipe.width))
+    data = data[start:]
+    rows = [row.cells for row in usual if row.line > skipped]
+    rows += [cells for cells in dialect.spread_cells(data) if len(cells) == length]
+    sample = [set(cells) for cells in zip(*rows, strict=True)] or [set()] * length
+    body = _Body(data, skipped + 1, dialect, names, sample, reading)
+    return Grid(names, body.read, has_row_names=header is not None and len(header.cells) < width)
 
 
 @dataclass(frozen=True)
 class _Body:
-    """The rows of data, which begin at byte `start`."""
+    """The rows of data."""
 
     data: bytes
-    start: int
+    first_line: int
     dialect: Dialect
-    layout: TextLayout
-    given_mark: Mark
-    recipe: Recipe | None
-    notices: list[str]
+    names: Sequence[str | None]
+    #: Some cells of each column. Columns beyond the last name are blank.
+    sample: list[set[str]]
+    reading: Reading
 
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> list[Column]:
         """The decimal mark is the given one, or the one that the cells show, or training's."""
-        usual = self.recipe.decimal if self.recipe else None
+        given, recipe = self.reading.decimal, self.reading.recipe
+        usual = recipe.decimal if recipe else None
         if (usual, self.dialect.separator) in {(",", ","), (".", ";")}:
             usual = None  # This file was saved under other conventions than that one.
-        sample = {cell for j in positions for cell in self._sample(j)}
-        mark = self.given_mark or decimal_mark(sample)
-        columns = self._columns(spelled, mark or usual, self.notices)
+        sample = {cell for j in positions for cell in self.sample[j]}
+        mark = given or decimal_mark(sample)
+        columns = self._columns(spelled, mark or usual)
         if mark is None:
             mark = decimal_mark(sample.union(*(columns[j].spellings or () for j in positions)))
             if mark and mark != (usual or "."):
-                columns = self._columns(spelled, mark, [])
-        if not self.given_mark:
+                columns = self._columns(spelled, mark)
+        if not given:
             self._note_mark(mark, usual, sample)
-        if self.recipe is None:
-            _refuse_totals(columns[0])
+        first = columns[0]
+        if recipe is None and first.words and _TOTALS.fullmatch(first.text(-1)):
+            in_last_row = first.cells == first.cells[-1]
+            if in_last_row.sum() == 1:
+                first.refuse(in_last_row, "begins a row of totals; delete the line")
         return [replace(columns[j], mark=mark or usual) for j in positions]
 
-    def _sample(self, j: int) -> tuple[str, ...]:
-        return self.layout.sample[j] if j < len(self.layout.sample) else ()
-
-    def _columns(self, spelled: Collection[int], mark: Mark, notices: list[str]) -> list[Column]:
+    def _columns(self, spelled: Collection[int], mark: Mark) -> list[Column]:
         """Every column, whether or not it is wanted."""
-        every = range(self.layout.length)
-        types = {j: _column_type(self._sample(j), j in spelled, mark) for j in every}
-        columns = self._as_it_stands(types, mark)
-        if columns is None:
-            text, lines = self._tidied(notices)
-            # A column of numbers may hold a word further down, so pandas must see all of it.
-            words = {j: kind for j, kind in types.items() if kind.hasobject}
-            frame = self._read_csv(io.BytesIO(text), words, mark, low_memory=False)
-            columns = self._wrap(frame, lines, mark)
-        return columns
+        types = {j: _column_type(cells, j in spelled, mark) for j, cells in enumerate(self.sample)}
+        rows = _count(self.data, "\n")
+        require_cells(rows, len(types))
+        lines = np.arange(self.first_line, self.first_line + rows)
+        # A number's column may hold a word further down, and pandas then gives up.
+        with suppress(ValueError):
+            columns = self._parse(self.data, lines, mark, dtype=types)
+            if self._accounts_for_text(columns):
+                return columns
+        words = {j: kind for j, kind in types.items() if kind.hasobject}
+        return self._parse(*self._tidied(), mark, dtype=words, low_memory=False)
 
-    def _as_it_stands(self, types: dict[int, Any], mark: Mark) -> list[Column] | None:
-        """The columns, or None if the text has to be tidied first."""
-        data, start, length = self.data, self.start, self.layout.length
-        if b"#" in data and _COMMENT.search(data, start):  # The first test is much quicker.
-            return None
-        rows = _count(data, start, "\n")
-        require_cells(rows, length)
-        stream = io.BytesIO(data)
-        stream.seek(start)
-        try:
-            frame = self._read_csv(stream, types, mark, low_memory=True)
-        except ValueError:
-            return None
-        if frame.shape != (rows, length):
-            return None
-        first = self.layout.preamble_lines + 1
-        columns = self._wrap(frame, np.arange(first, first + rows), mark)
-        return columns if self._accounts_for_text(columns) else None
+    def _parse(self, text: bytes, lines: Indices, mark: Mark, **options: Any) -> list[Column]:
+        frame = read_csv(
+            text,
+            sep=self.dialect.separator,
+            quotechar=self.dialect.quote,
+            decimal=mark or ".",
+            na_values=MISSING,
+            keep_default_na=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            **options,
+        )
+        names = dict(enumerate(self.names))
+        return [Column(j, names.get(j), *cells_of(s, mark), lines, mark) for j, s in frame.items()]
 
     def _accounts_for_text(self, columns: list[Column]) -> bool:
-        """Whether no row was padded or is empty, and no cell beyond the last name is filled."""
-        rows, separator = len(columns[0].cells), self.dialect.separator
+        """Whether each line is a full row of data, with nothing beyond the last name."""
+        rows, separator = len(columns[0].lines), self.dialect.separator
+        if (len(columns[0].cells), len(columns)) != (rows, len(self.sample)):
+            return False
+        if b"#" in self.data and _COMMENT.search(self.data):  # The first test is much quicker.
+            return False
+        if not all(column.map(is_blank).all() for column in columns[len(self.names) :]):
+            return False
         expected, empty = rows * (len(columns) - 1), np.ones(rows, np.bool_)
         for column in columns:
             within_quotes = [cell.count(separator) for cell in column.spellings or ()]
             if any(within_quotes):
                 expected += np.take(within_quotes, column.cells).sum()
-            empty &= column.missing
-        for column in columns[len(self.layout.names) :]:
-            if column.spellings is None or not all(map(is_blank, column.spellings)):
-                return False
-        return _count(self.data, self.start, separator) == expected and not empty.any()
+            if empty.any():
+                empty &= column.missing
+        return _count(self.data, separator) == expected and not empty.any()
 
-    def _tidied(self, notices: list[str]) -> tuple[bytes, Indices]:
+    def _tidied(self) -> tuple[bytes, Indices]:
         """The rows of data, each with the usual number of cells, and the line of each."""
-        dialect, length, width = self.dialect, self.layout.length, len(self.layout.names)
+        dialect, length, width = self.dialect, len(self.sample), len(self.names)
         separator, quote = dialect.separator.encode(), dialect.quote.encode()
         ending, doubtful_starts = separator * (length - width) + b"\n", b"# \t\n" + separator
-        source = io.BytesIO(self.data)
-        source.seek(self.start)
-        numbered = enumerate(source, self.layout.preamble_lines + 1)
+        numbered = enumerate(io.BytesIO(self.data), self.first_line)
         text, lines, comments, empty = io.BytesIO(), [], [], []
         for number, line in numbered:
             is_usual = line.count(separator) == length - 1 and line.endswith(ending)
@@ -164,70 +182,46 @@ class _Body:
                 "there is a header but no rows; check that the file was saved in full, "
                 "or give `header=False`"
             )
-        note_skipped("as comments", comments, notices)
+        _note_skipped("as comments", comments, self.reading)
         # An empty row might be a point with every value missing.
         empty = [number for number in empty if 1 < number < lines[-1]]
-        if empty and self.recipe:
-            notices.append(
+        if empty and self.reading.recipe:
+            self.reading.notice(
                 f"skipped {plural(len(empty), 'empty line')}, the first after line {empty[0] - 1}; "
                 "they give no output"
             )
         return text.getvalue(), np.array(lines)
 
-    def _read_csv(self, text: io.BytesIO, types: dict[int, Any], mark: Mark, **options: Any) -> Any:
-        return read_csv(
-            text,
-            sep=self.dialect.separator,
-            quotechar=self.dialect.quote,
-            decimal=mark or ".",
-            dtype=types,
-            na_values=MISSING,
-            keep_default_na=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            **options,
-        )
-
-    def _wrap(self, frame: Any, lines: Indices, mark: Mark) -> list[Column]:
-        names = dict(enumerate(self.layout.names))
-        return [
-            Column(j, names.get(j), *cells_of(series, mark), lines, mark)
-            for j, series in frame.items()
-        ]
-
     def _note_mark(self, shown: Mark, usual: Mark, sample: Collection[str]) -> None:
         if shown == "," and usual != ",":
-            self.notices.append("numbers were read with a decimal comma, so 1,5 is one and a half")
+            self.reading.notice("numbers were read with a decimal comma, so 1,5 is one and a half")
         elif shown is None and (usual == "," or self.dialect.separator in ";\t"):
             taken, other = ("comma", ".") if usual == "," else ("point", ",")
             if cell := min(filter(_FITS_EITHER_MARK.fullmatch, sample), default=None):
-                self.notices.append(
+                self.reading.notice(
                     f"{quoted(cell.strip())} was read with the {taken} as the decimal mark; "
                     f"otherwise use `decimal='{other}'`"
                 )
 
 
-def _column_type(sample: Sequence[str], spelled: bool, mark: Mark) -> Any:
+def _column_type(sample: set[str], spelled: bool, mark: Mark) -> Any:
     """pandas converts plain numbers, unless their spellings are wanted and would be lost."""
-    cells = set(sample) - MISSING
-    present = {cell.strip() for cell in cells} - MISSING
+    present = {cell.strip() for cell in sample} - MISSING
     if not present or not all(map(_PLAIN_NUMBER[mark or "."].fullmatch, present)):
         return np.dtype(object)
     # A label with many different values is a target, whose spellings do not matter.
-    if spelled and len(cells) <= 100 and any(c != spelt(to_number(c, mark), mark) for c in cells):
-        return np.dtype(object)
-    return np.dtype(float)
+    wanted = sample - MISSING if spelled and len(sample) <= 100 else ()
+    are_lost = any(cell != spelt(to_number(cell, mark), mark) for cell in wanted)
+    return np.dtype(object if are_lost else float)
 
 
-def _count(data: bytes, start: int, character: str) -> int:
+def _count(data: bytes, character: str) -> int:
     """Like ``bytes.count``, and several times faster."""
-    codes = np.frombuffer(data, np.uint8)
-    blocks = (codes[at : at + 2**18] for at in range(start, len(data), 2**18))
+    blocks = np.array_split(np.frombuffer(data, np.uint8), 1 + len(data) // 2**18)
     return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
 
-def _refuse_totals(first: Column) -> None:
-    if first.spellings and _TOTALS.fullmatch(first.text(-1)):
-        in_last_row = first.cells == first.cells[-1]
-        if in_last_row.sum() == 1:
-            raise first.error(in_last_row, "begins a row of totals; delete the line")
+def _note_skipped(why: str, rows: list[TextRow], reading: Reading) -> None:
+    if rows:
+        shown = listed([f"line {row.line} ({row.excerpt})" for row in rows], 3)
+        reading.notice(f"skipped {why}: {shown}")

@@ -7,12 +7,9 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
-
-import numpy as np
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
@@ -46,6 +43,15 @@ class TextRow(NamedTuple):
     @property
     def is_empty(self) -> bool:
         return not "".join(self.cells).strip()
+
+    def names(self, width: int) -> list[str]:
+        """The row read as a header, which need not then have `width` names."""
+        names = [squeezed(cell) for cell in self.cells]
+        while len(names) > width and is_blank(names[-1]):
+            names.pop()
+        if self.is_comment and names[0] == "#" and len(names) > 1:
+            return names[1:]
+        return [names[0].removeprefix("# "), *names[1:]]
 
     def fits(self, width: int) -> bool:
         return len(self.cells) >= width and all(map(is_blank, self.cells[width:]))
@@ -96,15 +102,12 @@ class Dialect:
             raise InputError("there are no rows; check that the file was saved in full")
         return top, max(lengths, key=lambda length: (length > 1, lengths[length], length))
 
-    def spread_rows(self, data: bytes, top: list[TextRow]) -> Iterator[TextRow]:
-        """Rows from all through the text, which may be sorted. Their line numbers are not known."""
-        seen = {row.text.encode() for row in top}
-        for offset in np.linspace(0, len(data) - 1, min(len(top), 100), dtype=int).tolist():
-            line = data[data.rfind(b"\n", 0, offset) + 1 : data.index(b"\n", offset) + 1]
-            if line not in seen and line.count(self.quote.encode()) % 2 == 0:
-                seen.add(line)
-                with suppress(InputError):  # It is part of a row, or will be refused in its turn.
-                    yield self.row(len(data), line, iter(()))
+    def spread_cells(self, data: bytes) -> list[list[str]]:
+        """The cells of some lines from all through the text, which may be sorted."""
+        offsets = range(0, len(data), 1 + len(data) // 30)
+        lines = {data[data.rfind(b"\n", 0, at) + 1 : data.index(b"\n", at)] for at in offsets}
+        plain = (line for line in map(bytes.decode, lines) if self.quote not in line)
+        return [line.split(self.separator) for line in plain if not line.startswith("#")]
 
     def row(self, number: int, line: bytes, following: Iterator[tuple[int, bytes]]) -> TextRow:
         """The row that begins with `line`. It takes more lines from `following` if it must."""

@@ -19,19 +19,19 @@ from svmqp.core.errors import InputError
 from svmqp.display.words import column_title, listed, quoted
 from svmqp.files.column import Column, Mark, folded, spelt, squeezed
 from svmqp.files.source import require_size
-from svmqp.files.table import Grid, require_cells
+from svmqp.files.table import Grid, Reading, require_cells
 
 _MAX_SHEET_ROWS = 2**20  # Excel's own
 
 
-def read_csv(text: io.BytesIO, **options: Any) -> Any:
+def read_csv(text: bytes, **options: Any) -> Any:
     """pandas' reader, for text with no header, and with every number correctly rounded."""
     import pandas as pd
 
     if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
         options["float_precision"] = "round_trip"  # Later versions always round correctly.
     try:
-        return pd.read_csv(text, header=None, **options)
+        return pd.read_csv(io.BytesIO(text), header=None, **options)
     except (pd.errors.ParserError, OverflowError) as error:
         if "Calling read(nbytes)" in str(error):  # how pandas 2 reports Ctrl-C
             raise KeyboardInterrupt from None
@@ -108,9 +108,7 @@ def _frame_grid(frame: Any, names: Sequence[str | None], mark: Mark) -> Grid:
     return Grid(names, lambda positions, spelled: [column(j) for j in positions])
 
 
-def sheet_text(
-    data: bytes, sheet: str | int | None, mark: Mark, notices: list[str]
-) -> tuple[bytes, Mark]:
+def sheet_text(data: bytes, reading: Reading) -> tuple[bytes, Mark]:
     """A workbook's sheet as tab-separated text in which line n is row n, and its decimal mark."""
     with _refusing_damage("workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # openpyxl warns of styles and the like that it skips
@@ -123,12 +121,12 @@ def sheet_text(
         book = _extra("openpyxl", "a workbook").load_workbook(
             io.BytesIO(data), read_only=True, data_only=True, keep_links=False
         )
-        rows = _choose_sheet(book.worksheets, sheet, notices).iter_rows(values_only=True)
-        return _tab_separated(rows, mark, len(data))
+        rows = _choose_sheet(book.worksheets, reading).iter_rows(values_only=True)
+        return _tab_separated(rows, reading.decimal, len(data))
 
 
-def _choose_sheet(sheets: list[Any], wanted: str | int | None, notices: list[str]) -> Any:
-    titles = listed([quoted(sheet.title) for sheet in sheets])
+def _choose_sheet(sheets: list[Any], reading: Reading) -> Any:
+    wanted, titles = reading.sheet, listed([quoted(sheet.title) for sheet in sheets])
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs declare too small a range, or the whole sheet.
     if wanted is not None:
@@ -149,7 +147,7 @@ def _choose_sheet(sheets: list[Any], wanted: str | int | None, notices: list[str
                 tables.append(sheet)
     first = (tables or filled or sheets)[0]
     if len(filled) > 1:
-        notices.append(f"read the sheet {quoted(first.title)}; `sheet=...` picks from {titles}")
+        reading.notice(f"read the sheet {quoted(first.title)}; `sheet=...` picks from {titles}")
     return first
 
 

@@ -1,10 +1,16 @@
-"""What the rows of LIBSVM text mean: features counted from 0 or 1, or a kernel matrix."""
+"""LIBSVM and SVMlight text: a label, then ``index:value`` pairs, for features or for a kernel.
+
+scikit-learn's loader is not used: it gives no line numbers, and lets NaN and infinity through.
+"""
 
 from __future__ import annotations
 
+import io
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -12,123 +18,154 @@ from scipy import sparse
 from svmqp.core import limits
 from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
-from svmqp.display.words import plural
-from svmqp.files.column import Column
-from svmqp.files.labels import apply_labels, fit_labels
-from svmqp.files.libsvm_syntax import parse_rows
+from svmqp.display.words import plural, quoted
+from svmqp.files.column import Column, is_number
+from svmqp.files.encoding import encode_labels, fit_labels
+from svmqp.files.frames import read_csv
 from svmqp.files.recipe import Recipe
-from svmqp.files.table import ReadOptions, Table
-from svmqp.linalg.arrays import Floats, Matrix, dense
+from svmqp.files.table import Reading, Table
+from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 
+_VALUE = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_PAIR_LIKE = re.compile(r"(?:qid|-?[\d.]*):[^:;,|]*(,\d*)?")
+_ANY_KEY_AND_VALUE = re.compile(rf"\w+[:=]{_VALUE}(?::{_VALUE})?")
+_TIME_OF_DAY = re.compile(r"[012]?\d:[0-5]\d(:[0-5]\d)?")
+_ONE_PAIR_A_LINE = bytes.maketrans(b" \t\v", b"\n\n\n")
 # scikit-learn writes this if it is given a comment to write.
 _DECLARED_ZERO_BASED = re.compile(rb"(?:#.*\n)*?# Column indices are zero-based")
 _LABELLED_LINE = re.compile(rb"(?m)^[ \t]*[^\s:#]+[\s#]")
 
 
-def fit_libsvm(data: bytes, options: ReadOptions, notices: list[str]) -> tuple[Table, Recipe]:
-    """Read a training file, adding to `notices`."""
-    X, column = parse_rows(data)
-    if column.missing.any():
-        row = int(column.missing.argmax())
-        if column.text(row):
-            raise column.error(column.missing, "is missing; fill it in or delete the row")
-        raise InputError(f"{column.place(row)}: the label is missing; begin the line with it")
-    y, labels = fit_labels(column, False, options.positive, notices)
-    if options.precomputed:
-        points = _points(X, column)
-        recipe = Recipe("libsvm", len(points), labels, precomputed=True, points=points)
-        return Table(_kernel(X, points), y), recipe
-    if X.nnz == 0:
-        raise InputError("no row has a feature; write index:value pairs after each label")
-    given = options.index_base
-    if given is None and _DECLARED_ZERO_BASED.match(data):
-        given = 0
-    base = _index_base(X, column, given, notices)
-    width = X.shape[1] - base
-    return Table(_features(X, base, width).X, y), Recipe("libsvm", width, labels, index_base=base)
+def is_libsvm(data: bytes) -> bool:
+    """Whether the text is LIBSVM's, or so nearly that to read it as a table would be a mistake."""
+    first_colon = data.find(b":")
+    if first_colon < 0 and b"=" not in data:
+        return False
+    # Many rows with only a label may come first.
+    start = data.rfind(b"\n", 0, max(0, first_colon - 2**16)) + 1
+    head = data[start : start + 2**20].decode(errors="ignore").split("\n")
+    lines = (" ".join(line.partition("#")[0].split()[:100]) for line in head)
+    rows = [*islice((line for line in lines if re.search("[ ,;|:]", line)), 50)]
+    rows = [row.replace(" :", ":").replace(": ", ":") for row in rows]
+    return _has_mostly_pairs(rows) or _has_pairs_in_other_marks(rows)
 
 
-def apply_libsvm(
-    data: bytes, recipe: Recipe, base: int | None, held_out: bool, notices: list[str]
-) -> Table:
-    """Read LIBSVM text so that each index means what it did in training."""
-    if recipe.precomputed:  # What follows "0:" may be anything.
+def _has_mostly_pairs(rows: list[str]) -> bool:
+    votes = 0
+    for label, *tokens in (row.split(" ") for row in rows):
+        if re.fullmatch(f"[0-9]+:{_VALUE}", label):  # a row with no label
+            votes += 1
+        elif not tokens:
+            votes -= 1
+        for match in map(_PAIR_LIKE.fullmatch, tokens):
+            # "1 2:0,5" is LIBSVM with a wrong decimal mark, but "2024-05-01 12:30,5" is CSV.
+            votes += 1 if match and (not match[1] or is_number(label)) else -1
+    return votes > 0
+
+
+def _has_pairs_in_other_marks(rows: list[str]) -> bool:
+    """Whether most rows are like ``+1,1:3,2:5`` or ``+1 age=3 size=5``, below no header."""
+    tokens = [re.findall(r'[^ ,;|"]+', row) for row in rows]
+    pair_rows = [
+        row
+        for row in tokens
+        if len(row) > 1
+        and all(map(_ANY_KEY_AND_VALUE.fullmatch, row[1:]))
+        and not all(map(_TIME_OF_DAY.fullmatch, row[1:]))
+    ]
+    if not pair_rows or 2 * len(pair_rows) < len(rows):
+        return False
+    has_header = tokens[0] not in pair_rows and {*map(len, pair_rows)} == {len(tokens[0])}
+    return not has_header
+
+
+def read_libsvm(data: bytes, reading: Reading) -> tuple[Table, Recipe]:
+    """In a file other than training's, each index means what it did in training."""
+    recipe = reading.recipe
+    if recipe and recipe.precomputed:  # What follows "0:" may be anything.
         data = re.sub(rb"(?<!\S)0:\S+", b"0:0", data)
     # With no labels, a row of zeros is an empty line.
-    X, column = parse_rows(data, keep_empty=not _LABELLED_LINE.search(data))
-    without_pairs = np.flatnonzero(np.diff(X.indptr) == 0).tolist()
-    empty = [row for row in without_pairs if not column.text(row)]
-    if empty:
-        count = plural(len(empty), "empty line")
-        notices.append(f"{count} read as zeros, first {column.place(empty[0])}")
-    y = apply_labels(column, recipe.labels, held_out, notices)
+    X, label = _parse(data, keep_empty=bool(recipe) and not _LABELLED_LINE.search(data))
+    unlabelled = label.map(lambda cell: not cell)
+    empty = unlabelled & (np.diff(X.indptr) == 0)
+    if empty.any():
+        count = plural(int(empty.sum()), "empty line")
+        reading.notice(f"{count} read as zeros, first {label.place(empty)}")
+    if recipe is None:
+        if unlabelled.any():
+            place = label.place(unlabelled)
+            raise InputError(f"{place}: the label is missing; begin the line with it")
+        if reading.index_base is None and _DECLARED_ZERO_BASED.match(data):
+            reading = replace(reading, index_base=0)
+        recipe = _fit_recipe(X, label, reading)
+    y = encode_labels(label, recipe.labels, reading)
     if recipe.precomputed:
-        return Table(_kernel(X, recipe.points or range(1, recipe.width + 1)), y)
-    if base is not None or recipe.format == "table":
-        base = _index_base(X, column, base, notices)
-    else:
-        base = recipe.index_base
-        if base == 1 and (X.indices == 0).any():
-            notices.append(
-                "index 0 occurs, which training did not use; if only this file counts from 0, "
-                "use `index_base=0`"
-            )
-    return replace(apply_sparse(X, recipe, notices, base), y=y)
+        return Table(_kernel(X, recipe.points or range(1, recipe.width + 1)), y), recipe
+    base = recipe.index_base
+    if reading.index_base is not None or recipe.format == "table":
+        base = _index_base(X, label, reading)
+    elif base == 1 and (X.indices == 0).any():
+        reading.notice(
+            "index 0 occurs, which training did not use; if only this file counts from 0, "
+            "use `index_base=0`"
+        )
+    return replace(encode_sparse(X, base, recipe, reading), y=y), recipe
 
 
-def apply_sparse(X: Matrix, recipe: Recipe, notices: list[str], base: int = 0) -> Table:
-    """A sparse matrix, which is overwritten, at the width of training."""
+def encode_sparse(X: Matrix, base: int, recipe: Recipe, reading: Reading) -> Table:
+    """Training's columns, from `base` on, and the sums of squares outside. X is overwritten."""
     if any(field.categories for field in recipe.fields):
         raise InputError("these rows are sparse, but training had categories; give a table like it")
     if recipe.precomputed and X.shape[1] != recipe.width:
         raise InputError(f"there are {X.shape[1]:,} columns; give one for each training row")
-    table = _features(X, base, recipe.width)
-    if table.beyond is not None:
-        count = plural(int(np.count_nonzero(table.beyond)), "row")
-        notices.append(f"features outside the {recipe.width:,} of training occur in {count}")
-    return table
-
-
-def _index_base(X: Matrix, labels: Column, given: int | None, notices: list[str]) -> int:
-    zeros = X.indices == 0
-    if not zeros.any():
-        return 1 if given is None else given
-    if given == 1:
-        row = int(np.searchsorted(X.indptr, zeros.argmax(), side="right")) - 1
-        raise InputError(f"{labels.place(row)} has index 0; use `index_base=0`")
-    if given is None and np.array_equal(X.data[zeros], np.arange(1, X.shape[0] + 1)):
-        notices.append(
-            "index 0 numbers the rows, as in a kernel matrix; if this is one, "
-            "use `kernel=Precomputed()`"
-        )
-    elif given is None:
-        notices.append("index 0 occurs, so features are counted from 0")
-    return 0
-
-
-def _features(X: Matrix, base: int, width: int) -> Table:
-    """`width` columns from `base` on, and the sums of squares outside them. X is overwritten."""
     X.indices -= base
-    outside = np.flatnonzero((X.indices < 0) | (X.indices >= width))
+    outside = np.flatnonzero((X.indices < 0) | (X.indices >= recipe.width))
     with np.errstate(over="ignore"):
         squares = X.data[outside] ** 2
     beyond = np.bincount(np.searchsorted(X.indptr, outside, "right") - 1, squares, X.shape[0])
     X.data[outside], X.indices[outside] = 0, 0
     X.eliminate_zeros()
-    inside = sparse.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
-    return Table(inside, None, beyond.astype(np.float64) if beyond.any() else None)
+    inside = sparse.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], recipe.width))
+    if not beyond.any():
+        return Table(inside, None)
+    count = plural(int(np.count_nonzero(beyond)), "row")
+    reading.notice(f"features outside the {recipe.width:,} of training occur in {count}")
+    return Table(inside, None, beyond.astype(np.float64))
 
 
-def _points(X: Matrix, labels: Column) -> tuple[int, ...]:
-    """Index 0 names the column of each row's own point."""
-    numbers, last = dense(narrowed(X, np.array([0]))).ravel(), X.shape[1] - 1
-    wrong = (numbers < 1) | (numbers > last) | (numbers != numbers.round())
-    if wrong.any():
-        raise InputError(
-            f"{labels.place(int(wrong.argmax()))}: a row of a precomputed kernel must begin with "
-            f"0:N, where N is its number from 1 to {last}; add that or choose another `kernel=...`"
+def _fit_recipe(X: Matrix, label: Column, reading: Reading) -> Recipe:
+    label.refuse(label.missing, "is missing; fill it in or delete the row")
+    labels = fit_labels(label, False, reading)
+    if reading.precomputed:  # Index 0 names the column of each row's own point.
+        points, last = dense(narrowed(X, np.array([0]))).ravel(), X.shape[1] - 1
+        wrong = (points < 1) | (points > last) | (points != points.round())
+        if wrong.any():
+            raise InputError(
+                f"{label.place(wrong)}: a row of a precomputed kernel must begin with 0:N, where N "
+                f"is its number from 1 to {last}; add that or choose another `kernel=...`"
+            )
+        return Recipe("libsvm", len(points), labels, True, points=tuple(map(int, points)))
+    if X.nnz == 0:
+        raise InputError("no row has a feature; write index:value pairs after each label")
+    base = _index_base(X, label, reading)
+    return Recipe("libsvm", X.shape[1] - base, labels, index_base=base)
+
+
+def _index_base(X: Matrix, label: Column, reading: Reading) -> int:
+    zeros, given = X.indices == 0, reading.index_base
+    if not zeros.any():
+        return 1 if given is None else given
+    if given == 1:
+        place = label.place(X.indptr[1:] > zeros.argmax())
+        raise InputError(f"{place} has index 0; use `index_base=0`")
+    if given is None and np.array_equal(X.data[zeros], np.arange(1, X.shape[0] + 1)):
+        reading.notice(
+            "index 0 numbers the rows, as in a kernel matrix; if this is one, "
+            "use `kernel=Precomputed()`"
         )
-    return tuple(map(int, numbers))
+    elif given is None:
+        reading.notice("index 0 occurs, so features are counted from 0")
+    return 0
 
 
 def _kernel(X: Matrix, points: Sequence[int]) -> Floats:
@@ -146,3 +183,103 @@ def _kernel(X: Matrix, points: Sequence[int]) -> Floats:
         )
     columns, order = np.unique(points, return_inverse=True)
     return dense(narrowed(X, columns)[:, order])
+
+
+def _parse(data: bytes, keep_empty: bool) -> tuple[Matrix, Column]:
+    """A sparse matrix whose column j holds the file's index j, and the labels, "" where absent.
+
+    With `keep_empty`, an empty line between rows is a row of zeros.
+    """
+    if not data.isascii():
+        data = data.replace("\xa0".encode(), b" ").replace("−".encode(), b"-")
+    source, number, blocks = io.BytesIO(data), 0, []
+    lines: list[int] = []
+    labels: list[bytes] = []
+    while block := source.readlines(2**20):
+        rows = []
+        for line in block:
+            number += 1
+            label, pairs = _split(line)
+            if label or pairs or (keep_empty and lines and line.isspace()):
+                lines.append(number)
+                labels.append(label)
+                rows.append(pairs)
+        if rows:
+            blocks.append(_convert(rows, lines[-len(rows) :]))
+    if not lines:
+        raise InputError("there are no rows; check that the file was saved in full")
+    counts, indices, values = map(np.concatenate, zip(*blocks, strict=True))
+    while not (labels[-1] or counts[-1]):  # Empty lines at the end are not rows.
+        del labels[-1], lines[-1]
+        counts = counts[:-1]
+    # scikit-learn's SVMs refuse 64-bit indices. The limits on size and index keep these in range.
+    starts = np.cumsum(np.r_[0, counts]).astype(np.int32)
+    shape = len(lines), int(indices.max(initial=0)) + 1
+    return sparse.csr_array((values, indices, starts), shape=shape), _label_column(labels, lines)
+
+
+def _label_column(labels: list[bytes], lines: list[int]) -> Column:
+    codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    cells = np.array([codes[label] for label in labels])
+    column = Column(-1, None, cells, [label.decode() for label in codes], np.array(lines))
+    has_comma = column.map(lambda cell: "," in cell)
+    column.refuse(has_comma, "makes a multilabel row; give each row one label")
+    return column
+
+
+def _split(line: bytes) -> tuple[bytes, bytes]:
+    """A line's label and its pairs, without the comment and the query's id."""
+    content = line.partition(b"#")[0]
+    parts = content.split(None, 1)
+    if not parts or parts[0].find(b":") >= 0:
+        label, pairs = b"", content.strip()
+    else:
+        label, pairs = parts[0], parts[1] if len(parts) > 1 else b""
+    if pairs.startswith(b"qid:"):
+        pairs = re.sub(rb"^qid:\S+", b"", pairs)
+    return label, pairs
+
+
+def _convert(rows: list[bytes], lines: list[int]) -> tuple[Indices, Indices, Floats]:
+    """The number of pairs in each row, and all their indices and values."""
+    counts = np.array([row.count(b":") for row in rows])
+    text = b"\n".join(rows).translate(_ONE_PAIR_A_LINE)
+    if not text or text.isspace():
+        return counts, np.empty(0, np.int32), np.empty(0)
+    try:
+        frame = read_csv(text, sep=":", dtype={1: np.float64}, na_filter=False, low_memory=False)
+        indices, values = (series.to_numpy() for _, series in frame.items())
+    except ValueError:
+        raise _first_fault(rows, lines) from None
+    has_other_characters = bool(text.translate(None, b"0123456789+-.eE:\n"))
+    if has_other_characters or indices.dtype != np.int64 or len(indices) != counts.sum():
+        raise _first_fault(rows, lines)
+    previous = np.roll(indices, 1)
+    previous[(np.cumsum(counts) - counts)[counts > 0]] = -1
+    if (indices <= previous).any() or indices.max() > limits.MAX_INDEX or np.isinf(values).any():
+        raise _first_fault(rows, lines)
+    return counts, indices.astype(np.int32), values
+
+
+def _first_fault(rows: list[bytes], lines: list[int]) -> InputError:
+    """Go through rows that could not be converted, pair by pair."""
+    for line, row in zip(lines, rows, strict=True):
+        previous = -1.0
+        for token in map(bytes.decode, row.split()):
+            index, _, value = token.partition(":")
+            if not (re.fullmatch("[0-9]+", index) and value):
+                fault = "is not an index:value pair; write it as in 3:0.5, with no space inside"
+                fault += ", or give the `delimiter=...` if this is a table"
+            elif not re.fullmatch(_VALUE, value):
+                fault = "is not a finite number with an index; write it as in 3:0.5"
+            elif float(index) > limits.MAX_INDEX:
+                fault = f"has an index above {limits.MAX_INDEX:,}; renumber the features from 1"
+            elif math.isinf(float(value)):
+                fault = "is too large for a float64; correct it or rescale the feature"
+            elif float(index) <= previous:
+                fault = "is out of order or repeated; list each index once, in increasing order"
+            else:
+                previous = float(index)
+                continue
+            return InputError(f"line {line}: {quoted(token)} {fault}")
+    return InputError(f"lines {lines[0]} to {lines[-1]} cannot be read; write pairs as in 3:0.5")

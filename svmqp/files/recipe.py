@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -9,12 +10,17 @@ from itertools import pairwise
 from types import UnionType
 from typing import Any, Literal, NoReturn, TypeAlias, Union, get_args, get_origin, get_type_hints
 
-from svmqp.core import limits
-from svmqp.core.errors import InputError
-from svmqp.files.column import Mark, spelt
-from svmqp.files.scaling import FeatureScaling
-from svmqp.files.table import Missing
+import numpy as np
+from scipy import sparse
 
+from svmqp.core import limits
+from svmqp.core.embedding import narrowed
+from svmqp.core.errors import InputError
+from svmqp.files.column import Mark, meaning, spelt
+from svmqp.linalg.arrays import Floats, Matrix, dense
+
+Missing: TypeAlias = Literal["error", "drop", "mean"]
+Scale: TypeAlias = Literal["none", "standard", "range"]
 Role: TypeAlias = Literal["number", "category", "label", "dropped"]
 
 #: With more numeric labels than this, a new one is likelier a new target than a new class.
@@ -38,24 +44,18 @@ class Field:
 
 @dataclass(frozen=True)
 class Labels:
-    """What the training labels were.
-
-    Attributes
-    ----------
-    numeric
-        Whether they were all numbers.
-    classes
-        Each class as the file spells it, in sort order. Empty for a real-valued target.
-    values
-        The number that each class is, if they are numeric.
-    positive
-        The class that was coded +1, with all others −1, if one was chosen.
-    """
+    """What the training labels were."""
 
     numeric: bool
+    #: Each class as the file spells it, in sort order. Empty for a real-valued target.
     classes: tuple[str, ...] = ()
+    #: The number that each class is, if they are numeric.
     values: tuple[float, ...] = ()
+    #: The class that was coded +1, with all others −1, if one was chosen.
     positive: str | None = None
+
+    def meanings(self, mark: Mark) -> list[float | str]:
+        return [*self.values] or [meaning(name, mark) for name in self.classes]
 
     @property
     def are_few(self) -> bool:
@@ -64,41 +64,87 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """How a training file became a matrix.
+class FeatureScaling:
+    """Each of `features` becomes (x − centre) / size. The rest were constant, and become 0."""
 
-    Attributes
-    ----------
-    format
-        "libsvm", or "table" for anything with columns.
-    width
-        The number of columns of the matrix.
-    labels
-        The classes and their spellings.
-    precomputed
-        Whether the matrix is a kernel, with a column for each training row.
-    fields
-        Every column of a table, in the file's order.
-    missing
-        What was done about missing cells.
-    decimal
-        A table's decimal mark, if it showed one.
-    index_base
-        The LIBSVM index of the first feature.
-    points
-        For a kernel in LIBSVM text, the index that stands for each training row.
-    scaling
-        What was done to the features last.
-    """
+    method: Literal["standard", "range"]
+    features: tuple[int, ...]
+    centres: tuple[float, ...]
+    sizes: tuple[float, ...]
+
+    def apply(self, X: Matrix) -> Matrix:
+        """X scaled. It stays sparse only if most of its features become 0."""
+        features = np.array(self.features, dtype=np.int32)
+        # Halving first keeps the difference of two very large values finite.
+        block = _block(X, features)
+        block /= 2
+        block -= np.array(self.centres) / 2
+        with np.errstate(over="ignore"):
+            block /= self.sizes
+            block *= 2
+        if not np.isfinite(block).all():
+            row, j = np.argwhere(~np.isfinite(block))[0]
+            raise InputError(
+                f"row {row + 1:,}, feature {features[j] + 1:,} overflows when it is scaled; "
+                "correct the value"
+            )
+        if len(features) == X.shape[1]:
+            return block
+        if sparse.issparse(X) and 2 * len(features) < X.shape[1]:
+            kept = sparse.csr_array(block)
+            return sparse.csr_array((kept.data, features[kept.indices], kept.indptr), shape=X.shape)
+        result = np.zeros(X.shape)
+        result[:, features] = block
+        return result
+
+
+def fit_scaling(X: Matrix, method: Scale) -> FeatureScaling | None:
+    if method == "none":
+        return None
+    used = np.unique(X.indices) if sparse.issparse(X) else np.arange(X.shape[1])
+    block = _block(X, used)
+    low, high = block.min(axis=0), block.max(axis=0)
+    # A power of two changes no digit, and keeps the sums from overflowing.
+    unit = 2.0 ** np.frexp(np.maximum(-low, high) / 2)[1].clip(max=1023)
+    block /= unit
+    low, high = low / unit, high / unit
+    if method == "standard":
+        centres, sizes = block.mean(axis=0) * unit, block.std(axis=0) * unit
+    else:
+        centres, sizes = (low + high) / 2 * unit, (high - low) / 2 * unit
+    varies = (high > low) & (sizes > 0)
+    return FeatureScaling(method, *(tuple(v[varies].tolist()) for v in (used, centres, sizes)))
+
+
+def _block(X: Matrix, features: np.ndarray) -> Floats:
+    """A dense copy of some columns, in increasing order."""
+    rows = X.shape[0]
+    if not sparse.issparse(X):
+        return np.asarray(X.take(features, axis=1))
+    if rows * len(features) > limits.MAX_DENSE_CELLS:
+        raise InputError(
+            f"scaling would make {rows:,} × {len(features):,} cells dense (the limit is "
+            f"{limits.MAX_DENSE_CELLS:,}); use `scale='none'`"
+        )
+    return dense(narrowed(X, features))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a training file became a matrix of `width` columns."""
 
     format: Literal["table", "libsvm"]
     width: int
     labels: Labels
+    #: Whether the matrix is a kernel, with a column for each training row.
     precomputed: bool = False
+    #: Every column of a table, in the file's order.
     fields: tuple[Field, ...] = ()
     missing: Missing = "error"
     decimal: Mark = None
+    #: The LIBSVM index of the first feature.
     index_base: int = 1
+    #: For a kernel in LIBSVM text, the index that stands for each training row.
     points: tuple[int, ...] = ()
     scaling: FeatureScaling | None = None
 
@@ -127,7 +173,7 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         """The recipe in plain JSON values."""
-        return {"version": _VERSION, **_plain(asdict(self))}
+        return {"version": _VERSION, **json.loads(json.dumps(asdict(self)))}
 
     @classmethod
     def from_dict(cls, stored: object) -> Recipe:
@@ -146,12 +192,6 @@ class Recipe:
             if not holds:
                 _refuse(f"the recipe's {fault}")
         return recipe
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, tuple) else value
 
 
 def _refuse(fault: str) -> NoReturn:

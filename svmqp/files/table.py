@@ -1,10 +1,10 @@
-"""What the readers are asked (`ReadOptions`), what they find (`Grid`) and give (`Table`)."""
+"""What the readers are asked (`Reading`), what they find (`Grid`) and give (`Table`)."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, get_args
+from dataclasses import dataclass, field
+from typing import Any, get_args
 
 from numpy.typing import NDArray
 
@@ -12,19 +12,22 @@ from svmqp.core import limits, validation
 from svmqp.core.errors import InputError
 from svmqp.display.words import column_title, listed, quoted
 from svmqp.files.column import Column, Mark, folded, squeezed
-from svmqp.files.scaling import Scale
+from svmqp.files.recipe import Missing, Recipe, Scale
 from svmqp.linalg.arrays import Floats, Matrix
-
-Missing: TypeAlias = Literal["error", "drop", "mean"]
 
 _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DELIMITERS = frozenset("\t !$%&*,/:;=@\\^_`|~")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """The arguments of `load`."""
+class Reading:
+    """One reading of one file: the arguments of `load`, and the notices so far."""
 
+    #: How the training file was read, or None if this is the training file.
+    recipe: Recipe | None = None
+    #: Training and held-out files must have labels, and only they may lose incomplete rows.
+    needs_labels: bool = True
+    notices: list[str] = field(default_factory=list)
     precomputed: bool = False
     label: str | int | None = None
     positive: str | float | None = None
@@ -68,6 +71,10 @@ class ReadOptions:
             return None
         return _DELIMITER_NAMES.get(str(self.delimiter).lower(), str(self.delimiter))
 
+    def notice(self, text: str) -> None:
+        if text not in self.notices:
+            self.notices.append(text)
+
     def refuse(self, kind: str, names: Iterable[str]) -> None:
         """Refuse the arguments that this kind of file has no use for, if any was given."""
         for name in names:
@@ -77,23 +84,13 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Grid:
-    """A table whose columns have been found, but not yet converted.
+    """A table whose columns have been found, but not yet converted."""
 
-    Attributes
-    ----------
-    names
-        The name of each column, or None for each if there is no header.
-    read
-        Gives the columns at some positions. Those in its second argument keep their spellings,
-        even if they hold numbers.
-    has_row_names
-        Whether the header is one cell short, which is how R marks a first column of row names.
-    in_memory
-        Whether this is an array or a DataFrame, and not a file.
-    """
-
+    #: The name of each column, or None for each if there is no header.
     names: Sequence[str | None]
+    #: Gives the columns at some positions. Those in its second argument keep their spellings.
     read: Callable[[Sequence[int], Collection[int]], list[Column]]
+    #: Whether the header is one cell short, which is how R marks a first column of row names.
     has_row_names: bool = False
     in_memory: bool = False
 
@@ -101,68 +98,55 @@ class Grid:
     def width(self) -> int:
         return len(self.names)
 
-    @property
-    def has_header(self) -> bool:
-        return self.names[0] is not None
-
     def title(self, position: int) -> str:
         return column_title(position, self.names[position])
 
-    def find_all(self, given: Any, argument: str, notices: list[str]) -> set[int]:
-        """`find`, for one column or several. Commas part columns, unless they are in a name."""
-        with_commas = {folded(name) for name in self.names if name and "," in name}
+    def find_all(self, reading: Reading, argument: str) -> set[int]:
+        """The columns that an argument names. Commas part them, unless they are in a name."""
         found: set[int] = set()
-        for text in map(str, _as_list(given)):
-            parts = [text] if folded(text) in with_commas else text.split(",")
-            found.update(self.find(part, argument, notices) for part in parts)
+        for text in map(str, _as_list(getattr(reading, argument))):
+            parts = [text] if self._named(text) else text.split(",")
+            found.update(self.find(part, reading, argument) for part in parts)
         return found
 
-    def find(self, given: str | int, argument: str, notices: list[str]) -> int:
+    def find(self, given: str | int, reading: Reading, argument: str) -> int:
         """The column that a name or a position stands for. A position wins over a numeric name."""
-        text, names = squeezed(str(given)), [name or "" for name in self.names]
-        named = [j for j, name in enumerate(names) if text and name == text]
-        named = named or [
-            j for j, name in enumerate(names) if text and folded(name) == folded(text)
-        ]
+        text = squeezed(str(given))
+        named = self._named(text)
         if text in map(str, range(1, self.width + 1)):
             if named and int(text) - 1 not in named:
                 other = self.title(named[0])
-                notices.append(f"`{argument}={text}` was taken as a position, not as {other}")
+                reading.notice(f"`{argument}={text}` was taken as a position, not as {other}")
             return int(text) - 1
-        if not named and text in map(str, range(-self.width, 0)):
-            return self.width + int(text)
         if len(named) == 1:
             return named[0]
         subject = f"`{argument}=...` {quoted(text)}"
         if named:
             positions = listed([str(j + 1) for j in named])
             raise InputError(f"{subject} names columns {positions}; give one position")
-        remedy = f"give a position from 1 to {self.width}, as no header was found, or `header=True`"
-        if self.has_header:
-            known = listed([*map(quoted, names)], 12)
-            remedy = f"give a position from 1 to {self.width}, or one of {known}"
-        raise InputError(f"{subject} is not a column; {remedy}")
+        if text in map(str, range(-self.width, 0)):
+            return self.width + int(text)
+        names = listed([quoted(name) for name in self.names if name], 12)
+        other = f"or one of {names}" if names else "as no header was found, or `header=True`"
+        raise InputError(
+            f"{subject} is not a column; give a position from 1 to {self.width}, {other}"
+        )
+
+    def _named(self, text: str) -> list[int]:
+        loosely = [j for j, name in enumerate(self.names) if name and folded(name) == folded(text)]
+        return [j for j in loosely if self.names[j] == text] or loosely
 
 
 @dataclass(frozen=True)
 class Table:
-    """The features and labels of a file.
+    """The features and labels of a file."""
 
-    Attributes
-    ----------
-    X
-        Float64, with the recipe's width: a ``csr_array`` for LIBSVM features, otherwise dense.
-    y
-        ±1 if a positive class was chosen; otherwise float64 if the training labels are numbers;
-        otherwise strings, with one spelling for each class. None if the file has no labels.
-    beyond
-        For each row, the sum of squares of its LIBSVM features that `X` has no column for, or
-        None if there are none. They add to its squared distance from every training row, so an
-        RBF kernel's values for the row are multiplied by exp(−γ · beyond).
-    """
-
+    #: Float64, with the recipe's width: a ``csr_array`` for LIBSVM features, otherwise dense.
     X: Matrix
+    #: ±1 if a positive class was chosen, else numbers or strings as in training. None if absent.
     y: NDArray[Any] | None
+    #: Each row's sum of squares of the LIBSVM features that `X` has no column for, if there are
+    #: any. An RBF kernel's values for the row are multiplied by exp(−γ · beyond).
     beyond: Floats | None = None
 
 

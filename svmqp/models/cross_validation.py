@@ -20,8 +20,7 @@ from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import Kernel
 from svmqp.core.solution import Solution, has_model
-from svmqp.files.recipe import Recipe
-from svmqp.files.scaling import fit_scaling
+from svmqp.files.recipe import Recipe, fit_scaling
 from svmqp.linalg import threads
 from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix
 from svmqp.models import scores

@@ -14,7 +14,7 @@ from svmqp.core import validation
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF
-from svmqp.files.load import load
+from svmqp.files.read import load
 from svmqp.linalg.arrays import Floats
 
 Suite: TypeAlias = Literal["quick", "full"]

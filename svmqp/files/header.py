@@ -1,157 +1,93 @@
-"""Find the table in delimited text: its width, its header, and the line where its data begins.
+"""Tell the header, titles and comments from the data, at the top of delimited text.
 
-A header is told from a row of data by how it differs from a sample of the columns below it.
+A header is a row that is unlike the columns below it: it has words where they hold numbers, and
+none of the words that recur in them. In a file to predict, it has the names of training.
 """
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.core.errors import InputError
-from svmqp.display.words import listed
 from svmqp.files.column import MISSING, folded, is_number, squeezed, to_number
-from svmqp.files.dialect import FEW_ROWS, Dialect, TextRow, is_blank
+from svmqp.files.dialect import FEW_ROWS, TextRow, is_blank
 from svmqp.files.recipe import Recipe
+from svmqp.files.table import Reading
 
 
-@dataclass(frozen=True)
-class TextLayout:
-    """Where the table is.
+class _Evidence(NamedTuple):
+    """How the cells of a row compare with their columns."""
 
-    Attributes
-    ----------
-    names
-        The name of each column, or None for each if there is no header.
-    length
-        The usual number of cells in a row. Those beyond the last name are blank.
-    header
-        The row that has the names.
-    preamble_lines
-        How many lines stand above the data.
-    sample
-        Some of the cells of each column.
-    """
-
-    names: Sequence[str | None]
-    length: int
-    header: TextRow | None
-    preamble_lines: int
-    sample: list[tuple[str, ...]]
+    #: Its numbers that stand above numbers.
+    numbers: list[float]
+    #: How many words stand above numbers. They speak for a header.
+    words: int
+    #: How many cells recur in their column of text. They speak for data.
+    familiar: int
+    #: How many cells do not recur in their column of text.
+    novel: int
 
 
-def find_layout(
-    data: bytes, dialect: Dialect, header: bool | None, recipe: Recipe | None, notices: list[str]
-) -> TextLayout:
-    """Set comments, titles and the header apart. `recipe` is None for a training file."""
-    top, length = dialect.top_rows(data)
-    spread = [row for row in dialect.spread_rows(data, top) if len(row.cells) == length]
-    sample = [row for row in top + spread if not (row.is_comment or row.is_empty)]
-    usual = [row.cells for row in sample if len(row.cells) == length]
-    width = length
-    while width > 1 and all(is_blank(cells[width - 1]) for cells in usual):
-        width -= 1
-    if width < 2 and recipe is None:
-        raise InputError(
-            f"line {sample[0].line}: {sample[0].excerpt} begins a table of one column; "
-            "put the features and the label on each line, or give the `delimiter=...` between them"
-        )
-    sample = [row for row in sample if row.fits(width)]
-    profile = _Profile(sample, width, dialect.separator, recipe)
-    preamble, named = _preamble(top, profile, header, notices)
-    note_skipped("above the data", [row for row in preamble if row is not named], notices)
-    above = preamble[-1].line + preamble[-1].text.count("\n") - 1 if preamble else 0
-    columns = [*zip(*(row.cells for row in sample if row.line > above), strict=False)]
-    if named:
-        given = _names(named, width)
-        return TextLayout([""] * (width - len(given)) + given, length, named, above, columns)
-    if recipe and len(top) < FEW_ROWS:  # The last cells of a few rows may just be missing.
-        width = max(width, min(length, len(recipe.fields) or recipe.width))
-    return TextLayout([None] * width, length, None, above, columns)
-
-
-def note_skipped(why: str, rows: list[TextRow], notices: list[str]) -> None:
-    if rows:
-        shown = listed([f"line {row.line} ({row.excerpt})" for row in rows], 3)
-        notices.append(f"skipped {why}: {shown}")
-
-
-def _preamble(
-    top: list[TextRow], profile: _Profile, header: bool | None, notices: list[str]
+def find_header(
+    top: list[TextRow], width: int, separator: str, reading: Reading
 ) -> tuple[list[TextRow], TextRow | None]:
     """The rows above the data, and which of them is the header."""
-    above, comments, headers = _scan_top(top, profile, may_have_header=header is not False)
+    sample, wanted = _Sample(top, width, reading.recipe), reading.header
+    above, comments, headers = _scan(top, sample, separator, wanted is not False)
     if headers:
-        # Group names above the header and units below it have gaps and repeats. A title with as
-        # many words as there are columns has none, but comes earlier.
-        named = max(headers, key=lambda row: (profile.merit(row), row.line))
-        if header is None and profile.is_doubtful(named):
-            notices.append(
-                f"line {named.line} was taken for the header: {named.excerpt}; "
+        header = max(headers, key=sample.merit)
+        if wanted is None and sample.is_doubtful(header.names(width)):
+            reading.notice(
+                f"line {header.line} was taken for the header: {header.excerpt}; "
                 "`header=False` reads it as data"
             )
-        return above, named
-    if comments and comments[-1] is above[-1] and _is_commented_header(comments, profile, header):
-        return above, above[-1]
-    if header and len(above) < len(top):
-        named = top[len(above)]
-        if len(_names(named, profile.width)) not in (profile.width, profile.width - 1):
-            raise named.wrong_length(profile.width)
-        return [*above, named], named
+        return above, header
+    # NumPy writes its header as a comment. Among other comments, prose may just happen to fit.
+    if comments and comments[-1] is above[-1] and wanted is not False:
+        last, names = comments[-1], comments[-1].names(width)
+        is_lone = len(comments) == 1 and reading.recipe is None
+        is_list = separator != " " and separator + " " not in last.text  # "# a,b,y"
+        is_meant = wanted or is_lone or is_list or sample.has_training_names(names)
+        if is_meant and len(names) == width and sample.is_header(last):
+            return above, last
+    if wanted and len(above) < len(top):
+        header = top[len(above)]
+        if len(header.names(width)) not in (width, width - 1):
+            raise header.wrong_length(width)
+        return [*above, header], header
     # With no header below it, anything but a lone phrase or a comment may be a damaged row.
     above = [*takewhile(lambda row: row.text.startswith("#") or _is_phrase(row), above)]
     first = top[min(len(above), len(top) - 1)]
-    if header is None and profile.may_be_header(first):
-        notices.append(
+    if wanted is None and sample.may_be_header(first.names(width)):
+        reading.notice(
             f"line {first.line} was taken for data: {first.excerpt}; "
             "`header=True` reads it as the header"
         )
     return above, None
 
 
-def _scan_top(
-    top: list[TextRow], profile: _Profile, may_have_header: bool
+def _scan(
+    top: list[TextRow], sample: _Sample, separator: str, may_have_header: bool
 ) -> tuple[list[TextRow], list[TextRow], list[TextRow]]:
     """The rows down to the first that looks like data, and the comments and headers among them."""
-    above, comments, width = [], [], profile.width
+    above, comments, width = [], [], sample.width
     headers: list[TextRow] = []
     for row in top:
-        names = _names(row, width)
-        is_header = (width == 1 or any(names[1:])) and profile.is_header(row, again=bool(headers))
-        is_prose = len(names) != width or (profile.separator == " " and is_header)
+        names = row.names(width)
+        is_header = (width == 1 or any(names[1:])) and sample.is_header(row, again=bool(headers))
+        is_prose = len(names) != width or (separator == " " and is_header)
         if row.is_comment or (row.text.startswith("#") and is_prose):
             comments.append(row)
         elif is_header and may_have_header:
             headers.append(row)
-        elif headers or not _may_be_title(names, width) or profile.has_training_value(names):
+        elif headers or not _may_be_title(names, width) or sample.has_training_value(names):
             break
         above.append(row)
     return above, comments, headers
-
-
-def _is_commented_header(comments: list[TextRow], profile: _Profile, header: bool | None) -> bool:
-    """NumPy writes its header as a comment. Among other comments, prose may just happen to fit."""
-    last = comments[-1]
-    names = _names(last, profile.width)
-    if header is False or len(names) != profile.width or not profile.is_header(last):
-        return False
-    is_lone = len(comments) == 1 and profile.recipe is None
-    is_list = profile.separator != " " and profile.separator + " " not in last.text  # "# a,b,y"
-    return header or is_lone or is_list or profile.has_training_names(names)
-
-
-def _names(row: TextRow, width: int) -> list[str]:
-    """A row read as a header, which need not then have `width` names."""
-    names = [squeezed(cell) for cell in row.cells]
-    while len(names) > width and is_blank(names[-1]):
-        names.pop()
-    if row.is_comment and names[0] == "#" and len(names) > 1:
-        return names[1:]
-    return [names[0].removeprefix("# "), *names[1:]]
 
 
 def _is_phrase(row: TextRow) -> bool:
@@ -166,13 +102,12 @@ def _may_be_title(cells: list[str], width: int) -> bool:
     return len(cells) != width or (len(filled) < width and not any(cells[2:]))
 
 
-class _Profile:
-    """What the columns hold in a sample of rows and, for a file to predict, held in training."""
+class _Sample:
+    """What the columns hold in the first rows and, for a file to predict, held in training."""
 
-    def __init__(
-        self, sample: list[TextRow], width: int, separator: str, recipe: Recipe | None
-    ) -> None:
-        self.sample, self.width, self.separator, self.recipe = sample, width, separator, recipe
+    def __init__(self, top: list[TextRow], width: int, recipe: Recipe | None) -> None:
+        sample = [row for row in top if not row.is_comment and row.fits(width)]
+        self.sample, self.width, self.recipe = sample, width, recipe
         self.rows = [[*map(str.strip, row.cells[:width])] for row in sample]
         columns = [*zip(*self.rows, strict=True)]
         self.counts = [Counter(column) for column in columns]
@@ -187,12 +122,12 @@ class _Profile:
 
     def is_header(self, row: TextRow, again: bool = False) -> bool:
         """Whether a row has names or, `again` below such a row, more names or units."""
-        names = _names(row, self.width)
+        names = row.names(self.width)
         if len(names) == self.width - 1 and self._has_row_names(row):
             names = ["", *names]
         if len(names) != self.width:
             return False
-        numbers, words, novel, familiar = self._compare(names)
+        numbers, words, familiar, novel = self._compare(names)
         may_be_data = bool(numbers) or self.has_training_value(names)
         if again:  # One word may be a slip in a row of data.
             all_words = words > 1 and not familiar
@@ -211,26 +146,27 @@ class _Profile:
             return words + novel > len(numbers) or _is_sequence(numbers)
         return self._is_numbering(names, numbers)
 
-    def merit(self, row: TextRow) -> tuple[bool, bool, int]:
-        """Which of several rows of a header has the names."""
-        names = _names(row, self.width)
+    def merit(self, row: TextRow) -> tuple[bool, bool, int, int]:
+        """Which of several rows of a header has the names.
+
+        Group names above it and units below it have gaps and repeats. A title with as many words
+        as there are columns has none, but comes earlier.
+        """
+        names = row.names(self.width)
         all_words = not any(map(is_number, names))
         different = {name for name in names if name[:1] not in "-=_([/"}  # no gap, rule or unit
-        unnamed = self.width - len(names)
-        return self.has_training_names(names), all_words, len(different) + unnamed
+        return self.has_training_names(names), all_words, len(different) - len(names), row.line
 
-    def is_doubtful(self, row: TextRow) -> bool:
+    def is_doubtful(self, names: list[str]) -> bool:
         """Whether a row that was taken for the header might be data after all."""
-        names = _names(row, self.width)
         unsure = len(names) < self.width or not any(self.numeric)
         return any(map(is_number, names)) or (unsure and not self.has_training_names(names))
 
-    def may_be_header(self, row: TextRow) -> bool:
+    def may_be_header(self, names: list[str]) -> bool:
         """Whether a row that was taken for data might be the header after all."""
-        names = _names(row, self.width)
         if len(names) != self.width or len(self.rows) < FEW_ROWS or self.has_training_value(names):
             return False
-        numbers, _, _, familiar = self._compare(names)
+        numbers, _, familiar, _ = self._compare(names)
         # It may have the only word that does not recur in some column.
         has_odd_word = any(
             [cell for cell, count in counts.items() if count == 1] == [name]
@@ -252,12 +188,7 @@ class _Profile:
         # Names that could be data count only if the whole row is made of them.
         return self.feature_names <= set(given) <= self.all_names and len(set(given)) == len(given)
 
-    def _compare(self, names: list[str]) -> tuple[list[float], int, int, int]:
-        """A row's numbers above numbers, and then three counts of its other cells.
-
-        They are the words above numbers, which speak for a header; the novel words, which their
-        column of text does not hold again; and the familiar ones, which speak for data.
-        """
+    def _compare(self, names: list[str]) -> _Evidence:
         # Files that were joined repeat their header, which must not make it look like data.
         copies = max(1, self.rows.count(names)) if any(self.numeric) else 1
         numbers, words, novel, familiar = [], 0, 0, 0
@@ -272,13 +203,13 @@ class _Profile:
                 familiar += 1
             else:
                 novel += 1
-        return numbers, words, novel, familiar
+        return _Evidence(numbers, words, familiar, novel)
 
     def _has_row_names(self, header: TextRow) -> bool:
         """R and aligned text have no name above the row names, which all differ."""
         below = [row for row in self.sample if row.line > header.line]
         first = {row.cells[0] for row in below}
-        if len(first) < len(below) or any(map(is_number, _names(header, self.width))):
+        if len(first) < len(below) or any(map(is_number, header.names(self.width))):
             return False
         # A row that R drew twice is named "17.1", but a column of fractions is a measurement.
         fractions = sum(is_number(cell) and not cell.isdigit() for cell in first)
@@ -288,7 +219,7 @@ class _Profile:
         """Whether a row of numbers runs as names do, and is also unlike the rows of data."""
         if not _is_sequence(numbers):
             return False
-        if len(numbers) >= 4 and _is_sequence(self._compare(self.rows[-1])[0]):
+        if len(numbers) >= 4 and _is_sequence(self._compare(self.rows[-1]).numbers):
             return False
         unique = [(n, c) for n, c in zip(names, self.counts, strict=True) if c[n] == 1]
         above_fractions = sum(

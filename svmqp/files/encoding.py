@@ -1,0 +1,263 @@
+"""From columns to a matrix and labels.
+
+`fit_recipe` decides how a training table is coded. `encode` then codes any table by that recipe,
+the training table included.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.core import limits
+from svmqp.core.errors import InputError
+from svmqp.display.words import listed, plural, quoted
+from svmqp.files.column import Column, Mark, folded, meaning, spelt
+from svmqp.files.column_kinds import holds_categories, is_row_index, suspected_kind
+from svmqp.files.recipe import FEW_CLASSES, Field, Labels, Recipe
+from svmqp.files.table import Grid, Reading, Table
+from svmqp.linalg.arrays import Floats
+
+_LABEL_NAMES = {"label", "class", "target", "outcome"}
+
+
+def fit_recipe(grid: Grid, reading: Reading) -> tuple[list[Column], Column, Recipe]:
+    """A training table's features and label, and how to code them."""
+    forced = grid.find_all(reading, "categorical")
+    target, kept = _choose_columns(grid, reading)
+    *columns, label = grid.read([*kept, target], {target, *forced})
+    label = replace(label, remedy=", or choose another `label=...`")
+    columns = _features(grid, columns, forced, reading)
+    # Decided on all the rows, so that a slip is found even in a row that is to be dropped.
+    coded = []
+    for column in columns:
+        if not reading.precomputed and (column.position in forced or holds_categories(column)):
+            coded.append(column.position)
+        else:
+            column.numbers(may_be_categories=not reading.precomputed)
+    if label.missing.all():
+        raise InputError(f"{label.title} has no values; fill it in{label.remedy}")
+    *columns, label = handle_missing([*columns, label], reading)
+    labels = fit_labels(label, target in forced, reading)
+
+    fields = [Field(name, "dropped") for name in grid.names]
+    fields[target] = Field(label.name, "label")
+    for column in columns:
+        j = column.position
+        fields[j] = _fit_field(column, j in coded, j in forced or reading.precomputed, reading)
+    if coded:
+        shown = [f"{grid.title(j)} into {len(fields[j].categories)}" for j in coded]
+        reading.notice(f"categories were one-hot coded: {listed(shown)}")
+    rows, width = len(label.cells), sum(len(field.means) for field in fields)
+    if reading.precomputed and rows != width:
+        raise InputError(
+            f"a precomputed kernel must be square, but this is {rows:,} × {width:,} beside "
+            "the label; use `drop=...` for other columns, or choose another `kernel=...`"
+        )
+    how = reading.precomputed, tuple(fields), reading.missing, label.mark
+    return columns, label, Recipe("table", width, labels, *how)
+
+
+def fit_labels(column: Column, categorical: bool, reading: Reading) -> Labels:
+    """The classes of a training column that has no missing cells, if it is not a target."""
+    values: list[float] = []
+    if not (categorical or holds_categories(column, is_label=True)):
+        values = np.unique(column.numbers(may_be_categories=True)).tolist()
+        most = limits.MAX_CLASSES if all(map(float.is_integer, values)) else FEW_CLASSES
+        if len(values) > most and reading.positive is None:
+            return Labels(numeric=True)
+    counts = column.categories(reading.notice)
+    _require_few(column, len(counts), limits.MAX_CLASSES, "classes")
+    labels = Labels(bool(values), tuple(counts), tuple(values))
+    # A class of one row among large ones is likely a slip, or the end of a file cut short.
+    sizes = sorted(counts.values())
+    if not values and len(sizes) > 2 and sizes[0] == 1 and sizes[1] >= 10:
+        lone = column.codes([meaning(min(counts, key=counts.__getitem__), column.mark)]) == 0
+        reading.notice(column.describe(lone, "is a class of one row; check its spelling"))
+    if reading.positive is None:
+        return labels
+    wanted = str(reading.positive)
+    for name, value in zip(counts, labels.meanings("."), strict=True):
+        if folded(name) == folded(wanted) or value == meaning(wanted, "."):
+            if len(counts) == 1:
+                raise InputError(f"every row has the class {quoted(name)}; a classifier needs two")
+            return replace(labels, positive=name)
+    shown = listed([name[:40] for name in counts], 12)
+    raise InputError(f"`positive=...` is {quoted(wanted)}, which no row has; choose from {shown}")
+
+
+def handle_missing(columns: list[Column], reading: Reading) -> list[Column]:
+    """Refuse missing cells, drop their rows, or leave them for `encode` to fill.
+
+    If the file needs labels, they are the last column.
+    """
+    gappy = [column for column in columns if column.missing.any()]
+    if not gappy:
+        return columns
+    if reading.missing == "mean" and reading.needs_labels:
+        fault = "is a missing label, which no mean can replace; use `missing='drop'`"
+        columns[-1].refuse(columns[-1].missing, fault)
+    counts = [int(np.count_nonzero(column.missing)) for column in gappy]
+    incomplete = np.any([column.missing for column in gappy], axis=0)
+    first = min(gappy, key=lambda column: int(column.missing.argmax()))
+    place, lost = first.place(incomplete), int(np.count_nonzero(incomplete))
+    extent = f"{plural(sum(counts), 'missing cell')} in {plural(lost, 'row')}"
+    if reading.missing == "error":
+        other = "`missing='drop'` or " if reading.needs_labels else ""
+        first.refuse(incomplete, f"is missing ({extent}); use {other}`missing='mean'`")
+    if reading.missing == "mean":
+        reading.notice(f"filled {extent} with training means, the first on {place}")
+        return columns
+    if incomplete.all():
+        worst = gappy[int(np.argmax(counts))]
+        raise InputError(
+            f"every row has a missing cell, most often in {worst.title}; "
+            f"use `missing='mean'`{worst.remedy}"
+        )
+    rows = len(incomplete)
+    reading.notice(f"dropped {lost:,} of {rows:,} rows for missing cells, the first on {place}")
+    return [column.select(~incomplete) for column in columns]
+
+
+def encode(columns: list[Column], label: Column | None, recipe: Recipe, reading: Reading) -> Table:
+    """Numbers as they are, categories one-hot coded, and means for missing cells."""
+    y = encode_labels(label, recipe.labels, reading) if label else None
+    fields = [field for field in recipe.fields if field.means]
+    rows, widths = len(columns[0].cells), [len(field.means) for field in fields]
+    if rows * recipe.width > limits.MAX_DENSE_CELLS:
+        widest = columns[int(np.argmax(widths))]
+        raise InputError(
+            f"one-hot coding would make {rows:,} × {recipe.width:,} cells (the limit is "
+            f"{limits.MAX_DENSE_CELLS:,}), most for {widest.title} with values such as "
+            f"{quoted(widest.text(0))}; use fewer rows or categories{widest.remedy}"
+        )
+    X = np.zeros((rows, recipe.width))
+    blocks = np.split(X, np.cumsum(widths)[:-1], axis=1)
+    for block, field, column in zip(blocks, fields, columns, strict=True):
+        if field.categories:
+            _one_hot(block, column, field, recipe.decimal, reading)
+        else:
+            block[:, 0] = column.numbers()
+        if column.missing.any():
+            block[column.missing] = field.means
+    return Table(X, y)
+
+
+def encode_labels(column: Column, known: Labels, reading: Reading) -> NDArray[Any] | None:
+    """The labels, as training spelt them. None if some are absent and may be."""
+    if reading.needs_labels:
+        column.refuse(column.missing, "is a missing label; fill it in or delete the row")
+    elif column.missing.all() or (known.numeric and np.isnan(column.values).all()):
+        return None
+    elif column.missing.any():
+        reading.notice(f"{column.place(column.missing)} has no label, so all labels were ignored")
+        return None
+    y: NDArray[Any]
+    if known.numeric:
+        y = column.numbers()
+        new = [*map(spelt, np.setdiff1d(y, known.values))] if known.are_few else []
+    else:
+        spelling = dict(zip(known.meanings(column.mark), known.classes, strict=True))
+        for name in column.categories(reading.notice):
+            spelling.setdefault(meaning(name, column.mark), name)
+        names, most = [*spelling.values()], limits.MAX_LABEL_LENGTH
+        # NumPy gives every row the room of the longest label.
+        too_long = column.map(lambda cell: len(cell) > most)
+        column.refuse(too_long, f"is longer than {most} characters; shorten it{column.remedy}")
+        y = np.take(names, column.codes([*spelling]))
+        new = [name for name in names if name not in known.classes]
+    if new:
+        reading.notice(
+            f"some labels are not among those of training: {listed([*map(quoted, new)])}"
+        )
+    if known.positive is None:
+        return y
+    chosen = (known.values or known.classes)[known.classes.index(known.positive)]
+    return np.where(y == chosen, 1.0, -1.0)
+
+
+def _one_hot(block: Floats, column: Column, field: Field, mark: Mark, reading: Reading) -> None:
+    codes = column.codes([meaning(name, mark) for name in field.categories])
+    known = np.flatnonzero(codes >= 0)
+    block[known, codes[known]] = 1
+    unseen = (codes < 0) & ~column.missing
+    if unseen.any():
+        reading.notice(
+            f"{column.title} has a category that training did not have in "
+            f"{plural(int(unseen.sum()), 'row')}, first {quoted(column.text(int(unseen.argmax())))}"
+            f" on {column.place(unseen)}; it counts as none of the known ones"
+        )
+
+
+def _choose_columns(grid: Grid, reading: Reading) -> tuple[int, list[int]]:
+    """The positions of the label and of the other columns that are not dropped, from 0."""
+    dropped = grid.find_all(reading, "drop")
+    kept = [j for j in range(grid.width) if j not in dropped]
+    if reading.label is None:
+        likely = [j for j in kept if (grid.names[j] or "").lower() in _LABEL_NAMES]
+        if likely and kept[-1] not in likely:
+            reading.notice(
+                f"the label is the last, {grid.title(kept[-1])}; "
+                f"`label={likely[0] + 1}` chooses {grid.title(likely[0])}"
+            )
+        return max(kept, default=0), kept[:-1]
+    target = grid.find(reading.label, reading, "label")
+    if target in dropped:
+        raise InputError(f"{grid.title(target)} is the label; take it out of `drop=...`")
+    return target, [j for j in kept if j != target]
+
+
+def _features(
+    grid: Grid, columns: list[Column], forced: set[int], reading: Reading
+) -> list[Column]:
+    """The columns that are neither empty nor a row index, each with the way to leave it out."""
+    kept: list[Column] = []
+    # An index may follow an empty margin or, in a frame that was saved twice, another index.
+    for skipped, column in enumerate(columns):
+        j = column.position
+        column = replace(column, remedy=f", or leave the column out with `drop={j + 1}`")
+        may_be_index = not kept and j == skipped and j not in forced and j < columns[-1].position
+        if column.missing.all():
+            reading.notice(f"{column.title} is empty and was left out")
+        elif may_be_index and ((j == 0 and grid.has_row_names) or is_row_index(column)):
+            remedy = "" if column.name else "; to keep it, name it in a header"
+            reading.notice(f"{column.title} is a saved row index and was left out{remedy}")
+        else:
+            kept.append(column)
+    if not kept:
+        raise InputError("no feature is left beside the label; check the columns and `drop=...`")
+    return kept
+
+
+def _fit_field(column: Column, categorical: bool, trusted: bool, reading: Reading) -> Field:
+    """Unless the column is `trusted`, a notice says if it is probably no feature."""
+    counts = column.categories(reading.notice) if categorical else {}
+    _require_few(column, len(counts), limits.MAX_CATEGORIES, "categories")
+    kind = None if trusted else suspected_kind(column, tuple(counts))
+    number = column.position + 1
+    if kind and len(counts) > limits.MAX_SUSPECT_CATEGORIES:
+        raise InputError(
+            f"{column.title} looks like {kind}, with {len(counts):,} different values; leave it "
+            f"out with `drop={number}`, or one-hot code it with `categorical={number}`"
+        )
+    if kind:
+        reading.notice(f"{column.title} looks like {kind}; `drop={number}` leaves it out")
+    if categorical:
+        total = sum(counts.values())
+        return Field(column.name, "category", (*counts,), tuple(n / total for n in counts.values()))
+    present = column.values[~column.missing] if column.missing.any() else column.values
+    # Dividing first keeps the sum finite. Rounding must not make a constant column vary.
+    with np.errstate(over="ignore"):
+        mean = min(max((present / len(present)).sum(), present.min()), present.max())
+    return Field(column.name, "number", means=(float(mean),))
+
+
+def _require_few(column: Column, count: int, limit: int, kind: str) -> None:
+    if count > limit:
+        raise InputError(
+            f"{column.title} has {count:,} different values such as {quoted(column.text(0))}, and "
+            f"the limit is {limit:,} {kind}; group them{column.remedy}"
+        )

@@ -117,6 +117,10 @@ def large(folder: Path) -> None:
     job = Job("1,000,000 × 50, linear (400 MB)", *sets.generated(1_000_000, 50))
     ours = measure(partial(peers.ours, job))
     report.row(job.name, "svmqp", ours, ours, ours.result.gap)
+    in_place = measure(
+        lambda: svmqp.solve(job.formulation, svmqp.Dataset(job.X, job.y, copy=False))
+    )
+    report.row(job.name, "svmqp with copy=False", in_place, ours, in_place.result.gap)
     report.row(job.name, "one product XᵀX", measure(lambda: job.X.T @ job.X), ours)
     tenth = measure(partial(peers.ours, Job("", *sets.generated(100_000, 50))))
     report.row(job.name, "svmqp on 100,000 rows", tenth, ours, tenth.result.gap)

@@ -13,7 +13,7 @@ from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.groups import NO_GROUP
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import disjoint_columns
+from svmqp.linalg.arrays import disjoint_columns, entries_by_row
 from svmqp.recognition.recognise import RecognisedTerms
 
 __all__ = ["NAMES", "Answer", "Backend", "CvxpyBackend", "Task", "get", "installed"]
@@ -68,7 +68,10 @@ def dense_order(terms: Terms) -> int:
     unpenalised = len(terms.q)
     if sparse.issparse(terms.E):
         unpenalised -= int(np.count_nonzero(disjoint_columns(terms.E)))
-    return unpenalised + (0 if terms.features is None else min(terms.features.shape))
+    if terms.features is None:
+        return unpenalised
+    shared = int(np.count_nonzero(entries_by_row(terms.features) > 1))
+    return unpenalised + min(shared, terms.features.shape[1])
 
 
 def installed() -> tuple[str, ...]:

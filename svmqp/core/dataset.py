@@ -48,6 +48,8 @@ class Dataset:
         What to call the classes −1 and +1 in reports.
     feature_names : sequence of str, optional
         What to call the columns; by default a DataFrame's own names.
+    copy : bool
+        With False, a C-ordered float64 X is used in place, and you must not change it afterwards.
 
     Raises
     ------
@@ -73,10 +75,11 @@ class Dataset:
         *,
         class_names: tuple[str, str] | None = None,
         feature_names: Sequence[str] | None = None,
+        copy: bool = True,
     ) -> None:
         names = getattr(X, "columns", None) if feature_names is None else feature_names
         wants_matrix_type = is_users(kernel) and isinstance(X, sparse.spmatrix)
-        X = validation.matrix("X", X)
+        X = validation.matrix("X", X, copy=copy)
         if wants_matrix_type:
             X = sparse.csr_matrix(X)
         if names is not None and len(names) != X.shape[1]:

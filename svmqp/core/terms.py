@@ -237,7 +237,12 @@ class Terms:
         """Whether w = 0 has no loss at all, and is optimal."""
         if self.unit > 0 or (self.lower > 0).any() or (self.upper < 0).any():
             return False
-        return np.array_equal(self.E.T @ self.completed(np.zeros(len(self))), self.q)
+        if not self.q.any():
+            return True
+        if np.count_nonzero(~self.has_row) > len(self.q) or sparse.issparse(self.E):
+            return False
+        u = self.completed(np.zeros(len(self)))  # bounds such as ε ≥ 0 may bear the whole of q
+        return np.array_equal(u @ self.E, self.q) and not (u * (self.target + self.offset)).any()
 
     @cached_property
     def _extreme_terms(self) -> list[int]:
@@ -297,7 +302,8 @@ class Terms:
         if self.has_row.all():
             return u
         others, u = np.flatnonzero(~self.has_row), np.where(self.has_row, u, 0.0)
-        wanted = np.linalg.lstsq(dense(self.E[others]).T, self.q - self.E.T @ u)[0]
+        left = self.q - self.E.T @ u
+        wanted = np.linalg.lstsq(dense(self.E[others]).T, left)[0] if left.any() else 0.0
         u[others] = np.clip(wanted, self.lower[others], self.upper[others])
         return u
 

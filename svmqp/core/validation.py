@@ -59,8 +59,11 @@ def instance(name: str, value: object, kind: Any, example: str) -> None:
         raise InputError(f"{name} is {given}; give a {kind.__name__}, such as {example}.")
 
 
-def matrix(name: str, value: Any) -> Matrix:
-    """A private, read-only, finite float64 copy: CSR if `value` is sparse, else C-ordered."""
+def matrix(name: str, value: Any, *, copy: bool = True) -> Matrix:
+    """A private, read-only, finite float64 copy: CSR if `value` is sparse, else C-ordered.
+
+    Without `copy`, an array that is like that already comes back as a read-only view.
+    """
     if sparse.issparse(value):
         result = sparse.csr_array(value if value.ndim == 2 else value.reshape(-1, 1), copy=True)
         result.data = _floats(name, result.data)
@@ -68,13 +71,15 @@ def matrix(name: str, value: Any) -> Matrix:
         result.eliminate_zeros()
         entries = result.data
     elif type(value) is np.ndarray and value.ndim == 2 and value.dtype == np.float64:
-        result = entries = np.empty(value.shape)
+        in_place = not copy and value.flags.c_contiguous
+        result = entries = value.view() if in_place else np.empty(value.shape)
 
-        def copy(rows: slice) -> bool:  # each block is checked while it is in the cache
-            result[rows] = value[rows]
+        def take(rows: slice) -> bool:  # each block is checked while it is in the cache
+            if not in_place:
+                result[rows] = value[rows]
             return bool(np.isfinite(result[rows]).all())
 
-        if all(by_rows(copy, value)):
+        if all(by_rows(take, value)):
             return frozen(result)
     else:
         result = _floats(name, value)

@@ -101,3 +101,10 @@ def disjoint_columns(matrix: Matrix) -> Mask:
     chosen = np.ones(count, dtype=bool)
     chosen[entries.col[rank[entries.col] != sparsest[entries.row]]] = False
     return chosen
+
+
+def entries_by_row(matrix: Matrix) -> Indices:
+    """How many non-zeros each row has."""
+    if sparse.issparse(matrix):
+        return np.diff(sparse.csr_array(matrix).indptr).astype(np.intp)
+    return np.asarray(np.count_nonzero(matrix, axis=1))

@@ -125,3 +125,11 @@ def test_with_no_intercept_an_offset_changes_the_problem():
 def test_bad_terms_are_refused(loss, settings, message):
     with pytest.raises(svmqp.InputError, match=message):
         Terms.of(noisy(10, 2), loss, **settings)
+
+
+@pytest.mark.parametrize("C", [0.1, 10])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
+@pytest.mark.parametrize("name", ["elastic net", "squared elastic net", "w at least 0", "l1"])
+def test_far_more_variables_than_rows(name, store, C):
+    data = noisy(30, 400)
+    assert_solved(name, svmqp.Dataset(store(data.X * (data.X > 1)), data.y), C)

@@ -194,3 +194,13 @@ def test_a_kernel_function_gets_arrays_that_it_may_write_to():
 
     data = svmqp.Dataset([1, 2, 4], [0, 0, 1], kernel)
     assert (data.X.ravel().tolist(), data.space.diagonal.tolist()) == ([1, 2, 4], [2, 8, 32])
+
+
+def test_without_a_copy_x_is_shared_checked_and_left_writable():
+    X = np.arange(8.0).reshape(4, 2)
+    data = svmqp.Dataset(X, [0, 0, 1, 1], copy=False)
+    assert np.shares_memory(data.X, X)
+    assert (X.flags.writeable, data.X.flags.writeable) == (True, False)
+    assert not np.shares_memory(svmqp.Dataset(X, [0, 0, 1, 1]).X, X)
+    with pytest.raises(svmqp.InputError, match=r"X\[0, 0\] is nan"):
+        svmqp.Dataset(X * np.nan, [0, 0, 1, 1], copy=False)

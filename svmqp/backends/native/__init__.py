@@ -6,14 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmqp.backends.native.solve_limits import SolveLimits
+from svmqp.backends.native.solve_limits import MOST_DENSE, SolveLimits
 from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import disjoint_columns
-
-#: The normal equations are dense in these, so more would take minutes and gigabytes.
-_MOST_UNPENALISED = 5_000
+from svmqp.linalg.arrays import disjoint_columns, entries_by_row
 
 
 class Native(Backend):
@@ -33,9 +30,9 @@ class Native(Backend):
         if task.terms.power != 2:
             return "it has only linear and squared slack; use a conic backend such as clarabel"
         E = task.terms.E
-        if E.shape[1] > _MOST_UNPENALISED:
+        if E.shape[1] > MOST_DENSE and np.count_nonzero(entries_by_row(E) > 1) > MOST_DENSE:
             coupled = np.count_nonzero(~disjoint_columns(E))
-            if coupled > _MOST_UNPENALISED:
+            if coupled > MOST_DENSE:
                 return f"it has {coupled:,} unpenalised variables that share terms; use clarabel"
         return None
 

@@ -8,12 +8,23 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from svmqp.backends.native.solve_limits import MOST_DENSE
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix, dense, disjoint_columns
+from svmqp.linalg.arrays import (
+    Floats,
+    Indices,
+    Mask,
+    Matrix,
+    dense,
+    disjoint_columns,
+    entries_by_row,
+)
 from svmqp.linalg.tall_matrix import TallMatrix, tall_matrix
 
 #: From this many unpenalised variables that share no term, it pays to eliminate them.
 _MANY = 100
+#: From this many variables on, it pays to look for a smaller system on the terms.
+_WIDE = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +65,19 @@ class DesignMatrix:
             return None
         own = np.concatenate([np.zeros(self.weights, bool), disjoint_columns(A[:, self.weights :])])
         return (own, A[:, ~own], A[:, own]) if own.sum() >= _MANY else None
+
+    @cached_property
+    def few_shared(self) -> tuple[Mask, Matrix, Matrix] | None:
+        """Where most variables have a term of their own, and few terms are shared among variables:
+        which are shared, their rows of A, and the other rows squared."""
+        if self.width < _WIDE or len(self.row) < self.width / 2:
+            return None
+        counts = entries_by_row(self.Phi.matrix)[self.row] + entries_by_row(self.E)
+        shared = counts > 1
+        if not 0 < shared.sum() <= min(MOST_DENSE, self.width / 2, np.sum(counts == 1) / 2):
+            return None
+        A = sparse.hstack([sparse.csr_array(self.Phi.matrix)[self.row], self.E], format="csr")
+        return shared, A[shared], A[~shared].power(2)
 
     def take(self, chosen: Indices) -> DesignMatrix:
         """A on some of the terms."""

@@ -44,7 +44,7 @@ def near_optimum(
 def interior_iterates(problem: Problem, limits: SolveLimits) -> Iterator[Iterate]:
     """The method's own points, ever nearer the optimum, for where polishing is dear or fails."""
     method = _on_all_terms(problem, problem.design, 1.0)
-    for gap in (1e-9, 1e-11, 1e-13, 1e-15):
+    for gap in (1e-8, 1e-9, 1e-11, 1e-13, 1e-15):
         converged = _run(method, limits, gap, _least_value(problem))
         yield Iterate(method.u.copy(), method.w, method.z, converged)
         if not converged:

@@ -127,12 +127,13 @@ class Mehrotra:
         pull = self.s - self.terms.ridge * self.u
         if aims is not None:
             pull += self._by_term(self._side * self.multiplier * aims)
-        pull *= theta
-        rhs = self._design.transposed(self.u + pull) + self._held
-        rhs[: self._design.weights] -= self.w
-        dx = equations.solve(rhs)
-        df = self._design.times(dx)
-        du = pull - theta * df
+        du, dx, df = theta * pull, np.zeros(len(self.x)), np.zeros(len(pull))
+        for _ in range(equations.passes):  # any after the first are iterative refinement
+            left = self._design.transposed(self.u + du) + self._held
+            left[: len(self.w)] -= self.w + dx[: len(self.w)]
+            step = equations.solve(left)
+            moves = self._design.times(step)
+            dx, df, du = dx + step, df + moves, du - theta * moves
         distance = self._side * du[self._term] / self.distance
         multiplier = -1 - distance if aims is None else aims - 1 - distance
         return Direction(dx, df, du, distance, multiplier)

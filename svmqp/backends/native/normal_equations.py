@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import cho_solve, lapack
 
 from svmqp.backends.native.design_matrix import DesignMatrix
 from svmqp.linalg.arrays import EPS, Floats, Matrix, has_short_rows
@@ -15,6 +15,9 @@ from svmqp.linalg.tall_matrix import tall_matrix
 
 class NormalEquations:
     """AᵀΘA, plus 1 on the diagonal for each entry of w, in its Cholesky factor."""
+
+    #: How many solves, each on the residual of the last, give an accurate step.
+    passes = 1
 
     def __init__(self, design: DesignMatrix, theta: Floats) -> None:
         H = design.weighted_square(theta)
@@ -37,6 +40,8 @@ class SchurEquations:
     Their block is diagonal, so they are eliminated. Each is first shifted to absorb the row of its
     term with the largest θ. That term then drops out, and its huge θ has nothing to cancel.
     """
+
+    passes = 1
 
     def __init__(self, design: DesignMatrix, theta: Floats) -> None:
         assert design.disjoint is not None
@@ -69,12 +74,48 @@ class SchurEquations:
         return x
 
 
-Equations: TypeAlias = NormalEquations | SchurEquations
+class WoodburyEquations:
+    """The same system, where all but a few terms are on one variable alone, as in a wide L1 SVM.
+
+    Those terms only add to a diagonal D. The few others, with rows B, give a system of their own
+    size, Θ⁻¹ + BD⁻¹Bᵀ. Variables with nothing in D, such as b, are its Lagrange multipliers.
+    """
+
+    passes = 3
+
+    def __init__(self, design: DesignMatrix, theta: Floats) -> None:
+        assert design.few_shared is not None
+        shared, self._B, squares = design.few_shared
+        D = squares.T @ theta[~shared]
+        D[: design.weights] += 1
+        self._bare = np.flatnonzero(D == 0)
+        # A tiny D would swamp the small system. Refinement makes up for this floor on it.
+        D[D > 0] += 1e-13 * (self._B.power(2).T @ theta[shared])[D > 0]
+        self._inverse = np.divide(1, D, out=np.zeros(len(D)), where=D > 0)
+        M = _square(self._B.T.tocsr(), self._inverse)
+        M.flat[:: len(M) + 1] += 1 / theta[shared]
+        self._L = _cholesky(M)
+        self._columns = self._B[:, self._bare].toarray()
+        self._solved = np.asarray(cho_solve((self._L, True), self._columns, check_finite=False))
+
+    def solve(self, rhs: Floats) -> Floats:
+        y = lapack.dpotrs(self._L, self._B @ (self._inverse * rhs), lower=True)[0]
+        schur = self._columns.T @ self._solved
+        bare = np.linalg.lstsq(schur, rhs[self._bare] - self._columns.T @ y)[0]
+        x: Floats = self._inverse * (rhs - self._B.T @ (y + self._solved @ bare))
+        x[self._bare] = bare
+        return x
+
+
+Equations: TypeAlias = NormalEquations | SchurEquations | WoodburyEquations
 
 
 def factored(design: DesignMatrix, theta: Floats) -> Equations:
-    kind = NormalEquations if design.disjoint is None else SchurEquations
-    return kind(design, theta)
+    if design.few_shared is not None and theta.all():
+        return WoodburyEquations(design, theta)
+    if design.disjoint is not None:
+        return SchurEquations(design, theta)
+    return NormalEquations(design, theta)
 
 
 def _square(matrix: Matrix, weights: Floats) -> Floats:

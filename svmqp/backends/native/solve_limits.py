@@ -5,6 +5,9 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 
+#: The largest dense system that is factored at every step. More takes minutes and gigabytes.
+MOST_DENSE = 5_000
+
 
 @dataclass
 class SolveLimits:

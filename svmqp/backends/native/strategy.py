@@ -53,6 +53,9 @@ class Strategy:
         problem = self.problem
         if problem.constrained and (ray := problem.contradiction()) is not None:
             yield Iterate(np.zeros(problem.size), ray=ray)
+        if self._has_few_shared_terms:
+            yield from interior_iterates(problem, self.limits)
+            return
         if self._suits_coordinate_descent:
             u = None if start is None else start.u
             for last in coordinate_descent(problem, u, self.limits, self.tol):
@@ -73,6 +76,13 @@ class Strategy:
             return False
         most = max(_FEW_FEATURES, min(len(problem.points), _MANY_FEATURES))
         return bool(features.shape[1] <= most)
+
+    @property
+    def _has_few_shared_terms(self) -> bool:
+        problem = self.problem
+        if problem.points.features is None:
+            return False
+        return problem.design.few_shared is not None
 
     @property
     def _suits_coordinate_descent(self) -> bool:

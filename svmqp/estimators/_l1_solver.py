@@ -24,10 +24,13 @@ from svmqp.linalg.arrays import EPS, Floats, Indices, Matrix
 from svmqp.linalg.jit import njit
 
 _PASSES = 5
-_MOST_ROUNDS = 10_000
+_MOST_ROUNDS = 2_000
 #: The solver has stalled after this many rounds that lower neither objective nor violation.
 _IDLE_ROUNDS = 10
 _MOST_CG_STEPS = 200
+#: With so few weights, Newton's step is found exactly, and again whenever one reaches 0.
+#: Nearly parallel columns need both.
+_FEW_WEIGHTS = 100
 #: The share of its diagonal that is added to the Hessian, which may be singular.
 _DAMPING = 1e-12
 
@@ -77,9 +80,11 @@ def _rounds(A: Matrix, t: Floats, w: Floats) -> Iterator[float]:
     while idle < _IDLE_ROUNDS:
         moving = np.flatnonzero((w != 0) | (violations > 0))
         _descend(starts, rows, A.data, curvature, moving, w, t - A @ w)
-        support = np.flatnonzero(w)
-        if len(support):
+        while w.any():
+            support = np.flatnonzero(w)
             w[support] = _newton_step(A[:, support], t, w[support])
+            if len(support) > _FEW_WEIGHTS or w[support].all():
+                break
         violations, value = _violations(A, t, w), _objective(A, t, w)
         violation = float(violations.max())
         improved = value < least_value * (1 - 16 * EPS) or violation < least_violation / 2
@@ -111,6 +116,8 @@ def _newton_step(A: Matrix, t: Floats, w: Floats) -> Floats:
 
     hessian = LinearOperator((len(w), len(w)), times, dtype=np.float64)
     accuracy = float(np.clip(np.abs(descent).max(), 1e-4, 1e-2))
+    if len(w) <= _FEW_WEIGHTS:
+        accuracy = 1e-12
     jacobi = sparse.diags_array(1 / diagonal)
     step = cg(hessian, descent, rtol=accuracy, maxiter=_MOST_CG_STEPS, M=jacobi)[0]
 

@@ -104,6 +104,11 @@ def test_the_l1_penalty_is_solved_on_unscaled_and_repeated_columns(C, copies):
     assert LinearSVC("l1", C=C).fit(np.tile(X, copies), y).gap_ <= 1e-8
 
 
+def test_the_l1_penalty_is_solved_on_nearly_parallel_columns():
+    X, y = clusters()
+    assert LinearSVC("l1", tol=1e-7).fit(X + 1e4, y).gap_ <= 1e-7
+
+
 def test_prediction_follows_the_attributes():
     X, y = clusters()
     model = LinearSVC().fit(X, y)

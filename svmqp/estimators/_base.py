@@ -153,9 +153,10 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     def _solve(
         self, parts: Split, start: Sequence[Solution] | None, time_limit: float | None
     ) -> Sequence[Solution]:
-        formulation, backend = self._formulation(), self._backend()
+        formulation = self._formulation()
         if parts.classes is not None and takes_all_classes(formulation, parts.data):
             parts = multiclass.split(parts.data, None)
+        backend, options = self._backend_with_options(formulation, parts)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", NoMargin)  # here it becomes an error
             return multiclass.solve_each(
@@ -166,7 +167,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
                 time_limit=time_limit,
                 n_jobs=self.n_jobs,
                 start=start,
-                options=self._options(formulation, parts, backend),
+                options=options,
             )
 
     def _assemble(self, parts: Split, solutions: Sequence[Solution]) -> Predictor:
@@ -198,20 +199,22 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
             return {}
         return {"max_iter": validation.positive("max_iter", self.max_iter)}
 
-    def _options(
-        self, formulation: Formulation, parts: Split, backend: str | Backend
-    ) -> dict[str, float] | None:
-        options = self._native_options()
+    def _backend_with_options(
+        self, formulation: Formulation, parts: Split
+    ) -> tuple[str | Backend, dict[str, float] | None]:
+        """The options are the native solver's, so with them "auto" must not choose another."""
+        backend, options = self._backend(), self._native_options()
         if not options:
-            return None
-        if isinstance(multiclass.chosen_backend(formulation, parts, backend), Native):
-            return options
+            return backend, None
+        chosen = multiclass.chosen_backend(formulation, parts, backend)
+        if isinstance(chosen, Native):
+            return chosen, options
         if "max_iter" in options:
             raise InputError(
                 f"max_iter is {self.max_iter}, and counts the native solver's steps only; "
                 "with another backend, give time_limit instead."
             )
-        return None
+        return backend, None
 
     def _start(self, parts: Split) -> Sequence[Solution] | None:
         """The last fit's solutions, if `warm_start` is set and they are for the same labels."""

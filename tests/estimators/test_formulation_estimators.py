@@ -141,3 +141,10 @@ def test_a_formulation_for_all_the_classes_is_solved_once(kernel, classes):
     f = svmqp.solve(fm.CrammerSinger(2), data).decision_function(new)
     assert_allclose(values(model, new), f if classes > 2 else f[:, 1] - f[:, 0], atol=1e-8)
     assert model.solution_.formulation == fm.CrammerSinger(2)
+
+
+def test_max_iter_limits_the_native_solver_on_a_builder_too():
+    with pytest.warns(svmqp.Notice, match="raise max_iter"):
+        model = FormulationClassifier(Hinge(), max_iter=2).fit(*clusters(2))
+    assert model.solution_.backend == "native"
+    estimator_checks.check_class_weight_classifiers("Hinge", FormulationClassifier(Hinge()))

@@ -95,7 +95,7 @@ def test_as_written_r_goes_wrong_near_one_and_its_scaled_form_does_not():
 
 
 def test_a_users_own_formulations_are_scored_where_they_can_run():
-    card = run(blobs(), [Hinge(1), Hinge(2)], backends=["osqp", "native"], tols=1e-8)
+    card = run(blobs(), [Hinge(1), Hinge(2)], backends=["osqp", Silent()], tols=1e-8)
     frame = card.to_frame()
     assert list(frame.formulation) == ["Hinge(C=1)", "Hinge(C=2)"]
     assert list(frame.result) == ["solved", "solved"]

@@ -30,7 +30,7 @@ class CrammerSinger(BuiltIn):
 
         minimise    ½Σ_k ‖w_k‖² + C Σ s_i ξ_i
         subject to  w_{y_i}·φ_i − w_k·φ_i ≥ Δ_{ik} − ξ_i    [α_{ik}]
-        where       Δ_{ik} = 0 if k = y_i, else 1
+        where       Δ_{ik} = 0 for k = y_i, else 1
 
     A solution's ``variables["w"]`` has a row for each class, in sort order, and its
     `decision_function` has a column for each.

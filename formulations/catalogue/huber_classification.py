@@ -29,7 +29,7 @@ class HuberClassification(BuiltIn):
         minimise    ½‖w‖² + C Σ s_i H_δ(ξ_i)
         subject to  y_i (w·φ_i + b) ≥ 1 − ξ_i    [α_i]
                     ξ_i ≥ 0
-        where       H_δ(ξ) = ½ξ² if ξ ≤ δ, else δ(ξ − ½δ)
+        where       H_δ(ξ) = ½ξ² for ξ ≤ δ, else δ(ξ − ½δ)
 
     Parameters
     ----------

@@ -28,7 +28,7 @@ class HuberRegression(BuiltIn):
         subject to  y_i − (w·φ_i + b) ≤ ε + ξ_i     [λ_i]
                     (w·φ_i + b) − y_i ≤ ε + ξ*_i    [λ*_i]
                     ξ_i, ξ*_i ≥ 0
-        where       H_δ(ξ) = ½ξ² if ξ ≤ δ, else δ(ξ − ½δ)
+        where       H_δ(ξ) = ½ξ² for ξ ≤ δ, else δ(ξ − ½δ)
 
     Parameters
     ----------

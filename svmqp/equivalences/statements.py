@@ -51,7 +51,7 @@ EQUIVALENCES = (
     Equivalence(
         4,
         "least squares has Fisher's direction",
-        "The least-squares classifier's w is parallel to (S + I/(2C))⁻¹(mean₊ − mean₋), where S is "
+        "The least-squares classifier's w is parallel to (W + I/(2C))⁻¹(mean₊ − mean₋), where W is "
         "the within-class scatter.",
         "Van Gestel and others",
         (("LeastSquaresClassification", "Fisher"),),

@@ -119,7 +119,9 @@ def _newton_step(A: Matrix, t: Floats, w: Floats) -> Floats:
     if len(w) <= _FEW_WEIGHTS:
         accuracy = 1e-12
     jacobi = sparse.diags_array(1 / diagonal)
-    step = cg(hessian, descent, rtol=accuracy, maxiter=_MOST_CG_STEPS, M=jacobi)[0]
+    # Where the optimum is not unique, chasing the gradient's rounding would drift among optima.
+    noise = 4 * EPS * float(np.linalg.norm(abs(transposed) @ t[slack > 0]))
+    step = cg(hessian, descent, rtol=accuracy, atol=noise, maxiter=_MOST_CG_STEPS, M=jacobi)[0]
 
     # Up to the first weight that reaches 0 the model is exact, so that length is always tried.
     first_zero = np.min(-w[step * w < 0] / step[step * w < 0], initial=1.0)

@@ -6,8 +6,7 @@ reflect w with them, and see whether the objective and the constraints keep thei
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -17,46 +16,59 @@ from svmqp.linalg.arrays import Floats
 
 #: Values that differ by more than this share of the largest have changed.
 _SAME = 1e-9
-#: Other variables as wide as w may be vectors in feature space too. This many are tried both ways.
-_MOST_DOUBTFUL = 6
 
 
 def depends_on_coordinates(build: Callable[[Dataset], Program], data: Dataset) -> bool:
-    """True only if that is shown, which takes a variable named w."""
-    program = build(data)
-    Phi, w = data.features, program.variables.get("w")
-    width = Phi.shape[1]
-    if w is None or width not in w.shape:
+    """True only if that is shown, which takes a variable with an entry for each feature."""
+    program, Phi = build(data), data.features
+    axes = _feature_axes(program, build, data)
+    if not axes:
         return False
-    normal = np.random.default_rng(0).normal(size=width)
+    normal = np.random.default_rng(0).normal(size=Phi.shape[1])
     normal /= np.linalg.norm(normal)
     reflected = build(with_features(data, Phi - 2 * np.outer(Phi @ normal, normal)))
-
-    variables = program.problem.variables()
-    wide = [place for place, variable in enumerate(variables) if width in variable.shape]
-    certain = [place for place in wide if variables[place] is w]
-    doubtful = [place for place in wide if place not in certain]
-    if len(doubtful) > _MOST_DOUBTFUL:
+    values = _values(program, normal, {})
+    if _agree(values, _values(reflected, normal, axes)):
         return False
-    values = _values(program, normal, ())
-    for count in range(len(doubtful) + 1):
-        for chosen in itertools.combinations(doubtful, count):
-            if _agree(values, _values(reflected, normal, (*certain, *chosen))):
-                return False
     # A builder that draws random numbers differs even from itself, which shows nothing.
-    return _agree(values, _values(build(data), normal, ()))
+    return _agree(values, _values(build(data), normal, {}))
+
+
+def _feature_axes(
+    program: Program, build: Callable[[Dataset], Program], data: Dataset
+) -> dict[int, int]:
+    """The axis that runs over the features, by the place of each variable that has one.
+
+    Those are the axes that grow when a feature is added. The result is empty if the variables
+    change in any other way, as when w and b are one vector.
+    """
+    width = data.features.shape[1]
+    try:
+        wider = build(with_features(data, np.pad(data.features, ((0, 0), (0, 1)))))
+    except ValueError:  # the builder has a constant or a variable of a fixed width
+        return {}
+    before, after = program.problem.variables(), wider.problem.variables()
+    if [variable.ndim for variable in before] != [variable.ndim for variable in after]:
+        return {}
+    axes = {}
+    for place, (old, new) in enumerate(zip(before, after, strict=True)):
+        for axis in np.flatnonzero(np.not_equal(old.shape, new.shape)).tolist():
+            if old.shape[axis] != width or place in axes:
+                return {}
+            axes[place] = axis
+    return axes
 
 
 @np.errstate(all="ignore")
-def _values(program: Program, normal: Floats, reflected: Collection[int]) -> list[Floats]:
-    """The objective and each constraint at a seeded point, with these variables reflected."""
+def _values(program: Program, normal: Floats, axes: Mapping[int, int]) -> list[Floats]:
+    """The objective and each constraint at a seeded point, reflected along these axes."""
     import cvxpy as cp
 
     rng = np.random.default_rng(1)
     for place, variable in enumerate(program.problem.variables()):
         value = rng.uniform(0.1, 1, size=variable.shape)
-        if place in reflected:
-            along = np.moveaxis(value, variable.shape.index(len(normal)), -1)
+        if place in axes:
+            along = np.moveaxis(value, axes[place], -1)
             along -= 2 * np.multiply.outer(along @ normal, normal)
         variable.value = variable.project(value)
     values = [program.problem.objective.value]

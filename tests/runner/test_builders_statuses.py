@@ -117,15 +117,27 @@ def two_weight_vectors(data):
     return penalised(w, cp.sum_squares(v - w) + hinge(m) + cp.norm1(data.features @ v - 1))
 
 
+def l1_by_another_name(data):
+    W = cp.Variable((2, data.features.shape[1]), name="W")
+    m = cp.multiply(data.signs, data.features @ (W[0] - W[1]))
+    return cp.Problem(cp.Minimize(cp.sum(cp.abs(W)) + hinge(m)))
+
+
+def weights_and_intercept_together(data):
+    theta = cp.Variable(data.features.shape[1] + 1)
+    m = cp.multiply(data.signs, data.features @ theta[:-1] + theta[-1])
+    return penalised(theta[:-1], hinge(m))
+
+
 @pytest.mark.parametrize("kernel", [svmqp.RBF(0.3), svmqp.Polynomial(2)])
 def test_coordinates_of_w_need_the_linear_kernel(kernel):
     data = blobs(kernel=kernel)
     names = "l1_svm", "elastic_net", "nonnegative_weights", "bounded_weights", "correlated_penalty"
-    for build in (*map(SPELLINGS.get, names), conic_l1):
+    for build in (*map(SPELLINGS.get, names), conic_l1, l1_by_another_name):
         with pytest.raises(svmqp.InputError, match="depends on the coordinates of w"):
             solve(build, "auto", data)
     allowed = SPELLINGS["fairness"], SPELLINGS["ranking"], explicit_dual, two_weight_vectors
-    for build in (*allowed, hard_margin(cp.norm)):
+    for build in (*allowed, hard_margin(cp.norm), textbook_dual, weights_and_intercept_together):
         assert solve(build, "auto", data).status in {"optimal", "infeasible"}
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
@@ -11,6 +9,9 @@ from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import EPS, Floats, Matrix
 
 _MAX_STEPS = 30
+#: Past this many sparse columns, the factor of EᵀE could fill in and take minutes.
+_MOST_FACTORED = 2_000
+_MOST_CG_STEPS = 500
 _TINY = float(np.finfo(float).tiny)
 
 
@@ -60,25 +61,34 @@ def _corrected(terms: Terms, u: Floats, excess: Floats, weights: Floats) -> Floa
     moving = np.flatnonzero(weights)
     if not len(moving):
         return u
-    E, weights = terms.E[moving], weights[moving] / weights.max()
-    weighted = sparse.diags_array(weights) @ E if sparse.issparse(E) else weights[:, None] * E
     result = u.copy()
-    result[moving] -= weighted @ _solver(E.T @ weighted)(excess)
+    result[moving] -= _least_change(terms.E[moving], weights[moving] / weights.max(), excess)
     return np.clip(result, terms.lower, terms.upper) + 0.0
 
 
-def _solver(matrix: Matrix) -> Callable[[Floats], Floats]:
-    """Solves with a positive semidefinite matrix, after scaling its diagonal to 1."""
-    diagonal = matrix.diagonal()
-    scale = np.divide(1, np.sqrt(diagonal), out=np.zeros(len(diagonal)), where=diagonal > 0)
-    if not sparse.issparse(matrix):
-        scaled = scale[:, None] * matrix * scale
-        return lambda rhs: scale * np.linalg.lstsq(scaled, scale * rhs)[0]
-    from scipy.sparse.linalg import splu
+def _least_change(E: Matrix, weights: Floats, excess: Floats) -> Floats:
+    """The change with Eᵀ·change = excess and the least Σ change² / weight.
 
-    D = sparse.diags_array(scale)
-    factor = splu(sparse.csc_array(D @ matrix @ D + 1e-14 * sparse.eye_array(len(scale))))
-    return lambda rhs: scale * factor.solve(scale * rhs)
+    It solves the normal equations, with their diagonal scaled to 1. Large sparse ones get a limited
+    number of conjugate gradient steps, and the caller's next correction removes what those leave.
+    """
+    weighted = sparse.diags_array(weights) @ E if sparse.issparse(E) else weights[:, None] * E
+    diagonal = (E * weighted).sum(axis=0)
+    scale = np.divide(1, np.sqrt(diagonal), out=np.zeros(len(diagonal)), where=diagonal > 0)
+    rhs = scale * excess
+    if not sparse.issparse(E):
+        solved = np.linalg.lstsq(scale[:, None] * (E.T @ weighted) * scale, rhs)[0]
+        return np.asarray(weighted @ (scale * solved))
+    from scipy.sparse.linalg import aslinearoperator, cg, splu
+
+    D, shift = sparse.diags_array(scale), 1e-14 * sparse.eye_array(len(scale))
+    left, right = (E @ D).T, weighted @ D
+    if len(scale) <= _MOST_FACTORED:
+        solved = splu(sparse.csc_array(left @ right + shift)).solve(rhs)
+    else:
+        product = aslinearoperator(left) @ aslinearoperator(right) + aslinearoperator(shift)
+        solved = cg(product, rhs, rtol=1e-10, maxiter=_MOST_CG_STEPS)[0]
+    return np.asarray(right @ solved)
 
 
 def _distance_to_bounds(terms: Terms, u: Floats, excess: Floats) -> Floats:
@@ -91,7 +101,7 @@ def _room_in_support(terms: Terms, u: Floats, excess: Floats) -> Floats:
 
 def _room(terms: Terms, u: Floats, excess: Floats) -> Floats:
     """How far each u can go in the direction that lowers the excess."""
-    least_change = terms.E @ _solver(terms.E.T @ terms.E)(excess)
+    least_change = _least_change(terms.E, np.ones(len(u)), excess)
     room = np.where(least_change > 0, u - terms.lower, terms.upper - u)
     finite = np.max(room, where=np.isfinite(room), initial=0)
     return np.minimum(room, max(finite, np.abs(u).max()) or 1.0)

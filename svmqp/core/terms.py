@@ -22,6 +22,7 @@ from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix, dense, rows_of
 
 #: The `row` of a term that reads no data, such as ε ≥ 0.
 NO_ROW = -1
+_MOST_LSQR_STEPS = 500
 _PER_TERM = "row", "target", "offset", "lower", "upper", "ridge", "weight", "E"
 _DISPLAYED = "target", "offset", "lower", "upper", "ridge", "E", "q", "names", "constant", "power"
 
@@ -302,8 +303,15 @@ class Terms:
         if self.has_row.all():
             return u
         others, u = np.flatnonzero(~self.has_row), np.where(self.has_row, u, 0.0)
-        left = self.q - self.E.T @ u
-        wanted = np.linalg.lstsq(dense(self.E[others]).T, left)[0] if left.any() else 0.0
+        E, left = self.E[others], self.q - self.E.T @ u
+        if not left.any():
+            wanted = np.zeros(len(others))
+        elif sparse.issparse(E):
+            from scipy.sparse.linalg import lsqr
+
+            wanted = lsqr(E.T, left, atol=0, btol=0, conlim=0, iter_lim=_MOST_LSQR_STEPS)[0]
+        else:
+            wanted = np.linalg.lstsq(E.T, left)[0]
         u[others] = np.clip(wanted, self.lower[others], self.upper[others])
         return u
 

@@ -112,7 +112,7 @@ class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row of X. With a precomputed kernel, X is K(new, training)."""
         winners = self._scores(self._decisions(X)).argmax(axis=1)
-        return self.classes_.take(winners)
+        return np.asarray(self.classes_.take(winners))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     @lazy_on_dask

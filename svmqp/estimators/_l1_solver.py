@@ -100,7 +100,7 @@ def _objective(A: Matrix, t: Floats, w: Floats) -> float:
 def _violations(A: Matrix, t: Floats, w: Floats) -> Floats:
     """The loss must pull each weight with its sign, and one that is 0 by at most 1."""
     pull = A.T @ np.maximum(t - A @ w, 0)
-    return np.where(w == 0, np.maximum(np.abs(pull) - 1, 0), np.abs(pull - np.sign(w)))
+    return np.asarray(np.where(w == 0, np.maximum(np.abs(pull) - 1, 0), np.abs(pull - np.sign(w))))
 
 
 def _newton_step(A: Matrix, t: Floats, w: Floats) -> Floats:

@@ -86,7 +86,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         """The class of each row of X."""
         scores = self.decision_function(X)
         winners = (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
-        return self.classes_[winners]
+        return np.asarray(self.classes_[winners])
 
     def _formulation(self) -> Formulation:
         penalty = validation.choice("penalty", self.penalty, ("l2", "l1"))

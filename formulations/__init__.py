@@ -6,6 +6,8 @@ prove nothing. The formulations of other authors are in `catalogue`.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import Map, Point, find_map
@@ -73,7 +75,7 @@ LABELS = ("C", "R", "R'", "R''", "C'", "CD", "RD", "RD'", "RD''", "CD''")
 #: Likewise the ν classifier, the ν regressor and the one-class SVM.
 NU_LABELS = ("nuC", "nuR", "O", "nuCD", "nuRD", "OD")
 
-_WITH_EPSILON = {
+_WITH_EPSILON: dict[str, Callable[..., Formulation]] = {
     "R": Regression,
     "R'": SignedRegression,
     "R''": ScaledRegression,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -46,7 +47,7 @@ def with_terms_on_weights(
     if on_new is None:
         on_new = sparse.csr_array((count, 0))
     more = {"target": target, "offset": 0, "lower": lower, "upper": upper, "ridge": 0, "weight": 1}
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.concatenate([getattr(terms, name), np.broadcast_to(value, count)])
         for name, value in more.items()
     }

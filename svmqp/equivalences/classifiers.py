@@ -66,7 +66,7 @@ def norm_for_its_square(solver: Solver) -> Evidence:
         classifier.formulation, NormBound(norm), value_scale=1 / C, value_shift=-(norm**2) / (2 * C)
     )
     bounded = solver.compare_along(classifier, to_bound)
-    return Evidence.of(_one_way(penalised), bounded, C=C, penalty=norm / C)
+    return Evidence.of(_one_way(penalised), _one_way(bounded), C=C, penalty=norm / C)
 
 
 def nu_forms(solver: Solver) -> Evidence:
@@ -115,9 +115,12 @@ def _one_way(comparison: Comparison) -> Comparison:
     """Ask only whether the first solution is optimal for the second problem, which may have more.
 
     With no point on the margin, the norm penalty's optima fill a stretch of the ray through w.
+    The carried objective is the second problem's own at the carried point, so it can decide.
     """
-    rows = tuple(row for row in comparison.rows if row.quantity in {"forward", "objective"})
-    if comparison.verdict == "holds" or [row.verdict for row in rows] != ["holds", "holds"]:
+    verdicts = {row.quantity: row.verdict for row in comparison.rows}
+    is_optimal_there = verdicts.get("objective") == "holds" and verdicts.get("forward") != "fails"
+    if comparison.verdict == "holds" or not is_optimal_there:
         return comparison
-    reason = "the classifier's solution is optimal for the norm penalty, which has other optima too"
+    rows = tuple(row for row in comparison.rows if row.quantity == "objective")
+    reason = f"the classifier's solution is optimal for {comparison.second.formulation.label}"
     return replace(comparison, verdict="holds", reason=reason, rows=rows)

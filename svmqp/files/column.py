@@ -136,7 +136,11 @@ class Column:
 
     @cached_property
     def missing(self) -> Mask:
-        return np.isnan(self.cells) if self.spellings is None else self.map(MISSING.__contains__)
+        if self.spellings is None:
+            return np.asarray(np.isnan(self.cells))
+        if MISSING.isdisjoint(map(squeezed, self.spellings)):
+            return np.zeros(len(self.cells), np.bool_)
+        return self.map(lambda cell: cell in MISSING)
 
     @cached_property
     def values(self) -> Floats:
@@ -168,13 +172,14 @@ class Column:
         if wrong.any():
             raise InputError(self.describe(wrong, fault))
 
-    def select(self, rows: Mask) -> Column:
-        cells, spellings = self.cells[rows], self.spellings
+    def select(self, rows: Indices, lines: Indices) -> Column:
+        """Some of the rows, which are on these lines."""
+        cells, spellings = self.cells.take(rows), self.spellings
         if spellings is not None:
             used = np.bincount(cells, minlength=len(spellings)) > 0
             if not used.all():
                 cells, spellings = (np.cumsum(used) - 1).take(cells), [*compress(spellings, used)]
-        return replace(self, cells=cells, spellings=spellings, lines=self.lines[rows])
+        return replace(self, cells=cells, spellings=spellings, lines=lines)
 
     def numbers(self, may_be_categories: bool = False) -> Floats:
         """The values, with NaN if missing. Anything else that is not finite is an error."""

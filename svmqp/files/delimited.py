@@ -23,6 +23,7 @@ from svmqp.files.column import MISSING, Column, Mark, decimal_mark, folded, spel
 from svmqp.files.dialect import FEW_ROWS, SEPARATORS, Dialect, TextRow, find_dialect, is_blank
 from svmqp.files.frames import cells_of, read_csv
 from svmqp.files.header import find_header
+from svmqp.files.recipe import Recipe
 from svmqp.files.table import Grid, Reading, require_cells
 from svmqp.linalg.arrays import Indices
 
@@ -34,44 +35,54 @@ _TOTALS = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 def text_grid(data: bytes, reading: Reading) -> Grid:
     """The table in UTF-8 text."""
-    recipe, candidates = reading.recipe, SEPARATORS
-    if recipe:
-        features = [folded(field.name or "") for field in recipe.fields if field.means]
-        if features == [folded(data[: data.index(b"\n")].decode().strip("\"'"))]:
-            candidates = "\t"  # There is one column, so its commas and spaces are inside the cells.
-    dialect, data = find_dialect(data, reading.separator, candidates)
+    recipe = reading.recipe
+    dialect, data = find_dialect(data, reading.separator, _separators(data, recipe))
     top, length = dialect.top_rows(data)
-    usual = [row for row in top if len(row.cells) == length and not row.is_comment]
+    rows = [row.cells for row in top if not row.is_comment] + dialect.spread_cells(data)
+    rows = [cells for cells in rows if len(cells) == length]
     width = length
-    while width > 1 and all(is_blank(row.cells[width - 1]) for row in usual):
+    while width > 1 and all(is_blank(cells[width - 1]) for cells in rows):
         width -= 1
     if width < 2 and recipe is None:
+        first = next(row for row in top if not row.is_comment)
         raise InputError(
-            f"line {usual[0].line}: {usual[0].excerpt} begins a table of one column; "
+            f"line {first.line}: {first.excerpt} begins a table of one column; "
             "put the features and the label on each line, or give the `delimiter=...` between them"
         )
     above, header = find_header(top, width, dialect.separator, reading)
     _note_skipped("above the data", [row for row in above if row is not header], reading)
     skipped = above[-1].line + above[-1].text.count("\n") - 1 if above else 0
-    start = sum(map(len, islice(io.BytesIO(data), skipped)))
+    data = data[sum(map(len, islice(io.BytesIO(data), skipped))) :]
     names: Sequence[str | None] = [None] * width
     if header:
         names = ["", *header.names(width)][-width:]  # R has no name above the row names.
-        again = data.find(b"\n" + header.text.encode(), start - 1)
-        if again >= 0:
-            line = data.count(b"\n", 0, again) + 2
-            raise InputError(
-                f"line {line} repeats the header of line {header.line}; "
-                "delete it, or give `header=False`"
-            )
+        _refuse_repeat(header, data, skipped + 1)
     elif recipe and len(top) < FEW_ROWS:  # The last cells of a few rows may just be missing.
         names = [None] * max(width, min(length, len(recipe.fields) or recipe.width))
-    data = data[start:]
-    rows = [row.cells for row in usual if row.line > skipped]
-    rows += [cells for cells in dialect.spread_cells(data) if len(cells) == length]
+    not_data = [row.cells for row in above]
+    rows = [cells for cells in rows if cells not in not_data]
     sample = [set(cells) for cells in zip(*rows, strict=True)] or [set()] * length
     body = _Body(data, skipped + 1, dialect, names, sample, reading)
     return Grid(names, body.read, has_row_names=header is not None and len(header.cells) < width)
+
+
+def _separators(data: bytes, recipe: Recipe | None) -> str:
+    """Below the name of training's only feature, commas and spaces are inside the cells."""
+    fields = recipe.fields if recipe else ()
+    features = [folded(field.name or "") for field in fields if field.means]
+    first_line = data[: data.index(b"\n")].decode().strip("\"'")
+    return "\t" if len(features) == 1 and features[0] == folded(first_line) else SEPARATORS
+
+
+def _refuse_repeat(header: TextRow, body: bytes, first_line: int) -> None:
+    text = header.text.encode()
+    end_of_previous = body.find(b"\n" + text)
+    if end_of_previous >= 0 or body.startswith(text):
+        line = first_line + body.count(b"\n", 0, end_of_previous + 1)
+        raise InputError(
+            f"line {line} repeats the header of line {header.line}; "
+            "delete it, or give `header=False`"
+        )
 
 
 @dataclass(frozen=True)
@@ -130,7 +141,7 @@ class _Body:
             decimal=mark or ".",
             na_values=MISSING,
             keep_default_na=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in text,  # It makes pandas slower.
             skip_blank_lines=False,
             **options,
         )

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from svmqp.core import limits
@@ -224,8 +224,8 @@ def _merit(lines: list[str], separator: str) -> float:
     lengths = Counter(len(row) for row in rows if len(row) > 1)
     if not lengths:
         return 0.0
-    cells = Counter(cell.strip() for row in rows for cell in row[:30])
-    joined = [cell for cell in filter(_STILL_JOINED.search, cells) if not is_number(squeezed(cell))]
+    cells = Counter(chain.from_iterable(row[:30] for row in rows))
+    joined = [c for c in cells if _STILL_JOINED.search(c.strip()) and not is_number(squeezed(c))]
     merit = max(lengths.values()) / len(rows) + 1 - sum(cells[c] for c in joined) / cells.total()
     # Splitting at white space fits most tab-separated files too, so it has to fit clearly better.
     return merit - 0.15 if separator == " " else merit

@@ -57,35 +57,39 @@ def fit_recipe(grid: Grid, reading: Reading) -> tuple[list[Column], Column, Reci
             f"a precomputed kernel must be square, but this is {rows:,} × {width:,} beside "
             "the label; use `drop=...` for other columns, or choose another `kernel=...`"
         )
-    how = reading.precomputed, tuple(fields), reading.missing, label.mark
-    return columns, label, Recipe("table", width, labels, *how)
+    recipe = Recipe("table", width, labels, reading.precomputed, tuple(fields), reading.missing)
+    return columns, label, replace(recipe, decimal=label.mark)
 
 
 def fit_labels(column: Column, categorical: bool, reading: Reading) -> Labels:
     """The classes of a training column that has no missing cells, if it is not a target."""
-    values: list[float] = []
-    if not (categorical or holds_categories(column, is_label=True)):
-        values = np.unique(column.numbers(may_be_categories=True)).tolist()
-        most = limits.MAX_CLASSES if all(map(float.is_integer, values)) else FEW_CLASSES
+    if categorical or holds_categories(column, is_label=True):
+        counts = column.categories(reading.notice)
+        labels = Labels(False, tuple(counts))
+        # A class of one row among large ones is likely a slip, or the end of a file cut short.
+        rarest, *others = sorted(counts, key=counts.__getitem__)
+        if counts[rarest] == 1 and len(others) > 1 and counts[others[0]] >= 10:
+            lone = column.codes([meaning(rarest, column.mark)]) == 0
+            reading.notice(column.describe(lone, "is a class of one row; check its spelling"))
+    else:
+        values = np.unique(column.numbers(may_be_categories=True))
+        most = limits.MAX_CLASSES if np.array_equal(values, values.round()) else FEW_CLASSES
         if len(values) > most and reading.positive is None:
-            return Labels(numeric=True)
-    counts = column.categories(reading.notice)
-    _require_few(column, len(counts), limits.MAX_CLASSES, "classes")
-    labels = Labels(bool(values), tuple(counts), tuple(values))
-    # A class of one row among large ones is likely a slip, or the end of a file cut short.
-    sizes = sorted(counts.values())
-    if not values and len(sizes) > 2 and sizes[0] == 1 and sizes[1] >= 10:
-        lone = column.codes([meaning(min(counts, key=counts.__getitem__), column.mark)]) == 0
-        reading.notice(column.describe(lone, "is a class of one row; check its spelling"))
+            return Labels(True)
+        names = [spelt(value, column.mark) for value in values]
+        if column.spellings:
+            names = [*column.categories(reading.notice)]
+        labels = Labels(True, tuple(names), tuple(values.tolist()))
+    _require_few(column, len(labels.classes), limits.MAX_CLASSES, "classes")
     if reading.positive is None:
         return labels
     wanted = str(reading.positive)
-    for name, value in zip(counts, labels.meanings("."), strict=True):
+    for name, value in zip(labels.classes, labels.meanings("."), strict=True):
         if folded(name) == folded(wanted) or value == meaning(wanted, "."):
-            if len(counts) == 1:
+            if len(labels.classes) == 1:
                 raise InputError(f"every row has the class {quoted(name)}; a classifier needs two")
             return replace(labels, positive=name)
-    shown = listed([name[:40] for name in counts], 12)
+    shown = listed([name[:40] for name in labels.classes], 12)
     raise InputError(f"`positive=...` is {quoted(wanted)}, which no row has; choose from {shown}")
 
 
@@ -94,15 +98,15 @@ def handle_missing(columns: list[Column], reading: Reading) -> list[Column]:
 
     If the file needs labels, they are the last column.
     """
-    gappy = [column for column in columns if column.missing.any()]
-    if not gappy:
+    with_gaps = [column for column in columns if column.missing.any()]
+    if not with_gaps:
         return columns
     if reading.missing == "mean" and reading.needs_labels:
         fault = "is a missing label, which no mean can replace; use `missing='drop'`"
         columns[-1].refuse(columns[-1].missing, fault)
-    counts = [int(np.count_nonzero(column.missing)) for column in gappy]
-    incomplete = np.any([column.missing for column in gappy], axis=0)
-    first = min(gappy, key=lambda column: int(column.missing.argmax()))
+    counts = [int(np.count_nonzero(column.missing)) for column in with_gaps]
+    incomplete = np.any([column.missing for column in with_gaps], axis=0)
+    first = min(with_gaps, key=lambda column: int(column.missing.argmax()))
     place, lost = first.place(incomplete), int(np.count_nonzero(incomplete))
     extent = f"{plural(sum(counts), 'missing cell')} in {plural(lost, 'row')}"
     if reading.missing == "error":
@@ -112,14 +116,16 @@ def handle_missing(columns: list[Column], reading: Reading) -> list[Column]:
         reading.notice(f"filled {extent} with training means, the first on {place}")
         return columns
     if incomplete.all():
-        worst = gappy[int(np.argmax(counts))]
+        worst = with_gaps[int(np.argmax(counts))]
         raise InputError(
             f"every row has a missing cell, most often in {worst.title}; "
             f"use `missing='mean'`{worst.remedy}"
         )
     rows = len(incomplete)
     reading.notice(f"dropped {lost:,} of {rows:,} rows for missing cells, the first on {place}")
-    return [column.select(~incomplete) for column in columns]
+    kept = np.flatnonzero(~incomplete)
+    lines = first.lines.take(kept)
+    return [column.select(kept, lines) for column in columns]
 
 
 def encode(columns: list[Column], label: Column | None, recipe: Recipe, reading: Reading) -> Table:
@@ -158,7 +164,8 @@ def encode_labels(column: Column, known: Labels, reading: Reading) -> NDArray[An
     y: NDArray[Any]
     if known.numeric:
         y = column.numbers()
-        new = [*map(spelt, np.setdiff1d(y, known.values))] if known.are_few else []
+        may_be_new = reading.recipe and known.are_few
+        new = [*map(spelt, np.setdiff1d(y, known.values))] if may_be_new else []
     else:
         spelling = dict(zip(known.meanings(column.mark), known.classes, strict=True))
         for name in column.categories(reading.notice):

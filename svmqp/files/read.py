@@ -190,7 +190,7 @@ def _open(path: str, reading: Reading) -> Grid | bytes:
         accept("a workbook", "header", "decimal", "sheet")
         data, mark = frames.sheet_text(data, reading)
         return text_grid(data, replace(reading, delimiter="tab", decimal=mark))
-    data = as_utf8(data, reading.encoding, reading.notices)
+    data = as_utf8(data, reading.encoding, reading.notice)
     if reading.delimiter is None and (is_libsvm(data) or _has_only_labels(data, reading.recipe)):
         accept("LIBSVM text", "encoding", "index_base")
         reading.refuse("LIBSVM text", _COLUMN_OPTIONS)

@@ -70,13 +70,13 @@ def require_size(size: int, packed: int | None = None, remedy: str = "decompress
         )
 
 
-def as_utf8(data: bytes, encoding: str | None, notices: list[str]) -> bytes:
+def as_utf8(data: bytes, encoding: str | None, notice: Callable[[str], None]) -> bytes:
     """The text in UTF-8, with a plain newline at the end of every line."""
     for kind, signature in _UNSUPPORTED.items():
         if re.match(signature, data[:_PIECE]):
             raise InputError(f"this is {kind}; {_SAVE_AS_TEXT}")
     _require_short_lines(data)
-    data = _transcoded(data.removesuffix(b"\x1a"), encoding, notices)  # DOS ends with Ctrl-Z.
+    data = _transcoded(data.removesuffix(b"\x1a"), encoding, notice)  # DOS ends with Ctrl-Z.
     # Joined files have byte-order marks in the middle, and web pages have spaces of no width.
     for invisible in map(str.encode, "\ufeff\u200b\f"):
         if invisible[:1] in data:  # One byte is much quicker to look for.
@@ -91,7 +91,7 @@ def as_utf8(data: bytes, encoding: str | None, notices: list[str]) -> bytes:
     return data
 
 
-def _transcoded(data: bytes, given: str | None, notices: list[str]) -> bytes:
+def _transcoded(data: bytes, given: str | None, notice: Callable[[str], None]) -> bytes:
     encoding = given or chardet.detect(
         data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
     ).get("encoding")
@@ -100,9 +100,7 @@ def _transcoded(data: bytes, given: str | None, notices: list[str]) -> bytes:
     if not given and encoding == "ascii":
         return data
     if not given and not encoding.startswith("utf"):
-        notices.append(
-            f"the text is not UTF-8 and was read as {encoding}; `encoding=...` names another"
-        )
+        notice(f"the text is not UTF-8 and was read as {encoding}; `encoding=...` names another")
     try:
         return data.decode(encoding).encode()
     except UnicodeError as error:

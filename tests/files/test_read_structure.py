@@ -172,3 +172,12 @@ def test_a_file_with_an_index_and_no_header_matches_itself(read):
     text = "".join(f"{i} {i % 2 * 4} {i % 3 % 2}\n" for i in range(30))
     training = read(text)
     assert_array_equal(read(text, training.recipe).X, training.X)
+
+
+def test_a_last_column_that_is_empty_at_the_top_is_still_a_column(read):
+    table = read("1.5,2,\n" * 1000 + "3,4,0\n5,6,1\n" * 500, missing="drop")
+    assert (table.X.shape, table.y[:2].tolist()) == ((1000, 2), [0, 1])
+
+
+def test_a_class_that_first_occurs_far_down_keeps_its_spelling(read):
+    assert read("5,-1\n" * 1000 + "7,+1\n" * 1000).recipe.labels.classes == ("-1", "+1")

@@ -40,7 +40,7 @@ def holds_categories(column: Column, is_label: bool = False) -> bool:
     numbers = column.values[~np.isnan(column.values)]
     if len(numbers) and all(map(_PLACEHOLDER.fullmatch, words)):
         return False
-    codes, count = np.unique(numbers), np.count_nonzero(~column.missing) - len(numbers)
+    codes, count = np.unique(numbers), int(np.count_nonzero(~column.missing)) - len(numbers)
     are_common = count >= max(3, len(numbers) / (5 if len(words) == 1 else 10))
     # Labels may mix several words with any numbers that recur.
     recur = 2 * (len(words) + len(codes)) <= count + len(numbers)

@@ -51,7 +51,7 @@ def reading(folder: Path) -> None:
                 title = f"{name.partition('.')[0]} × {copies}, {len(text) * copies / 1e6:.1f} MB"
                 ours = measure(partial(svmqp.load, path, missing="drop"))
                 report.row(title, "svmqp", ours, ours)
-                # `load` also builds a Dataset, which copies and centres the matrix.
+                # `load` also builds a Dataset, which centres a copy of the matrix.
                 alone = measure(partial(read_training, path, missing="drop"))
                 report.row(title, "reader alone", alone, ours)
                 ratios.append(report.row(title, peer, measure(partial(read, path)), ours))

@@ -125,12 +125,12 @@ class _Body:
         rows = _count(self.data, "\n")
         require_cells(rows, len(types))
         lines = np.arange(self.first_line, self.first_line + rows)
-        # A number's column may hold a word further down, and pandas then gives up.
+        words = {j: kind for j, kind in types.items() if kind.hasobject}
+        # A column of numbers may hold a word further down, and pandas then gives up.
         with suppress(ValueError):
-            columns = self._parse(self.data, lines, mark, dtype=types)
+            columns = self._parse(self.data, lines, mark, dtype=types if words else float)
             if self._accounts_for_text(columns):
                 return columns
-        words = {j: kind for j, kind in types.items() if kind.hasobject}
         return self._parse(*self._tidied(), mark, dtype=words, low_memory=False)
 
     def _parse(self, text: bytes, lines: Indices, mark: Mark, **options: Any) -> list[Column]:

@@ -21,7 +21,7 @@ SEPARATORS = "\t;|, "
 #: Too few rows to show what a column usually holds.
 FEW_ROWS = 10
 
-_SAMPLE_CELLS = 2_000
+_SAMPLE_CELLS = 1_000
 _DECLARATION = re.compile(rb'"?sep=([\t;|,: ])"?[\t ;,]*(?=\n)', re.IGNORECASE)
 _STILL_JOINED = re.compile(r"[\t;|,]|^[-+\d.]+ +[-+\d.]+( |$)")
 _WIDE_GAP = re.compile(r"[ \t]{2,}|\t")

@@ -106,7 +106,7 @@ def load(
 
 
 def to_dataset(table: Table, recipe: Recipe, kernel: Kernel | None) -> Dataset:
-    """A training table as a `Dataset`, with two classes coded as ±1."""
+    """A training table as a `Dataset` that shares its X, with two classes coded as ±1."""
     labels, y, names = recipe.labels, table.y, None
     if labels.positive is not None:
         rest, chosen = recipe.spell([-1.0, 1.0])
@@ -114,7 +114,8 @@ def to_dataset(table: Table, recipe: Recipe, kernel: Kernel | None) -> Dataset:
     elif len(labels.classes) == 2:
         first, second = sorted_labels(np.array(labels.values or labels.classes))
         y, names = np.where(y == second, 1.0, -1.0), (label_name(first), label_name(second))
-    return Dataset(table.X, y, kernel, class_names=names, feature_names=recipe.feature_names)
+    features = recipe.feature_names
+    return Dataset(table.X, y, kernel, class_names=names, feature_names=features, copy=False)
 
 
 def read_training(source: str | os.PathLike[str], **arguments: Any) -> tuple[Table, Recipe]:

@@ -21,6 +21,7 @@ from peers import Job
 from reading import reading
 from search import search
 from sklearn import svm
+from small import small
 from text import text
 from threadpoolctl import threadpool_limits
 
@@ -160,6 +161,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
         epsilon,
         paths,
         multiclass,
+        small,
         search,
         reading,
         large,

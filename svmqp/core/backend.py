@@ -17,6 +17,7 @@ from svmqp.core.feature_space import Space
 from svmqp.core.formulation import Formulation, author_of, overrides, recognised_terms
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats
+from svmqp.linalg.jit import seconds_compiling
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,7 @@ class Task:
     start_values: Floats | None = None
     terms: Terms | None = None
     build_time: float = 0.0
+    _compiled_before: float = field(default_factory=seconds_compiling, repr=False)
 
     def __post_init__(self) -> None:
         if self.terms is None and self.band is not None:
@@ -81,7 +83,9 @@ class Task:
 
     @property
     def seconds_left(self) -> float:
-        return self.deadline - time.perf_counter()
+        """Until the deadline, which moves back by any time that is spent on compiling."""
+        compiling = seconds_compiling() - self._compiled_before
+        return self.deadline + compiling - time.perf_counter()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

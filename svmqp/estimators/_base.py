@@ -108,7 +108,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     def solution_(self) -> Solution | Sequence[Solution]:
         """The checked solution, or one for each subproblem."""
         solutions = self._solutions
-        return solutions[0] if len(solutions) == 1 else solutions
+        return solutions[0] if len(solutions) == 1 else tuple(solutions)
 
     @property
     def _parts(self) -> Split:
@@ -176,16 +176,17 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     def _fit(self, parts: Split) -> Sequence[Solution]:
         """Solve, and set the fitted attributes. Returns a solution for each decision function."""
         solutions = self._solve(parts, self._start(parts), self.time_limit)
+        results = multiclass.results_of(solutions)
         functions = one_function_each(parts, solutions)
         predictor = self._assemble(parts, functions)
         # scikit-learn's contract counts an answer that needed no step as one iteration.
-        self._set_attributes(parts, predictor, [max(each.iterations, 1) for each in solutions])
+        self._set_attributes(parts, predictor, [max(each.iterations, 1) for each in results])
         self._predictor = predictor
         self._kept: tuple[Split, Sequence[Solution]] | None = None
         if self.keep_data:
             self._kept = parts, solutions
-        self.gap_ = max(solution.gap for solution in solutions)
-        self.fit_status_ = int(any(solution.status != "optimal" for solution in solutions))
+        self.gap_ = max(each.gap for each in results)
+        self.fit_status_ = int(any(each.status != "optimal" for each in results))
         if self.fit_status_:
             warnings.warn(self._why_not_optimal(solutions), MissedTolerance, stacklevel=3)
         return functions

@@ -8,6 +8,7 @@ import numpy as np
 
 from svmqp.core.solution import Solution, model_of
 from svmqp.linalg.arrays import Floats
+from svmqp.multiclass.solutions import Checked, results_of
 
 #: Decision values that differ by less than this share of a typical one are equal.
 ROUNDING = 1e-10
@@ -21,8 +22,13 @@ def margin_of(solution: Solution) -> float:
 
 def resolution_of(solutions: Sequence[Solution]) -> float:
     """The least difference between decision values that is more than rounding."""
-    sizes = [np.abs(model_of(each).fitted).mean() / margin_of(each) for each in solutions]
-    return ROUNDING * float(np.median(sizes))
+    return ROUNDING * float(np.median([_typical_f(each) for each in results_of(solutions)]))
+
+
+def _typical_f(result: Solution | Checked) -> float:
+    if isinstance(result, Checked):
+        return result.typical_f
+    return float(np.abs(model_of(result).fitted).mean()) / margin_of(result)
 
 
 def with_exact_zeros(decisions: Floats, resolution: float) -> Floats:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,6 +27,7 @@ from svmqp.estimators._given_formulation import GivenFormulation
 from svmqp.estimators._kernel_estimator import ATTRIBUTES, PARAMETERS, KernelEstimator
 from svmqp.formulations.parameters import Slack
 from svmqp.linalg.arrays import Floats
+from svmqp.linalg.jit import clock
 from svmqp.multiclass import Predictor, Scheme, Split, probability, voting
 from svmqp.multiclass.all_classes import one_function_each, takes_all_classes
 from svmqp.multiclass.labels import ClassWeight
@@ -77,7 +77,7 @@ class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         if is_dask(X):
             return fit_on_dask(self, X, y, sample_weight)
         X, y = self._begin(X, y)
-        deadline = time.perf_counter() + validation.time_limit(self.time_limit)
+        deadline = clock() + validation.time_limit(self.time_limit)
         validation.choice("multiclass", self.multiclass, multiclass.SCHEMES)
         self._by_pair()  # which checks decision_function_shape
         weight = weights(sample_weight, len(y))
@@ -159,8 +159,8 @@ class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         stopped: list[bool] = []
 
         def refit(fold: Split) -> Predictor:
-            solutions = self._solve(fold, None, max(deadline - time.perf_counter(), 1e-9))
-            stopped.extend(solution.status == "limit" for solution in solutions)
+            solutions = self._solve(fold, None, max(deadline - clock(), 1e-9))
+            stopped.extend(each.status == "limit" for each in multiclass.results_of(solutions))
             return self._assemble(fold, one_function_each(fold, solutions))
 
         rng = check_random_state(0 if self.random_state is None else self.random_state)

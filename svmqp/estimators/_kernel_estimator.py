@@ -118,7 +118,7 @@ class KernelEstimator(Estimator):
         return _nonconvex.solve_each(formulation, parts, self.tol, steps, time_limit)
 
     def _assemble(self, parts: Split, solutions: Sequence[Solution]) -> Predictor:
-        if parts.classes is None or not np.isnan(solutions[0].gap):
+        if parts.classes is None or not np.isnan(multiclass.results_of(solutions)[0].gap):
             return super()._assemble(parts, solutions)
         # At a mere stationary point, a ν classifier's margin can be negative.
         margins = np.array([margin_of(solution) for solution in solutions])
@@ -139,13 +139,19 @@ class KernelEstimator(Estimator):
         check_is_fitted(self)
         predictor = self._predictor
         if self._users_kernel is None:
-            X = self._validated(X, reset=False)
+            X = X if self._is_plainly_valid(X) else self._validated(X, reset=False)
         else:
             if hasattr(self, "n_features_in_"):
                 self._validated(X, reset=False, skip_check_array=True)
             X, predictor = self._against_training(X), predictor.precomputed(self.shape_fit_[0])
         with threads.limited(validation.n_jobs(self.n_jobs)):
             return predictor.decisions(X)
+
+    def _is_plainly_valid(self, X: Any) -> bool:
+        """Whether X is one good row, for which validation would take longer than prediction."""
+        if type(X) is not np.ndarray or X.dtype != np.float64 or hasattr(self, "feature_names_in_"):
+            return False
+        return X.shape == (1, self.n_features_in_) and bool(np.isfinite(X).all())
 
     def _like_input(self, matrix: Matrix) -> Matrix:
         """Sparse if the training data was, as scikit-learn's attributes are."""

@@ -1,25 +1,33 @@
-"""The one place where Numba is asked to compile.
-
-Numba raises if its cache on disk has no writable folder, is damaged, or cannot take a new file.
-The cache only saves time, so here each of these means compiling again. Numba has no option for
-that: this file extends its cache classes, and tests/linalg/test_jit.py holds what it assumes.
-"""
+"""The one place where Numba is asked to compile. It is not imported until it is needed."""
 
 # mypy: allow-untyped-calls
 
 from __future__ import annotations
 
 import contextlib
-import pickle
-import zlib
-from collections.abc import Callable
-from functools import partial
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property, partial, update_wrapper
 from typing import Any, TypeVar, overload
 
-import numba
-from numba.core import caching, serialize
-
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+#: Starting Numba takes about this many seconds, even when it has nothing to compile.
+_START_UP = 0.4
+_INTERPRETING = ContextVar("interpreting", default=False)
+
+
+@dataclass
+class _Seconds:
+    """What this process has spent on compiling, and on doing without it."""
+
+    compiling: float = 0.0
+    interpreting: float = 0.0
+
+
+_SPENT = _Seconds()
 
 
 @overload
@@ -30,40 +38,72 @@ def njit(function: Any = None, *, cache: bool = False, **options: Any) -> Any:
     """`numba.njit`, with the same keywords, and with a cache that never fails a call."""
     if function is None:
         return partial(njit, cache=cache, **options)
-    compiled = numba.njit(**options)(function)
-    if cache:
-        with contextlib.suppress(RuntimeError, OSError):  # there is no folder to write to
-            compiled._cache = _OptionalCache(function)
-    return compiled
+    return _LazyFunction(function, cache, options)
 
 
-class _ChecksummedCode(caching.CompileResultCacheImpl):
-    """Stores a checksum with the machine code. Damaged code would crash the process."""
-
-    def reduce(self, compiled: Any) -> tuple[int, bytes]:
-        content = serialize.dumps(super().reduce(compiled))
-        return zlib.crc32(content), content
-
-    def rebuild(self, target_context: Any, stored: tuple[int, bytes]) -> Any:
-        checksum, content = stored
-        if zlib.crc32(content) != checksum:
-            raise ValueError("the cached code is damaged")
-        return super().rebuild(target_context, pickle.loads(content))
+def seconds_compiling() -> float:
+    """The time spent so far on compiling code or loading it. Time limits leave it out."""
+    return _SPENT.compiling
 
 
-class _OptionalCache(caching.FunctionCache):
-    """Treats what it cannot read as missing, and skips what it cannot write."""
+def clock() -> float:
+    """`time.perf_counter`, but it stands still during compilation."""
+    return time.perf_counter() - _SPENT.compiling
 
-    _impl_class = _ChecksummedCode
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # unpickling a damaged file can raise almost anything
-            with contextlib.suppress(OSError):
-                self.flush()  # an empty index, so that the new code can be saved
-            return None
+@contextlib.contextmanager
+def interpreted_at_first() -> Iterator[None]:
+    """Run a little work as plain Python, until that has cost as much as starting Numba would.
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(Exception):  # saving reads the index too, which may be damaged
-            super().save_overload(sig, data)
+    Functions that are called here must not use `fastmath`, so that both ways give the same digits.
+    """
+    if _SPENT.compiling or _SPENT.interpreting > _START_UP:
+        yield
+        return
+    started, token = time.perf_counter(), _INTERPRETING.set(True)
+    try:
+        yield
+    finally:
+        _INTERPRETING.reset(token)
+        _SPENT.interpreting += time.perf_counter() - started
+
+
+class _LazyFunction:
+    """Stands for Numba's dispatcher, in Python and in compiled code, and makes it on first use."""
+
+    def __init__(self, function: Callable[..., Any], cache: bool, options: dict[str, Any]) -> None:
+        update_wrapper(self, function)
+        self.py_func, self._wants_cache, self._options = function, cache, options
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        function = self.py_func if _INTERPRETING.get() else self._dispatcher
+        return function(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # whatever inspects a module must not start Numba
+            raise AttributeError(name)
+        return getattr(self._dispatcher, name)
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        with _counted_as_compiling():
+            import numba
+
+            from svmqp.linalg.numba_cache import OptionalCache
+
+            dispatcher = numba.njit(**self._options)(self.py_func)
+            if self._wants_cache:
+                with contextlib.suppress(RuntimeError, OSError):  # there is no folder to write to
+                    dispatcher._cache = OptionalCache(self.py_func)
+            dispatcher.compile = _counted_as_compiling()(dispatcher.compile)
+        return dispatcher
+
+
+@contextlib.contextmanager
+def _counted_as_compiling() -> Iterator[None]:
+    """Blocks may be nested or on several threads, so each sets the total and does not add to it."""
+    started, before = time.perf_counter(), _SPENT.compiling
+    try:
+        yield
+    finally:
+        _SPENT.compiling = max(_SPENT.compiling, before + time.perf_counter() - started)

@@ -37,7 +37,7 @@ def fit(
     parts: Split,
     settings: Settings,
     start: Sequence[Solution] | None = None,
-) -> tuple[Solution, ...]:
+) -> Sequence[Solution]:
     if parts.classes is not None and takes_all_classes(formulation, parts.data):
         parts = multiclass.split(parts.data, None)
     return multiclass.solve_each(
@@ -62,7 +62,7 @@ def sigmoids(
 
     def refit(fold: Split) -> Predictor:
         solutions = fit(formulation, fold, settings)
-        statuses.update(solution.status for solution in solutions)
+        statuses.update(each.status for each in multiclass.results_of(solutions))
         return assemble(fold, solutions)
 
     rng = np.random.RandomState(settings.seed % 2**32)
@@ -74,7 +74,8 @@ def sigmoids(
 
 
 def worst(solutions: Sequence[Solution]) -> Solution:
-    return max(solutions, key=lambda solution: (solution.status != "optimal", solution.gap))
+    ranks = [(each.status != "optimal", each.gap) for each in multiclass.results_of(solutions)]
+    return solutions[ranks.index(max(ranks))]
 
 
 def parameters(

@@ -10,6 +10,7 @@ that stands against the rest.
 from svmqp.multiclass.assembly import assemble, assemble_with_unit_margin, require_models
 from svmqp.multiclass.fitting import chosen_backend, is_thread_safe, solve_each
 from svmqp.multiclass.predictor import Predictor
+from svmqp.multiclass.solutions import results_of
 from svmqp.multiclass.subproblems import SCHEMES, Scheme, Split, Subproblem, naming, split
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "is_thread_safe",
     "naming",
     "require_models",
+    "results_of",
     "solve_each",
     "split",
 ]

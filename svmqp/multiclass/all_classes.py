@@ -14,6 +14,7 @@ from svmqp.core.formulation import Formulation, author_of, overrides
 from svmqp.core.program import Program
 from svmqp.core.solution import Solution, has_model, primal_values
 from svmqp.linalg.arrays import Floats, Matrix
+from svmqp.multiclass.solutions import Checked, results_of
 from svmqp.multiclass.subproblems import Split
 from svmqp.runner.prediction import with_decision_function
 
@@ -34,7 +35,9 @@ def one_function_each(parts: Split, solutions: Sequence[Solution]) -> Sequence[S
 
     Two columns of decision values give their difference, and more give one class each.
     """
-    first = solutions[0]
+    first = results_of(solutions)[0]
+    if isinstance(first, Checked):
+        return solutions
     if parts.classes is None or has_model(first) or not first.variables:
         return solutions
     if not overrides(first.formulation, "decision_values"):

@@ -15,7 +15,8 @@ from svmqp.core.kernels import Linear, Precomputed
 from svmqp.core.solution import Solution, has_model, model_of
 from svmqp.linalg.arrays import Floats, Indices, Matrix
 from svmqp.multiclass.predictor import Predictor
-from svmqp.multiclass.subproblems import Split, naming, sides
+from svmqp.multiclass.solutions import Checked, results_of
+from svmqp.multiclass.subproblems import Split, Subproblem, naming, sides
 
 
 def assemble(parts: Split, solutions: Sequence[Solution]) -> Predictor:
@@ -46,8 +47,10 @@ def assemble_with_unit_margin(parts: Split, solutions: Sequence[Solution]) -> Pr
 
     Every subproblem then has the margin 1, so that their decision values can be added.
     """
-    predictor, first = assemble(parts, solutions), solutions[0]
-    if parts.classes is None or "rho" not in {*first.variables, *first.multipliers}:
+    predictor, first = assemble(parts, solutions), results_of(solutions)[0]
+    if parts.classes is None or isinstance(first, Checked):
+        return predictor
+    if "rho" not in {*first.variables, *first.multipliers}:
         return predictor
     margins = []
     for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
@@ -58,7 +61,9 @@ def assemble_with_unit_margin(parts: Split, solutions: Sequence[Solution]) -> Pr
 
 def require_models(parts: Split, solutions: Sequence[Solution]) -> None:
     """Raise `InputError`, with the reason, if some solution has nothing to predict with."""
-    for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
+    for subproblem, solution in zip(parts.subproblems, results_of(solutions), strict=True):
+        if isinstance(solution, Checked):
+            continue
         with naming(parts, subproblem):
             if solution.witness is not None:  # of a hard margin that cannot be met, or of w = 0
                 raise InputError(f"{solution.reason}.")
@@ -71,38 +76,39 @@ def _support_and_coefficients(
     parts: Split, solutions: Sequence[Solution]
 ) -> tuple[Indices, Floats]:
     """Those two attributes of `Predictor`."""
-    expansions = []
-    is_support = np.zeros(len(parts.data), dtype=bool)
-    for subproblem, solution in zip(parts.subproblems, solutions, strict=True):
-        u = _row_coefficients(parts.data, solution)
-        nonzero = np.flatnonzero(u)
-        expansions.append((subproblem.rows[nonzero], u[nonzero]))
-        is_support[subproblem.rows[nonzero]] = True
-    support = np.flatnonzero(is_support)
+    pairs = zip(parts.subproblems, results_of(solutions), strict=True)
+    each_rows, each_u = zip(*(_expansion(parts.data, *pair) for pair in pairs), strict=True)
+    u = np.concatenate(each_u)
+    nonzero = np.flatnonzero(u)
+    rows = np.concatenate(each_rows)[nonzero]
+    lines = np.repeat(np.arange(len(each_u)), [len(own) for own in each_u])[nonzero]
+    support = np.flatnonzero(np.bincount(rows))
     support = support[np.argsort(parts.codes[support], kind="stable")]
     column_of = np.empty(len(parts.data), dtype=np.intp)
     column_of[support] = np.arange(len(support))
 
-    if parts.classes is None or parts.scheme != "ovo":
-        coefficients = np.zeros((len(expansions), len(support)))
-        for line, (rows, u) in enumerate(expansions):
-            coefficients[line, column_of[rows]] = u
-        return support, coefficients
-    # A vector has a line for each other class, so the classes after its own move up by one.
-    count = len(parts.classes)
-    coefficients = np.zeros((count - 1, len(support)))
-    for (earlier, later), (rows, u) in zip(sides(count, "ovo"), expansions, strict=True):
-        assert earlier is not None
+    count = len(each_u)
+    if parts.classes is not None and parts.scheme == "ovo":
+        # A vector has a line for each other class, so the classes after its own move up by one.
+        earlier, later = np.array(sides(len(parts.classes), "ovo"))[lines].T
         lines = np.where(parts.codes[rows] == later, earlier, later - 1)
-        coefficients[lines, column_of[rows]] = u
+        count = len(parts.classes) - 1
+    coefficients = np.zeros((count, len(support)))
+    coefficients[lines, column_of[rows]] = u[nonzero]
     return support, coefficients
 
 
-def _row_coefficients(data: Dataset, solution: Solution) -> Floats:
-    """The u with w = Σ u_i φ(x_i). It is empty if w is known only by its coordinates."""
+def _expansion(
+    data: Dataset, subproblem: Subproblem, result: Solution | Checked
+) -> tuple[Indices, Floats]:
+    """Rows, and the u with w = Σ u_i φ(x_i). Both are empty if w has only its coordinates."""
+    if isinstance(result, Checked):
+        return result.rows, result.u
     if not isinstance(data.space, Coordinates):
-        return model_of(solution).vector
-    return np.zeros(0) if solution.dual_coef is None else solution.dual_coef
+        return subproblem.rows, model_of(result).vector
+    if result.dual_coef is None:
+        return subproblem.rows[:0], np.zeros(0)
+    return subproblem.rows, result.dual_coef
 
 
 def _weights(data: Dataset, solutions: Sequence[Solution]) -> Matrix | None:
@@ -116,10 +122,9 @@ def _weights(data: Dataset, solutions: Sequence[Solution]) -> Matrix | None:
 
 def _intercepts(data: Dataset, solutions: Sequence[Solution]) -> Floats:
     """Coordinates predict about their centre, and a kernel as it was given."""
-    models = [model_of(solution) for solution in solutions]
     if isinstance(data.space, Coordinates):
-        return np.array([model.intercept for model in models])
-    return np.array([model.b for model in models])
+        return np.array([model_of(solution).intercept for solution in solutions])
+    return np.array([result.b for result in results_of(solutions)])
 
 
 def _centre(data: Dataset) -> Floats:

@@ -6,7 +6,6 @@ import math
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from time import perf_counter
 from typing import Any
 
 from svmqp import backends
@@ -16,7 +15,10 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.linalg import threads
+from svmqp.linalg.jit import clock
+from svmqp.multiclass.solutions import Solutions
 from svmqp.multiclass.subproblems import Split, naming
+from svmqp.multiclass.together import solve_together
 from svmqp.runner.solve import solve
 
 
@@ -30,8 +32,10 @@ def solve_each(
     n_jobs: int | None = None,
     start: Sequence[Solution] | None = None,
     options: Mapping[str, Any] | None = None,
-) -> tuple[Solution, ...]:
+) -> Sequence[Solution]:
     """One solution for each subproblem. `start` has one for each too.
+
+    The native backend first takes the small ones together, which is quicker than any `start`.
 
     `time_limit` is for them all. Each gets an equal share, so that none is left with nothing.
     Time that the quick ones do not use is then shared among those that were cut short.
@@ -43,14 +47,14 @@ def solve_each(
             "give solutions for the same classes and scheme."
         )
     validation.positive("tol", tol)  # here, so that the error does not name a subproblem
-    deadline = perf_counter() + validation.time_limit(time_limit)
+    deadline = clock() + validation.time_limit(time_limit)
     solver = chosen_backend(formulation, parts, backend)
     solve_data = partial(solve, formulation, backend=backend, tol=tol, options=options)
     best: dict[int, Solution] = {}
     cut_short: set[int] = set()
 
     def solve_one(position: int, share: float) -> None:
-        subproblem, previous, began = subproblems[position], best.get(position), perf_counter()
+        subproblem, previous, began = subproblems[position], best.get(position), clock()
         seconds = max(min(share, deadline - began), 1e-9)
         initial = None if start is None else start[position]
         if previous and solver.warm_starts:
@@ -59,18 +63,21 @@ def solve_each(
             solution = solve_data(subproblem.data, time_limit=seconds, start=initial)
         subproblem.release()
         best[position] = previous if previous and previous.gap < solution.gap else solution
-        if solution.status == "limit" and perf_counter() - began >= seconds:
+        if solution.status == "limit" and clock() - began >= seconds:
             cut_short.add(position)
 
-    waiting = list(range(len(subproblems)))
     with threads.limited(validation.n_jobs(n_jobs)):
+        checked = {}
+        if solver is backends.get("native") and options is None:
+            checked = solve_together(formulation, parts, tol, (deadline - clock()) / 2)
+        waiting = [position for position in range(len(subproblems)) if position not in checked]
         while waiting:
-            share = (deadline - perf_counter()) / len(waiting)
+            share = (deadline - clock()) / len(waiting)
             work = {position: len(subproblems[position].rows) ** 2 for position in waiting}
             _largest_first(partial(solve_one, share=share), work, is_thread_safe(solver))
-            waiting = sorted(cut_short) if perf_counter() < deadline else []
+            waiting = sorted(cut_short) if clock() < deadline else []
             cut_short.clear()
-    return tuple(best[position] for position in range(len(subproblems)))
+    return Solutions(tuple(checked.get(p) or best[p] for p in range(len(subproblems))))
 
 
 def chosen_backend(formulation: Formulation, parts: Split, backend: str | Backend) -> Backend:

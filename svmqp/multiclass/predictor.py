@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -23,6 +23,8 @@ from svmqp.multiclass.subproblems import Scheme, sides
 #: A one-class f below this share of ρ is rounding. Many training rows have f = 0 exactly, and
 #: would otherwise be called outliers at random.
 ON_BOUNDARY = 1e-11
+#: Up to this many multiplications, K is not worth cutting into tiles.
+_LITTLE_WORK = 60_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,6 +65,10 @@ class Predictor:
     weights: Matrix | None
     intercepts: Floats
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields, without what has been cached."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @property
     def b(self) -> Floats:
         """The intercepts about the true origin: f = Σ u_j K(x_j, x) + b, for every kernel."""
@@ -71,7 +77,7 @@ class Predictor:
         origin = self.centre if self._monomials is None else self._monomials.origin
         return np.asarray(self.intercepts - self.weights @ origin)
 
-    @property
+    @cached_property
     def sides(self) -> list[tuple[int | None, int]]:
         """Each subproblem's negative and positive class, by position. None stands for the rest."""
         if self.classes is None or self.scheme is None:
@@ -147,8 +153,22 @@ class Predictor:
             for code, (count, end) in enumerate(zip(self.support_counts, ends, strict=True))
         ]
 
+    @cached_property
+    def _by_subproblem(self) -> Matrix:
+        """`coefficients` with a row for each subproblem, so that one product predicts them all."""
+        subproblem = np.empty(self.coefficients.shape, dtype=np.intp)
+        for vectors, subproblems in self._groups():
+            subproblem[:, vectors] = subproblems[:, None]
+        lines, columns = np.nonzero(self.coefficients)
+        entries = self.coefficients[lines, columns], (subproblem[lines, columns], columns)
+        return sparse.csr_array(entries, shape=(len(self.intercepts), len(self.support)))
+
     def _by_kernel(self, X: Matrix) -> Floats:
         """Σ u_j K(x_j, x) for each subproblem."""
+        is_little = X.shape[0] == 1 or X.shape[0] * self.support_vectors.size <= _LITTLE_WORK
+        if is_little and isinstance(self.kernel, RBF) and not sparse.issparse(self.support_vectors):
+            K = self.kernel.uncompiled(self.support_vectors, dense(X))
+            return np.asarray((self._by_subproblem @ K).T)
         if isinstance(self.kernel, Precomputed):
             vectors = self.support
         else:

@@ -81,17 +81,26 @@ def split(data: Dataset, multiclass: Scheme | None, names: Sequence[str] = ()) -
         vars(signed).update(class_names=tuple(names) or data.class_names)
         return Split(data, "ovo", classes, codes, (Subproblem(everything, signed),))
     names = names or [label_name(label) for label in labels]
+    members = [np.flatnonzero(codes == code) for code in range(len(labels))]
     subproblems = []
     for negative, positive in sides(len(labels), multiclass):
         if negative is None:
             rows, other = everything, "the rest"
         else:
-            rows, other = np.flatnonzero((codes == negative) | (codes == positive)), names[negative]
+            rows, other = np.concatenate([members[negative], members[positive]]), names[negative]
+            rows.sort(kind="stable")
         signs = np.where(codes[rows] == positive, 1.0, -1.0)
         subproblems.append(
             Subproblem(rows, _LazySubset(data, rows, signs, (other, names[positive])))
         )
     return Split(data, multiclass, classes, codes, tuple(subproblems))
+
+
+def stacked(parts: Split, subproblems: Sequence[Subproblem]) -> Subproblem:
+    """These subproblems' rows and labels end to end. Only those and the weights are to be read."""
+    rows = np.concatenate([part.rows for part in subproblems])
+    signs = np.concatenate([part.data.y for part in subproblems])
+    return Subproblem(rows, _LazySubset(parts.data, rows, signs, ("-1", "1")))
 
 
 @contextlib.contextmanager

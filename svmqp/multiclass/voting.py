@@ -2,27 +2,38 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.linalg.arrays import Floats, Indices, Mask
+from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix
+from svmqp.multiclass import subproblems
 
+#: As `subproblems.sides` gives them.
 Sides: TypeAlias = Sequence[tuple[int | None, int]]
 
 
 def margins(decisions: Floats, sides: Sides) -> Floats:
     """For each class, the sum of the decision values in its favour."""
+    first, last = sides[0], sides[-1]
+    signs = _signs(last[1] + 1, "ovr" if first[0] is None else "ovo")
+    return np.asarray((signs @ decisions.T).T)
+
+
+@functools.lru_cache(maxsize=8)
+def _signs(classes: int, scheme: subproblems.Scheme) -> Matrix:
+    """For each class and subproblem: +1 if the class is its positive side, −1 if its negative."""
     entries = [
         (sign, code, column)
-        for column, pair in enumerate(sides)
+        for column, pair in enumerate(subproblems.sides(classes, scheme))
         for sign, code in zip((-1.0, 1.0), pair, strict=True)
         if code is not None
     ]
     signs, codes, columns = zip(*entries, strict=True)
-    return np.asarray((sparse.csr_array((signs, (codes, columns))) @ decisions.T).T)
+    return sparse.csr_array((signs, (codes, columns)))
 
 
 def votes(decisions: Floats, sides: Sides) -> Floats:

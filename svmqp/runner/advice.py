@@ -19,13 +19,17 @@ from svmqp.recognition.recognise import RecognisedTerms
 _FAITHFUL = 1e-6
 
 
+def within(gap: float, tol: float) -> str:
+    return f"the gap, {gap:.1e}, is within {tol:g}"
+
+
 def optimal(task: Task, solution: Solution, bound: GapBound) -> str:
     if solution.witness is not None:
         nu = getattr(task.formulation, "nu", None)
         if nu is None or isinstance(bound.pair.terms, RecognisedTerms):
             return "w = 0 is optimal, so there is no classifier"
         return no_margin(nu, bound.pair.terms, task.data, task.seconds_left)
-    reason = f"the gap, {bound.gap:.1e}, is within {task.tol:g}"
+    reason = within(bound.gap, task.tol)
     if solution.w is None and solution.dual_coef is not None and (error := _expansion_error(bound)):
         reason += (
             f"; but in float64 dual_coef and b give f only to about {error:.0e}, so predict with "

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from svmqp.checks.gap import GapBound, gap_bound
+from svmqp.checks.gap import GapBound, bound_at, gap_bound
 from svmqp.checks.witness import witness
 from svmqp.checks.zero_optimum import allowing_for_zero
 from svmqp.core.backend import Answer, Task
@@ -28,18 +28,7 @@ Values: TypeAlias = dict[str, Any]
 
 
 def verify(task: Task, backend: str, answer: Answer) -> Solution:
-    unchecked = Solution(
-        formulation=task.formulation,
-        data=task.data,
-        status="limit" if answer.outcome == "limit" else "failed",
-        reason="",
-        tol=task.tol,
-        backend=backend,
-        backend_status=answer.status,
-        options=dict(answer.options),
-        iterations=answer.iterations,
-        timings={},
-    )
+    unchecked = _unchecked(task, backend, answer)
     if answer.terms is not None:
         task = replace(task, terms=answer.terms)
     solution = None
@@ -55,6 +44,30 @@ def verify(task: Task, backend: str, answer: Answer) -> Solution:
     if task.terms is None or answer.conic is not None or answer.conic_ray is not None:
         return with_decision_function(verify_conic(unchecked, answer))
     return replace(unchecked, reason=advice.no_point(task, backend, answer))
+
+
+def describe_checked(task: Task, backend: str, answer: Answer, b: float, gap: float) -> Solution:
+    """The solution at exactly the answer's u and this b, whose `gap` a check has found already."""
+    assert task.terms is not None
+    assert answer.u is not None
+    bound = bound_at(task.terms, task.space, answer.u.copy(), np.array([b]))
+    solution = _with_values(_unchecked(task, backend, answer), task, task.terms, bound)
+    return replace(solution, status="optimal", gap=gap, reason=advice.within(gap, task.tol))
+
+
+def _unchecked(task: Task, backend: str, answer: Answer) -> Solution:
+    return Solution(
+        formulation=task.formulation,
+        data=task.data,
+        status="limit" if answer.outcome == "limit" else "failed",
+        reason="",
+        tol=task.tol,
+        backend=backend,
+        backend_status=answer.status,
+        options=dict(answer.options),
+        iterations=answer.iterations,
+        timings={},
+    )
 
 
 def _by_witness(unchecked: Solution, task: Task, terms: Terms, ray: Floats) -> Solution | None:

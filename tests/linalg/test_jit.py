@@ -5,10 +5,15 @@ import importlib.util
 import os
 import re
 import sys
+import time
 
 import numba
 import pytest
 from support import ROOT
+
+import svmqp
+from svmqp import formulations as fm
+from svmqp.linalg import jit
 
 SOURCE = """
 from svmqp.linalg.jit import njit
@@ -84,6 +89,31 @@ def test_a_damaged_index_cannot_be_replaced(run, tmp_path, monkeypatch):
     index.write_bytes(b"")
     monkeypatch.setattr(os, "replace", refuse(errno.EACCES))
     assert [run(), run()] == ["compiled", "compiled"]
+
+
+def test_compiling_does_not_count_against_a_time_limit(monkeypatch):
+    class SlowToCompile(svmqp.backends.Backend):
+        def answers(self, task):
+            now = time.perf_counter
+            with jit._counted_as_compiling():
+                monkeypatch.setattr(time, "perf_counter", lambda: now() + 1_000)
+            assert 0 < task.seconds_left <= 500
+            yield from svmqp.backends.get("native").answers(task)
+
+    monkeypatch.setattr(jit, "_SPENT", jit._Seconds())
+    data = svmqp.Dataset([0, 1, 2, 3], [0, 1, 0, 1])
+    solution = svmqp.solve(fm.Classification(), data, backend=SlowToCompile(), time_limit=500)
+    assert solution.status == "optimal"
+
+
+def test_a_first_call_is_counted_as_compiling_and_a_second_is_not():
+    double = jit.njit(lambda x: 2 * x)
+    double(1)
+    before = jit.seconds_compiling()
+    double(1.5)
+    after = jit.seconds_compiling()
+    double(2.5)
+    assert before < after == jit.seconds_compiling()
 
 
 def test_no_other_file_takes_numbas_own_decorator():

@@ -11,6 +11,7 @@ from svmqp.core import validation
 from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import disjoint_columns, entries_by_row
+from svmqp.linalg.jit import clock
 
 
 class Native(Backend):
@@ -63,8 +64,9 @@ def _answers(task: Task, terms: Terms, options: dict[str, float]) -> Iterator[An
     from svmqp.backends.native.problem import Problem
     from svmqp.backends.native.strategy import Strategy
 
+    limits = SolveLimits(clock() + task.seconds_left, int(options["max_iter"]))
     problem = Problem(terms, task.space)
-    limits, scaling = SolveLimits(task.deadline, int(options["max_iter"])), problem.scaling
+    scaling = problem.scaling
     start = None if task.start is None else problem.start(task.start, task.start_values)
     strategy = Strategy(problem, limits, 1e6 * options["cache_mb"], task.tol)
     for iterate in strategy.iterates(start):

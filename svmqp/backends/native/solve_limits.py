@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass
+
+from svmqp.linalg.jit import clock
 
 #: The largest dense system that is factored at every step. More takes minutes and gigabytes.
 MOST_DENSE = 5_000
@@ -11,6 +12,7 @@ MOST_DENSE = 5_000
 
 @dataclass
 class SolveLimits:
+    #: On the `clock` that stands still during compilation.
     deadline: float
     max_iterations: int
     iterations: int = 0
@@ -18,7 +20,7 @@ class SolveLimits:
     @property
     def overrun(self) -> str | None:
         """Which limit has been reached, if any."""
-        if time.perf_counter() >= self.deadline:
+        if clock() >= self.deadline:
             return "time limit"
         return "iteration limit" if self.iterations >= self.max_iterations else None
 

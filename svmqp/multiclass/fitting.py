@@ -35,7 +35,7 @@ def solve_each(
 ) -> Sequence[Solution]:
     """One solution for each subproblem. `start` has one for each too.
 
-    The native backend first takes the small ones together, which is quicker than any `start`.
+    The native backend first takes the small ones together, in up to half of the time.
 
     `time_limit` is for them all. Each gets an equal share, so that none is left with nothing.
     Time that the quick ones do not use is then shared among those that were cut short.
@@ -69,7 +69,7 @@ def solve_each(
     with threads.limited(validation.n_jobs(n_jobs)):
         checked = {}
         if solver is backends.get("native") and options is None:
-            checked = solve_together(formulation, parts, tol, (deadline - clock()) / 2)
+            checked = solve_together(formulation, parts, tol, (deadline - clock()) / 2, start)
         waiting = [position for position in range(len(subproblems)) if position not in checked]
         while waiting:
             share = (deadline - clock()) / len(waiting)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from time import perf_counter
 
@@ -14,8 +15,10 @@ from svmqp.core.batch import Batch
 from svmqp.core.feature_space import InnerProducts
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF
+from svmqp.core.solution import Solution
 from svmqp.formulations import Classification
-from svmqp.multiclass.solutions import Checked
+from svmqp.linalg.arrays import Floats
+from svmqp.multiclass.solutions import Checked, results_of
 from svmqp.multiclass.subproblems import Split, stacked
 
 #: With more rows than this, a lone problem gains nothing from a batch.
@@ -25,18 +28,27 @@ _MOST_TERMS = 500_000
 
 
 def solve_together(
-    formulation: Formulation, parts: Split, tol: float, seconds: float
+    formulation: Formulation,
+    parts: Split,
+    tol: float,
+    seconds: float,
+    start: Sequence[Solution] | None,
 ) -> dict[int, Checked]:
     """By position, the subproblems that a batch can take and has brought within `tol`."""
     if not _can_take(formulation, parts):
         return {}
     most = batch_smo.MAX_TERMS if len(parts.subproblems) > 1 else _MOST_ALONE
     small = [p for p, part in enumerate(parts.subproblems) if len(part.rows) <= most]
+    earlier = {}
+    if start is not None:  # what was solved on its own last time is so again
+        earlier = {p: each for p, each in enumerate(results_of(start)) if isinstance(each, Checked)}
+        small = [p for p in small if p in earlier]
     largest = max((len(parts.subproblems[p].rows) for p in small), default=1)
     count, solved = _MOST_TERMS // largest, {}
     for first in range(0, len(small), count):
         positions = small[first : first + count]
-        solved |= _solve(formulation, parts, positions, tol, seconds * len(positions) / len(small))
+        share = seconds * len(positions) / len(small)
+        solved |= _solve(formulation, parts, positions, tol, share, earlier)
     return solved
 
 
@@ -61,13 +73,19 @@ def _can_take(formulation: Formulation, parts: Split) -> bool:
 
 
 def _solve(
-    formulation: Formulation, parts: Split, positions: list[int], tol: float, seconds: float
+    formulation: Formulation,
+    parts: Split,
+    positions: list[int],
+    tol: float,
+    seconds: float,
+    earlier: dict[int, Checked],
 ) -> dict[int, Checked]:
     started = perf_counter()
     batch = batch_of(formulation, parts, positions)
+    start = _start(batch, [earlier[p] for p in positions]) if earlier else None
     built = perf_counter()
     with np.errstate(all="ignore"):  # the check catches whatever an overflow spoils
-        u, b, steps = batch_smo.solve_batch(batch, seconds)
+        u, b, steps = batch_smo.solve_batch(batch, seconds, start)
     answered = perf_counter()
     checks = batch_gaps(batch, u, b)
     spent = {
@@ -93,3 +111,12 @@ def _solve(
             timings=timings,
         )
     return solved
+
+
+def _start(batch: Batch, earlier: list[Checked]) -> Floats | None:
+    """The earlier u, if it was for the same rows and still pushes each the right way."""
+    rows = np.concatenate([each.rows for each in earlier])
+    if not np.array_equal(rows, batch.terms.row):
+        return None
+    u = np.concatenate([each.u for each in earlier])
+    return u if (u * batch.terms.target >= 0).all() else None

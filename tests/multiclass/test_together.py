@@ -78,6 +78,15 @@ def test_the_two_checks_find_the_same_gap(case, formulation, error):
         assert gaps[p] == pytest.approx(bound.gap, rel=1e-6, abs=1e-11)
 
 
+@pytest.mark.parametrize("earlier", FORMULATIONS, ids=repr)
+def test_a_start_at_another_cost_changes_nothing(earlier):
+    parts, formulation = parts_of("weighted"), fm.Classification(1)
+    warm = multiclass.solve_each(formulation, parts, start=multiclass.solve_each(earlier, parts))
+    for ours, cold in zip(warm.results, multiclass.solve_each(formulation, parts), strict=True):
+        assert isinstance(ours, Checked)
+        np.testing.assert_allclose(ours.solution.dual_coef, cold.dual_coef, atol=1e-9)
+
+
 def spoil(fault, batch, u, b):
     """Make the first problem's answer wrong."""
     own, upper = u[: batch.starts[1]], batch.terms.upper[: batch.starts[1]]
@@ -105,8 +114,8 @@ def spoil(fault, batch, u, b):
 def test_a_wrong_answer_is_caught_and_goes_to_the_ordinary_solve(fault, monkeypatch):
     parts, formulation, solve = parts_of("narrow"), fm.Classification(30), batch_smo.solve_batch
 
-    def wrong(batch, seconds):
-        u, b, steps = solve(batch, seconds)
+    def wrong(batch, seconds, start):
+        u, b, steps = solve(batch, seconds, start)
         spoil(fault, batch, u, b)
         return u, b, steps
 

@@ -67,12 +67,18 @@ def suits(points: Any) -> bool:
     return bool(width <= _NARROW or count <= _WHOLE)
 
 
-def solve_batch(batch: Batch, seconds: float) -> tuple[Floats, Floats, Indices]:
-    """u for each term, and b and the steps taken for each problem. b is NaN where it gave up."""
+def solve_batch(
+    batch: Batch, seconds: float, start: Floats | None = None
+) -> tuple[Floats, Floats, Indices]:
+    """u for each term, and b and the steps taken for each problem. b is NaN where it gave up.
+
+    `start` is a u that sums to 0 in each problem.
+    """
     deadline = jit.clock() + seconds
     terms, starts, kernel = batch.terms, batch.starts, _kernel(batch)
     arrays = terms.row, terms.target + terms.offset, terms.lower, terms.upper, terms.ridge
-    u, b, steps = np.zeros(len(terms)), np.full(len(batch), np.nan), np.zeros(len(batch), np.intp)
+    u = np.zeros(len(terms)) if start is None else _shrunk_into_boxes(batch, start)
+    b, steps = np.full(len(batch), np.nan), np.zeros(len(batch), np.intp)
     largest = int(np.diff(starts).max())
 
     def solve_some(some: slice) -> None:
@@ -85,6 +91,13 @@ def solve_batch(batch: Batch, seconds: float) -> tuple[Floats, Floats, Indices]:
     with jit.interpreted_at_first() if batch.is_tiny else contextlib.nullcontext():
         threads.each(solve_some, pieces, work=0 if batch.is_tiny else 1_000 * len(terms))
     return u, b, steps
+
+
+def _shrunk_into_boxes(batch: Batch, u: Floats) -> Floats:
+    """Each problem's u is divided by one number, which keeps its sum at 0."""
+    bound = np.where(u > 0, batch.terms.upper, batch.terms.lower)
+    overshoot = np.divide(u, bound, out=np.zeros(len(u)), where=u != 0)
+    return u / np.maximum.reduceat(overshoot, batch.starts[:-1]).clip(min=1)[batch.problem]
 
 
 def _kernel(batch: Batch) -> KernelEntries:
@@ -117,6 +130,11 @@ def _solve_all(
 
 @njit
 def _solve(K: LazyRows, s: Floats, lower: Floats, upper: Floats, u: Floats) -> tuple[float, int]:
+    for i in range(len(u)):
+        if u[i] != 0:
+            u[i], row = _moved(0.0, u[i], lower[i], upper[i]), _row(K, i)
+            for k in range(len(u)):
+                s[k] -= u[i] * row[k]
     b, steps, most = 0.0, 0, _STEPS_PER_TERM * (len(u) + 100)
     for tolerance in _TOLERANCES:
         steps += _smo(K, s, lower, upper, u, b, tolerance, most - steps)

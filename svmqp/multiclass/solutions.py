@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from svmqp.core.backend import Answer, Task
-from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.linalg.arrays import Floats, Indices
+from svmqp.multiclass.subproblems import Subproblem
 from svmqp.runner.verify import describe_checked
 
 
@@ -22,7 +22,7 @@ class Checked:
     status: ClassVar[str] = "optimal"
 
     formulation: Formulation
-    data: Dataset
+    subproblem: Subproblem
     tol: float
     #: For each term, its row of the whole data set and its multiplier.
     rows: Indices
@@ -36,9 +36,10 @@ class Checked:
 
     @cached_property
     def solution(self) -> Solution:
-        task = Task.of(self.formulation, self.data, self.tol)
+        task = Task.of(self.formulation, self.subproblem.data, self.tol)
         answer = Answer(u=self.u, status="converged", iterations=self.iterations)
         solution = describe_checked(task, "native", answer, self.b, self.gap)
+        self.subproblem.release()
         return replace(solution, timings=dict(self.timings))
 
 

@@ -100,7 +100,7 @@ def _solve(
         own = slice(starts[p], starts[p + 1])
         solved[positions[p]] = Checked(
             formulation=formulation,
-            data=parts.subproblems[positions[p]].data,
+            subproblem=parts.subproblems[positions[p]],
             tol=tol,
             rows=batch.terms.row[own],
             u=u[own],

@@ -121,7 +121,7 @@ def _unconstrained(terms: Terms, s: Floats, price: float) -> tuple[float, float]
 def _quantiles(terms: Terms, kinks: Floats, price: float) -> tuple[float, float]:
     """Piecewise linear losses: the slope starts at price − Σ upper, and rises at each kink."""
     upper, gains = terms.upper, terms.upper - terms.lower
-    hinges = price == 0 and not np.any((terms.lower != 0) & (upper != 0))
+    hinges = price == 0 and not ((terms.lower != 0) & (upper != 0)).any()
     if hinges and (gains == gains[0]).all():
         count = int(np.count_nonzero(upper))
         kinks = np.partition(kinks, (count - 1, count))

@@ -13,6 +13,9 @@ from svmqp.core.feature_space import Coordinates, InnerProducts, Space, blocks, 
 from svmqp.linalg import threads
 from svmqp.linalg.arrays import EPS, Floats, Indices, rows_of, squared
 
+#: So few entries of K are not worth cutting up.
+_ONE_TILE = 20_000
+
 
 @dataclass(frozen=True, eq=False)
 class Vector:
@@ -89,6 +92,10 @@ def _kernel_product(space: InnerProducts, u: Floats) -> tuple[Floats, Floats]:
     from svmqp.checks.compiled import add_products, column_products
 
     support = _alternating(u)
+    if 0 < len(u) * len(support) <= _ONE_TILE:
+        K, (g, squares) = space.gram(slice(None), support), np.zeros((2, len(u)))
+        add_products(np.ascontiguousarray(K), u[support], g, squares)
+        return g, EPS * np.sqrt(squares) * space.entry_rounding
     order = np.concatenate([support, np.flatnonzero(u == 0)])
     weights, sums, cost = u[order], np.zeros((2, len(u))), space.entry_cost
 

@@ -203,6 +203,13 @@ class Solution(Displayed):
         return self.data.space.evaluate(model.vector, points) + model.intercept
 
 
+def updated(solution: Solution, **changes: Any) -> Solution:
+    """`dataclasses.replace`, but several times faster, as it freezes only what has changed."""
+    twin = object.__new__(Solution)
+    vars(twin).update(vars(solution), **{name: freeze(value) for name, value in changes.items()})
+    return twin
+
+
 def primal_values(solution: Solution) -> Mapping[str, Any]:
     """The primal's variables, which for a dual are its multipliers."""
     return solution.multipliers if solution.formulation.is_dual else solution.variables

@@ -110,7 +110,7 @@ class Terms:
         """
         prices = prices or {}
         names = tuple(dict.fromkeys(name for loss in losses for name in loss.variables))
-        powers = {loss.power for loss in losses if np.any(loss.ridge)} or {2.0}
+        powers = {loss.power for loss in losses if np.count_nonzero(loss.ridge)} or {2.0}
         if not losses or len(powers) > 1:
             raise InputError("give Terms.of at least one Loss, and only one power among them.")
         for name in (*prices, *nonnegative):
@@ -321,9 +321,9 @@ def _loss_arrays(loss: Loss, data: Dataset, rows: Indices, names: Sequence[str])
         name: _on_rows(name, getattr(loss, name), data, rows)
         for name in ("target", "offset", "lower", "upper", "ridge")
     }
-    if not all(np.isfinite(value).all() for value in (loss.target, loss.offset, loss.ridge)):
+    if not all(map(_is_finite, (loss.target, loss.offset, loss.ridge))):
         raise InputError("a Loss has a target, offset or ridge that is not finite; give numbers.")
-    if not (np.less_equal(loss.lower, loss.upper).all() and np.min(loss.ridge) >= 0):
+    if not (np.less_equal(loss.lower, loss.upper).all() and np.asarray(loss.ridge).min() >= 0):
         raise InputError("a Loss is not convex; give lower ≤ upper, and a ridge of at least 0.")
     weight = data.sample_weight[rows]
     E = np.zeros((len(rows), len(names)))
@@ -335,10 +335,14 @@ def _loss_arrays(loss: Loss, data: Dataset, rows: Indices, names: Sequence[str])
         "offset": values["offset"],
         "lower": values["lower"] * weight,
         "upper": values["upper"] * weight,
-        "ridge": values["ridge"] / weight if np.any(loss.ridge) else values["ridge"],
+        "ridge": values["ridge"] / weight if np.count_nonzero(loss.ridge) else values["ridge"],
         "weight": weight,
         "E": E,
     }
+
+
+def _is_finite(value: PerRow) -> bool:
+    return math.isfinite(value) if isinstance(value, float) else bool(np.isfinite(value).all())
 
 
 def _bound_arrays(names: Sequence[str], name: str) -> dict[str, Any]:

@@ -19,6 +19,8 @@ from svmqp.linalg.arrays import Floats, Matrix, by_rows, frozen
 
 
 def number(name: str, value: object) -> float:
+    if type(value) is float and value == value:  # the tests for abstract types are slow
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value != value:
         raise InputError(f"{name} is {value!r}; give a number.")
     if isinstance(value, int | Fraction) and max(value, -value) > int(sys.float_info.max):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from svmqp.core import limits
 from svmqp.core.dataset import Dataset
 from svmqp.core.feature_space import Coordinates, blocks
 from svmqp.core.formulation import Formulation, author_of, overrides
-from svmqp.core.solution import DecisionFunction, Solution, primal_values
+from svmqp.core.solution import DecisionFunction, Solution, primal_values, updated
 from svmqp.linalg.arrays import Floats, frozen
 from svmqp.recognition.recognise import RecognisedTerms
 
@@ -40,7 +39,7 @@ def with_decision_function(solution: Solution, bound: GapBound | None = None) ->
             return solution
         model, w = _function_of(data, *plane), padded_weights(data, plane[0])
     interval = (model.b, model.b) if bound is None else _interval(model.b, bound)
-    return replace(solution, w=w, b=model.b, b_interval=interval, _model=model)
+    return updated(solution, w=w, b=model.b, b_interval=interval, _model=model)
 
 
 def padded_weights(data: Dataset, vector: Floats) -> Floats | None:

@@ -20,7 +20,7 @@ from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError, NoMargin, Notice, Unsupported
 from svmqp.core.formulation import Formulation, overrides
-from svmqp.core.solution import Solution, model_of, terms_point
+from svmqp.core.solution import Solution, model_of, terms_point, updated
 from svmqp.core.terms import Terms
 from svmqp.linalg import threads
 from svmqp.recognition.recognise import RecognisedTerms
@@ -110,7 +110,7 @@ def run(task: Task, solver: Backend, *, automatic: bool = False) -> Solution:
         search = _best(replace(task, options=None), searcher)
         if search.witness is not None:
             own = ("backend", "backend_status", "options", "iterations", "timings")
-            return replace(search, **{name: getattr(best, name) for name in own})
+            return updated(search, **{name: getattr(best, name) for name in own})
     may_step_in = automatic and isinstance(task.terms, RecognisedTerms) and task.seconds_left > 0
     if may_step_in and solver is not CLARABEL:
         second = _best(task, CLARABEL)
@@ -154,12 +154,12 @@ def _first_settled(task: Task, backend: Backend) -> Solution:
                 f"with a gap of {best.gap:.1e}" if math.isfinite(best.gap) else "with no point"
             )
             reason = f"the time limit passed {reached}; allow more time"
-            best = replace(best, status="limit", reason=reason)
+            best = updated(best, status="limit", reason=reason)
             break
     best = best or verify(task, backend.name, Answer(status="no answer", outcome="failed"))
     spent = time.perf_counter() - started
     timings = {"build": task.build_time + build, "solve": spent - build - check, "check": check}
-    return replace(best, timings=timings)
+    return updated(best, timings=timings)
 
 
 def started_from(start: Solution, task: Task) -> Task:

@@ -15,7 +15,7 @@ from svmqp.core.backend import Answer, Task
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import DerivedDual, author_of
 from svmqp.core.naming import named_multipliers, named_slacks
-from svmqp.core.solution import Solution, TermsPoint
+from svmqp.core.solution import Solution, TermsPoint, updated
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats, frozen
 from svmqp.recognition.recognise import RecognisedTerms
@@ -43,7 +43,7 @@ def verify(task: Task, backend: str, answer: Answer) -> Solution:
     # Where recognised terms give no feasible dual point, the residuals are still evidence.
     if task.terms is None or answer.conic is not None or answer.conic_ray is not None:
         return with_decision_function(verify_conic(unchecked, answer))
-    return replace(unchecked, reason=advice.no_point(task, backend, answer))
+    return updated(unchecked, reason=advice.no_point(task, backend, answer))
 
 
 def describe_checked(task: Task, backend: str, answer: Answer, b: float, gap: float) -> Solution:
@@ -52,7 +52,7 @@ def describe_checked(task: Task, backend: str, answer: Answer, b: float, gap: fl
     assert answer.u is not None
     bound = bound_at(task.terms, task.space, answer.u.copy(), np.array([b]))
     solution = _with_values(_unchecked(task, backend, answer), task, task.terms, bound)
-    return replace(solution, status="optimal", gap=gap, reason=advice.within(gap, task.tol))
+    return updated(solution, status="optimal", gap=gap, reason=advice.within(gap, task.tol))
 
 
 def _unchecked(task: Task, backend: str, answer: Answer) -> Solution:
@@ -79,7 +79,7 @@ def _by_witness(unchecked: Solution, task: Task, terms: Terms, ray: Floats) -> S
     if found is None:
         return None
     reads_data = terms.features is None and not found[~terms.has_row].any()
-    return replace(
+    return updated(
         unchecked,
         status="unbounded" if _is_dual_of(task, terms) else "infeasible",
         reason=advice.infeasible(task, _is_dual_of(task, terms)),
@@ -114,10 +114,10 @@ def _by_gap(unchecked: Solution, task: Task, terms: Terms, answer: Answer) -> So
 
     solution = _with_values(unchecked, task, terms, bound)
     if solution.gap <= task.tol:
-        return replace(solution, status="optimal", reason=advice.optimal(task, solution, bound))
+        return updated(solution, status="optimal", reason=advice.optimal(task, solution, bound))
     if bound.gap <= task.tol:
-        return replace(solution, status="inaccurate", reason=advice.not_restored(task, solution))
-    return replace(
+        return updated(solution, status="inaccurate", reason=advice.not_restored(task, solution))
+    return updated(
         solution,
         status="limit" if answer.outcome == "limit" else "inaccurate",
         reason=advice.missed(task, backend, answer, bound),
@@ -155,7 +155,7 @@ def _with_values(unchecked: Solution, task: Task, terms: Terms, bound: GapBound)
 
     has_coefficients = terms.features is None and terms.has_row.any()
     value_error = abs(terms.scale) * max(gap * bound.size, pair.safe_difference(point))
-    solution = replace(
+    solution = updated(
         unchecked,
         objective=objective,
         gap=gap,

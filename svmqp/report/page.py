@@ -38,6 +38,11 @@ class Picture:
     #: Inches.
     size: tuple[float, float] = SIZE
 
+    @property
+    def wide(self) -> bool:
+        """A figure wider than the usual size takes a row to itself."""
+        return self.size[0] > SIZE[0]
+
     def uri(self) -> str:
         svg = io.StringIO()
         with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():

@@ -91,6 +91,10 @@ class Formulation(ABC):
         """
         return np.asarray(features @ np.ravel(variables["w"]) + np.sum(variables.get("b", 0.0)))
 
+    def diagonal_coefficient(self, data: Dataset) -> float:
+        """The multiple of K(x, x) that predictions add to f, as for a distance from a centre."""
+        return 0.0
+
     def dual(self) -> Formulation:
         """The Lagrangian dual, as a formulation with the same optimal value."""
         return DerivedDual(self)
@@ -111,6 +115,13 @@ class Formulation(ABC):
         """A `Map` to an equivalent formulation, or None. Raise `InputError` to say why not.
 
         `compare` follows these maps from both sides, until the two chains meet.
+        """
+        return None
+
+    def map_to(self, other: Formulation, data: Dataset) -> Any:
+        """A `Map` to `other`, or None. `compare` tries this where the two chains do not meet.
+
+        It is for an equivalence whose parameters only a solution can tell, and so no `reduction`.
         """
         return None
 

@@ -29,6 +29,7 @@ Gamma: TypeAlias = float | Literal["scale"]
 _FAR = 32
 _DIRECT_WIDTH = 20  # up to this many features, differences cost no more than a matrix product
 _PAIRS_AT_ONCE = 4096
+_DIAGONAL_ROWS = 64
 _LOG2_E = 1 / math.log(2)
 
 
@@ -175,6 +176,17 @@ def checked_values(kernel: Kernel, K: Any, shape: tuple[int, int]) -> Floats:
 def is_users(kernel: object) -> bool:
     """Whether the kernel is a function of the user's, and not a formula of ours."""
     return callable(kernel) and not isinstance(kernel, Linear | Polynomial | RBF | Sigmoid)
+
+
+def kernel_diagonal(kernel: Kernel, X: Matrix) -> Floats:
+    """K(x, x) for each row of X."""
+    if isinstance(kernel, Precomputed):
+        raise InputError(
+            "these predictions need K(x, x) for each new point, which a precomputed kernel does "
+            "not give; pass the kernel as a function."
+        )
+    blocks = (X[start : start + _DIAGONAL_ROWS] for start in range(0, X.shape[0], _DIAGONAL_ROWS))
+    return np.concatenate([[], *(kernel_values(kernel, A, A).diagonal() for A in blocks)])
 
 
 def gamma_of(kernel: Polynomial | RBF) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 from collections.abc import Callable, Iterator, Mapping
@@ -172,6 +173,12 @@ def find_map(
                 _data_after(down, data), _data_after(up, target_data)
             ):
                 return down.then(up.inverse())
+    for down, up in itertools.product(left, right):
+        between = _data_after(down, data)
+        if same_data(between, _data_after(up, target_data)):
+            link = _direct_map(down.target, up.target, between)
+            if link is not None:
+                return down.then(link).then(up.inverse())
     ends = left[-1].target, right[-1].target
     if type(ends[0]) is type(ends[1]):
         reason = f"they reduce to {ends[0]!r} and {ends[1]!r}. Give them matching costs and slack"
@@ -186,6 +193,15 @@ def find_map(
             "Give your formulation a reduction method, or pass compare a Map as via."
         )
     raise InputError(f"no map joins {source!r} and {target!r}: {reason}")
+
+
+def _direct_map(first: Formulation, second: Formulation, data: Dataset) -> Map | None:
+    """The map from the first to the second, if the `map_to` of either knows one."""
+    ahead: Map | None = first.map_to(second, data)
+    if ahead is not None:
+        return ahead
+    back: Map | None = second.map_to(first, data)
+    return None if back is None else back.inverse()
 
 
 def same_formulation(first: Formulation, second: Formulation) -> bool:

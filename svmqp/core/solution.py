@@ -14,6 +14,7 @@ from svmqp.core.dataset import Dataset, describe_data
 from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation, author_of, overrides
 from svmqp.core.frozen import freeze
+from svmqp.core.kernels import kernel_diagonal
 from svmqp.core.terms import Terms
 from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary, figure
@@ -200,7 +201,9 @@ class Solution(Displayed):
             features = self.data.features_of(points)
             return author_of(self.formulation).decision_values(primal_values(self), features)
         model = model_of(self)
-        return self.data.space.evaluate(model.vector, points) + model.intercept
+        f = self.data.space.evaluate(model.vector, points) + model.intercept
+        coefficient = author_of(self.formulation).diagonal_coefficient(self.data)
+        return f + coefficient * kernel_diagonal(self.data.kernel, points) if coefficient else f
 
 
 def updated(solution: Solution, **changes: Any) -> Solution:

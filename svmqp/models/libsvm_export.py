@@ -48,6 +48,11 @@ def require_exportable(
 def text(task: Task, recipe: Recipe, predictor: Predictor, sigmoids: Floats | None) -> str:
     """The file's content, once it has been checked against the predictor."""
     require_exportable(recipe, predictor.kernel, predictor.scheme, predictor.classes)
+    if predictor.diagonal_coefficient:
+        raise InputError(
+            "LIBSVM's format cannot hold this model, whose f has a term in K(x, x); "
+            "use the RBF kernel."
+        )
     if isinstance(predictor.kernel, Linear):
         expansion = _weights(recipe, predictor)
     else:

@@ -49,7 +49,7 @@ def predictor_record(predictor: Predictor) -> dict[str, Any]:
             support_vectors=predictor.support_vectors[:0],
             coefficients=predictor.coefficients[:, :0],
         )
-    return {
+    record = {
         "kernel": kernel_record(predictor.kernel),
         "scheme": predictor.scheme,
         "classes": None if predictor.classes is None else predictor.classes.tolist(),
@@ -61,6 +61,9 @@ def predictor_record(predictor: Predictor) -> dict[str, Any]:
         "coefficients": pack(predictor.coefficients),
         "support_vectors": pack(predictor.support_vectors),
     }
+    if predictor.diagonal_coefficient:
+        record["diagonal_coefficient"] = predictor.diagonal_coefficient
+    return record
 
 
 def predictor_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) -> Predictor:
@@ -86,6 +89,8 @@ def predictor_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) 
         size = functions, _coordinates(kernel, width)
         weights = unpack_matrix("weights", stored.get("weights"), size)
     shape = len(support), 0 if recipe.precomputed else width
+    diagonal = stored.get("diagonal_coefficient", 0.0)
+    require(type(diagonal) is float and math.isfinite(diagonal), "diagonal_coefficient is wrong")
     return Predictor(
         kernel=kernel,
         scheme=scheme,
@@ -97,6 +102,7 @@ def predictor_from(stored: dict[str, Any], recipe: Recipe, *, classifies: bool) 
         centre=array("centre", "float64", width),
         weights=weights,
         intercepts=array("intercepts", "float64", functions),
+        diagonal_coefficient=diagonal,
     )
 
 

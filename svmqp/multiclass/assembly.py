@@ -11,6 +11,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.embedding import centre_of, narrowed, used_columns, widened
 from svmqp.core.errors import InputError
 from svmqp.core.feature_space import Coordinates
+from svmqp.core.formulation import author_of
 from svmqp.core.kernels import Linear, Precomputed
 from svmqp.core.solution import Solution, has_model, model_of
 from svmqp.linalg.arrays import Floats, Indices, Matrix
@@ -39,6 +40,7 @@ def assemble(parts: Split, solutions: Sequence[Solution]) -> Predictor:
         centre=_centre(data),
         weights=_weights(data, solutions),
         intercepts=_intercepts(data, solutions),
+        diagonal_coefficient=author_of(solutions[0].formulation).diagonal_coefficient(data),
     )
 
 

@@ -15,7 +15,7 @@ from svmqp.core import validation
 from svmqp.core.embedding import Monomials, narrowed, shifted, used_columns, widened
 from svmqp.core.errors import InputError
 from svmqp.core.feature_space import kernel_sums, row_blocks
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
+from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, kernel_diagonal
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
 from svmqp.multiclass import voting
 from svmqp.multiclass.subproblems import Scheme, sides
@@ -52,6 +52,8 @@ class Predictor:
         Where the feature space has coordinates, f = `weights`·(φ(x) − φ(`centre`)) + `intercepts`.
         Otherwise f = Σ u_j K(x_j, x) + `intercepts`.
     intercepts : (subproblems,) array
+    diagonal_coefficient : float
+        The multiple of K(x, x) that is added to each f.
     """
 
     kernel: Kernel
@@ -64,6 +66,7 @@ class Predictor:
     centre: Floats
     weights: Matrix | None
     intercepts: Floats
+    diagonal_coefficient: float = 0.0
 
     def __getstate__(self) -> dict[str, Any]:
         """The fields, without what has been cached."""
@@ -92,9 +95,15 @@ class Predictor:
                 f"X has {points.shape[1]} columns but the training data has {len(self.centre)}; "
                 "give the same features in the same order."
             )
+        f = self._without_diagonal(points)
+        if self.diagonal_coefficient:
+            f = f + self.diagonal_coefficient * kernel_diagonal(self.kernel, points)[:, None]
+        return f
+
+    def _without_diagonal(self, points: Matrix) -> Floats:
         if self._narrow is not None:
             predictor, narrow = self._narrow
-            return predictor.decisions(narrow(points))
+            return predictor._without_diagonal(narrow(points))
         if self.weights is None:
             return self._by_kernel(points) + self.intercepts
         blocks = row_blocks(points, self.weights.shape[1])

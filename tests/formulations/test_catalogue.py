@@ -11,6 +11,7 @@ from stated_terms import noisy
 import svmqp
 from svmqp import formulations as fm
 from svmqp.core.solution import primal_values
+from svmqp.models import Model
 
 
 def huber(s, delta):
@@ -201,3 +202,28 @@ def test_crammer_singer_takes_any_labels_and_has_a_column_for_each():
 def test_the_conic_check_is_not_misled_by_the_rounding_in_a_repeated_rows_factor(shared):
     data = svmqp.load(shared / "ionosphere.csv", kernel=svmqp.RBF())
     solved(fm.NormPenaltyClassification(7.3), data)
+
+
+@pytest.mark.parametrize("kernel", [None, *KERNELS, svmqp.Polynomial(25, 0.02, 1)], ids=repr)
+def test_the_ball_predicts_by_distance_in_a_model_file_too(kernel, tmp_path):
+    data, new = weighted(kernel), np.random.default_rng(1).normal(size=(7, 4))
+    ball = solved(fm.EnclosingBall(0.3), data)
+    K, u = data.kernel, ball.dual_coef
+
+    def squared_distances(X):
+        return K(X, X).diagonal() - 2 * K(X, data.X) @ u + u @ K(data.X, data.X) @ u
+
+    is_on_edge = (u > 1e-9) & (u < data.sample_weight / (0.3 * data.sample_weight.sum()) - 1e-9)
+    f = (squared_distances(data.X[is_on_edge]).mean() - squared_distances(new)) / 2
+    assert ball.decision_function(new) == pytest.approx(f, abs=1e-6)
+    Model.from_solution(ball).save(tmp_path / "ball.json")
+    assert Model.load(tmp_path / "ball.json").decision_function(new).ravel() == pytest.approx(
+        f, abs=1e-6
+    )
+
+
+def test_the_ball_cannot_predict_without_the_length_of_a_new_point():
+    X = noisy(10, 3).X
+    ball = solved(fm.EnclosingBall(0.3), svmqp.Dataset(X @ X.T, np.ones(10), svmqp.Precomputed()))
+    with pytest.raises(svmqp.InputError, match=r"need K\(x, x\)"):
+        ball.decision_function(X @ X.T)

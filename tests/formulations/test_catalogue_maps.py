@@ -22,6 +22,7 @@ PAIRS = [
     (fm.EnclosingBall(0.3), fm.OneClass(0.3).dual(), RBF),
     (fm.CrammerSinger(1), fm.NoInterceptClassification(2), RBF),
     (fm.CrammerSinger(1).dual(), fm.NoInterceptClassification(2).dual(), DATA),
+    (fm.NormPenaltyClassification(NORM / 2), fm.Classification(2).dual(), DATA),
 ]
 
 

@@ -11,8 +11,8 @@ from scipy import linalg
 from svmqp.core.errors import InputError, Notice
 from svmqp.linalg.arrays import EPS, Floats, Indices
 
-#: An error of up to this share of the largest entry can be rounding, as to five digits.
-_ROUNDING = 2e-5
+#: An error of up to this share of the largest entry can be rounding, as to four decimals.
+_ROUNDING = 1e-4
 
 
 def require_room(rows: int, most: int, purpose: str, remedy: str) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 import peers
 import report
 import sets
+from chunked import chunked
 from measure import measure
 from modelling import modelling
 from multiclass import multiclass
@@ -166,6 +167,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
         reading,
         large,
         threads,
+        chunked,
     )
 }
 

@@ -44,8 +44,9 @@ class Selection:
 
     @classmethod
     def of(cls, point: SmoothedPoint, counts: Indices, most: int) -> Selection:
-        """About `most` terms or fewer: the nearest, or a sample if too many are curved."""
-        last = max(np.count_nonzero(counts[:-1] <= most) - 1, 0)
+        """About `most` terms or fewer: the nearest, or a sample if too many are as near."""
+        nearest = int(np.argmax(counts[:-1] > 0))
+        last = max(int(np.count_nonzero(counts[:-1] <= most)) - 1, nearest)
         return cls(point, float(RADII[last]), most / max(int(counts[last]), 1))
 
     def split(self, rows: TermRows, number: int) -> tuple[Mask, Floats]:
@@ -121,7 +122,8 @@ def _gather(problem: ChunkedProblem, selection: Selection, chunk: Chunk) -> Gath
 
 def _combined(parts: Sequence[Gathered]) -> Gathered:
     rows, numbers, held, room = zip(*parts, strict=True)
-    return Gathered(_stacked(rows), np.concatenate(numbers), sum(held), np.min(room, axis=0))
+    total, least = np.sum(held, axis=0), np.min(room, axis=0)
+    return Gathered(_stacked(rows), np.concatenate(numbers), total, least)
 
 
 def _stacked(parts: Sequence[TermRows]) -> TermRows:

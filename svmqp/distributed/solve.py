@@ -55,8 +55,7 @@ def solve(
             found = ChunkedSolution(newton.point.x, math.inf)
             if candidate is not None:
                 found = _checked(chunks, problem, candidate)
-            # A gap barely within `tol` leaves w inexact, so it is given one more attempt.
-            is_done = best.gap <= tol or found.gap <= 1e-4 * tol
+            is_done = _is_final(found, best, tol)
             best = min(found, best, key=lambda solution: solution.gap)
             attempts, waited = attempts + 1, 0
             if is_done or is_last or attempts == _MAX_ATTEMPTS:
@@ -71,6 +70,15 @@ def solve(
     return best
 
 
+def _is_final(found: ChunkedSolution, best_before: ChunkedSolution, tol: float) -> bool:
+    """A gap barely within `tol` leaves w inexact, so it is given one more attempt."""
+    if best_before.gap <= tol or found.gap <= 1e-4 * tol:
+        return True
+    # If the same point comes back with no better gap, only rounding is left.
+    is_same = np.linalg.norm(found.x - best_before.x) <= 1e-13 * np.linalg.norm(found.x)
+    return bool(is_same and best_before.gap / 2 < found.gap < 1e-4)
+
+
 def _has_settled(newton: SmoothedNewton) -> bool:
     """Whether the next step would move the curved terms by little, beside their residuals."""
     return newton.decrement <= 0.05 * newton.sums.curved_size
@@ -80,7 +88,7 @@ def _is_time_to_gather(newton: SmoothedNewton, most: int, attempts: int, waited:
     if newton.sums.counts[0] <= most / 2:
         return _has_settled(newton) or waited >= _PATIENCE_WITH_FEW
     # With squared slack, or with many rows on the margin, many terms stay curved to the end.
-    error = newton.sums.bias + math.sqrt(abs(newton.decrement * newton.value))
+    error = newton.sums.bias + 100 * math.sqrt(abs(newton.decrement * newton.value))
     return error <= 1e-5 / 30**attempts * abs(newton.value) or waited >= _PATIENCE
 
 

@@ -33,7 +33,7 @@ class Survey(NamedTuple):
 
 
 def survey(chunks: Chunks, encode: Encoder) -> Survey:
-    found = chunks.reduce(partial(_of_chunk, encode), partial(_combined, encode))
+    found: Survey | None = chunks.reduce(partial(_of_chunk, encode), partial(_combined, encode))
     if found is None or not found.totals.any():
         raise InputError("every sample_weight is zero; give some rows a positive weight.")
     return found

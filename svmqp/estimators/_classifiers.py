@@ -9,7 +9,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
@@ -22,7 +21,7 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.estimators import _boundary, _labels
 from svmqp.estimators._base import MissedTolerance, documented, weights
-from svmqp.estimators._dask import fit_on_dask, is_dask, lazy_on_dask
+from svmqp.estimators._dask import ScoredByAccuracy, fit_on_dask, is_dask, lazy_on_dask
 from svmqp.estimators._given_formulation import GivenFormulation
 from svmqp.estimators._kernel_estimator import ATTRIBUTES, PARAMETERS, KernelEstimator
 from svmqp.formulations.parameters import Slack
@@ -64,7 +63,7 @@ def _has_probabilities(classifier: Classifier) -> bool:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
+class Classifier(ScoredByAccuracy, KernelEstimator):
     multiclass: Scheme = "ovo"
     class_weight: ClassWeight = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"

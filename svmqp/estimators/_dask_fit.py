@@ -5,17 +5,16 @@ from __future__ import annotations
 import time
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from svmqp.core import validation
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import Linear
-from svmqp.distributed.chunks import Chunk, Chunks
+from svmqp.distributed.chunks import Chunks
+from svmqp.distributed.labelling import TwoClasses, as_given, encoded_by_sign
 from svmqp.distributed.problem import ChunkedProblem, Labelling
 from svmqp.distributed.solve import MAX_STEPS, solve
 from svmqp.distributed.survey import Survey, survey
@@ -24,30 +23,18 @@ from svmqp.estimators._base import Estimator, MissedTolerance
 from svmqp.estimators._dask import blank_row
 from svmqp.estimators._linear_estimator import LinearEstimator
 from svmqp.linalg import threads
-from svmqp.linalg.arrays import Floats, Indices
+from svmqp.linalg.arrays import Floats
 from svmqp.multiclass import SCHEMES, Predictor, Scheme
+from svmqp.multiclass.labels import encoded
 from svmqp.multiclass.subproblems import sides
 
 #: A fit on Dask keeps no rows, so these attributes of an earlier fit must go.
 _ABOUT_ROWS = "support_", "support_vectors_", "n_support_", "dual_coef_"
 
 
-@dataclass(frozen=True, eq=False)
-class _TwoClasses:
-    """A subproblem's labels and weights. For each of `labels`, it has a sign and a factor."""
-
-    labels: NDArray[Any]
-    signs: Floats
-    factors: Floats
-
-    def __call__(self, chunk: Chunk) -> tuple[Floats, Floats]:
-        codes = np.searchsorted(self.labels, chunk.y.astype(self.labels.dtype))
-        return self.signs[codes], self.factors[codes] * chunk.weight
-
-
 def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any) -> None:
     for name in ("_predictor", *_ABOUT_ROWS):
-        vars(estimator).pop(name, None)
+        estimator.__dict__.pop(name, None)
     _require_supported(estimator)
     formulation, tol = estimator._formulation(), validation.positive("tol", estimator.tol)
     deadline = time.perf_counter() + validation.time_limit(estimator.time_limit)
@@ -59,12 +46,12 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any) -> None:
     estimator._begin(blank_row(X))
 
     if is_classifier(estimator):
-        found = survey(chunks, _labels.encoded)
+        found = survey(chunks, encoded)
         scheme, subproblems = _split(estimator, found)
     else:
-        found = survey(chunks, _encoded_by_sign)
+        found = survey(chunks, encoded_by_sign)
         totals = np.bincount(found.labels > 0, found.totals, 2).astype(float)
-        scheme, subproblems = None, [(_as_given, totals)]
+        scheme, subproblems = None, [(as_given, totals)]
     functions, gaps = [], []
     for labelling, totals in subproblems:
         problem = ChunkedProblem.of(chunks, formulation, labelling, totals, found.rows)
@@ -113,15 +100,6 @@ def _constant_column(estimator: Estimator) -> float | None:
     return None
 
 
-def _as_given(chunk: Chunk) -> tuple[Floats, Floats]:
-    return validation.matrix("y", chunk.y)[:, 0], chunk.weight
-
-
-def _encoded_by_sign(y: NDArray[Any]) -> tuple[Floats, Indices]:
-    """Real targets are surveyed only by their sign, which is all that `ChunkedProblem` needs."""
-    return np.unique(np.sign(validation.matrix("y", y)[:, 0]), return_inverse=True)
-
-
 def _split(
     classifier: Estimator, found: Survey
 ) -> tuple[Scheme, Sequence[tuple[Labelling, Floats]]]:
@@ -132,7 +110,8 @@ def _split(
     classifier.classes_, is_liblinear = labels[kept], isinstance(classifier, LinearEstimator)
     scheme: Scheme = "ovr"
     if not is_liblinear:
-        scheme = validation.choice("multiclass", classifier.multiclass, SCHEMES)
+        scheme = classifier.multiclass
+        validation.choice("multiclass", scheme, SCHEMES)
         classifier._by_pair()  # which checks decision_function_shape
         classifier.class_weight_, classifier._sigmoids = factors[kept], None
     codes, subproblems = np.where(kept, kept.cumsum() - 1, -1), []
@@ -145,7 +124,7 @@ def _split(
         else:
             own = factors
         totals = np.bincount(is_positive, own * found.totals, 2).astype(float)
-        subproblems.append((_TwoClasses(labels, np.where(is_positive, 1.0, -1.0), own), totals))
+        subproblems.append((TwoClasses(labels, np.where(is_positive, 1.0, -1.0), own), totals))
     return scheme if kept.sum() > 2 else "ovo", subproblems
 
 

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.core import validation
 from svmqp.core.errors import InputError
 from svmqp.linalg.arrays import Floats, Indices, Mask
-from svmqp.multiclass.labels import ClassWeight, class_factors
+from svmqp.multiclass.labels import ClassWeight, class_factors, encoded
 
 
 def classes_of(
@@ -23,24 +22,6 @@ def classes_of(
     _require_known_keys(class_weight, labels.tolist())
     factors = class_factors(class_weight, labels.tolist(), totals)
     return labels, codes, factors, _weighted(labels, totals * factors)
-
-
-def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
-    """The distinct labels, with their own type and in scikit-learn's order, and each row's."""
-    if y.dtype == object:
-        validation.labels(y, len(y))  # which names a missing label
-    try:
-        labels, codes = np.unique(y, return_inverse=True)
-    except TypeError:
-        kinds = " and ".join(sorted({type(label).__name__ for label in y}))
-        raise InputError(f"y mixes {kinds}; give labels of one type.") from None
-    for label in labels.tolist():
-        if isinstance(label, float) and not label.is_integer():
-            raise InputError(
-                f"y holds continuous values such as {label:g}; "
-                "use SVR for a regression, or give the classes as whole numbers or text."
-            )
-    return labels, codes
 
 
 def _require_known_keys(class_weight: Any, labels: list[Any]) -> None:

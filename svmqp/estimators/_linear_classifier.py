@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
 from svmqp import formulations as fm
 from svmqp import multiclass
@@ -17,7 +16,7 @@ from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.estimators import _boundary, _labels
 from svmqp.estimators._base import documented, weights
-from svmqp.estimators._dask import fit_on_dask, is_dask, lazy_on_dask
+from svmqp.estimators._dask import ScoredByAccuracy, fit_on_dask, is_dask, lazy_on_dask
 from svmqp.estimators._l1_solver import L1Solver
 from svmqp.estimators._linear_estimator import ATTRIBUTES, PARAMETERS, LinearEstimator
 from svmqp.estimators._linear_problems import L1Penalty
@@ -31,7 +30,7 @@ _POWERS = {"hinge": 1, "squared_hinge": 2}
 
 @documented(PARAMETERS, ATTRIBUTES)
 @dataclass(repr=False, eq=False)
-class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
+class LinearSVC(ScoredByAccuracy, LinearEstimator):
     """The linear classifier with a penalised intercept, as in LIBLINEAR.
 
     Parameters

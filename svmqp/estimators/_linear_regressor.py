@@ -5,14 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sklearn.base import RegressorMixin
-
 from svmqp import formulations as fm
 from svmqp import multiclass
 from svmqp.core import validation
 from svmqp.core.formulation import Formulation
 from svmqp.estimators._base import documented, weights
-from svmqp.estimators._dask import fit_on_dask, is_dask, lazy_on_dask
+from svmqp.estimators._dask import ScoredByR2, fit_on_dask, is_dask, lazy_on_dask
 from svmqp.estimators._linear_estimator import ATTRIBUTES, PARAMETERS, LinearEstimator
 from svmqp.estimators._linear_problems import WithoutIntercept
 from svmqp.linalg.arrays import Floats
@@ -23,7 +21,7 @@ _POWERS = {"epsilon_insensitive": 1, "squared_epsilon_insensitive": 2}
 
 @documented(PARAMETERS, ATTRIBUTES)
 @dataclass(kw_only=True, repr=False, eq=False)
-class LinearSVR(RegressorMixin, LinearEstimator):  # type: ignore[misc]
+class LinearSVR(ScoredByR2, LinearEstimator):
     """Linear support vector regression with a penalised intercept, as in LIBLINEAR.
 
     Parameters

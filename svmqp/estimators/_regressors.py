@@ -5,21 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sklearn.base import RegressorMixin
-
 from svmqp import formulations as fm
 from svmqp import multiclass
 from svmqp.core import validation
 from svmqp.core.formulation import Formulation
 from svmqp.estimators._base import documented, weights
-from svmqp.estimators._dask import fit_on_dask, is_dask, lazy_on_dask
+from svmqp.estimators._dask import ScoredByR2, fit_on_dask, is_dask, lazy_on_dask
 from svmqp.estimators._given_formulation import GivenFormulation
 from svmqp.estimators._kernel_estimator import ATTRIBUTES, PARAMETERS, KernelEstimator
 from svmqp.formulations.parameters import Slack
 from svmqp.linalg.arrays import Floats
 
 
-class Regressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
+class Regressor(ScoredByR2, KernelEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the rows of X and the targets y. A weight of 2 is two copies of the row."""
         if is_dask(X):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from svmqp.core import validation
 from svmqp.core.errors import InputError
-from svmqp.linalg.arrays import Floats
+from svmqp.linalg.arrays import Floats, Indices
 
 ClassWeight: TypeAlias = Literal["balanced"] | Mapping[Any, float] | None
 
@@ -26,6 +26,24 @@ def look_like_classes(y: NDArray[Any]) -> bool:
     if not np.array_equal(values, values.round()):
         return False
     return bool(len(values) <= FEW_CLASSES or counts.min() >= max(counts.mean() / 4, 2))
+
+
+def encoded(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    """The distinct labels, with their own type and in scikit-learn's order, and each row's."""
+    if y.dtype == object:
+        validation.labels(y, len(y))  # which names a missing label
+    try:
+        labels, codes = np.unique(y, return_inverse=True)
+    except TypeError:
+        kinds = " and ".join(sorted({type(label).__name__ for label in y}))
+        raise InputError(f"y mixes {kinds}; give labels of one type.") from None
+    for label in labels.tolist():
+        if isinstance(label, float) and not label.is_integer():
+            raise InputError(
+                f"y holds continuous values such as {label:g}; "
+                "use SVR for a regression, or give the classes as whole numbers or text."
+            )
+    return labels, codes
 
 
 def class_factors(class_weight: ClassWeight, labels: list[Any], totals: Floats) -> Floats:

@@ -86,8 +86,10 @@ def test_a_whole_class_on_the_margin():
     assert np.append(fit.coef_, fit.intercept_) == pytest.approx([0, 0, 0, -1], abs=1e-9)
 
 
-def test_a_tube_that_holds_every_row():
+@pytest.mark.parametrize("size", [1, 0], ids=["varied", "constant"])
+def test_a_tube_that_holds_every_row(size):
     _, X, y, _ = case("SVR", "plain", seed=0)
+    y = 3 + size * y
     fit = SVR(kernel="linear", epsilon=10).fit(chunked(X), y)
     assert fit.gap_ == 0
     assert not fit.coef_.any()

@@ -253,7 +253,8 @@ def _rescaled(point: Valued, by: Map, names: Mapping[str, str]) -> Point:
     variables = carry(point.variables, by.scale)
     if by.shift and "b" in variables:
         variables["b"] = variables["b"] + by.shift
-    multipliers = carry(point.multipliers, by.value_scale / by.scale)
+    # Negating the objective, to maximise it, leaves the multipliers as they are.
+    multipliers = carry(point.multipliers, abs(by.value_scale) / by.scale)
     return Point(variables, multipliers, point.objective * by.value_scale + by.value_shift)
 
 

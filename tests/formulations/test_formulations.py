@@ -136,3 +136,9 @@ def test_the_theorems_partner():
 def test_bad_parameters_are_named(make, message):
     with pytest.raises(svmqp.InputError, match=message):
         make()
+
+
+def test_negating_the_objective_leaves_the_multipliers():
+    negation = fm.Map(fm.Classification(), fm.Classification(), value_scale=-2)
+    point = negation.forward(fm.Point({"b": 1.0}, {"alpha": 3.0}, 5.0))
+    assert (point.multipliers["alpha"], point.objective) == (6, -10)

@@ -1,9 +1,14 @@
 """Bound the error of a claimed solution by its duality gap.
 
-1. Repair u, so that D(u) is a lower bound on the optimum.
-2. Take the solver's own w, or else w = Σ u_r φ_row(r), and find the best z for it.
-3. If rounding at the kinks of the losses is all that keeps the gap up, move just off them.
-4. Set u to 0 on the terms that the bound proves inactive.
+The symbols are those of `Terms`. P is the primal value at the weights w and the unpenalised
+variables z, such as b. D is the dual value at the multipliers u, and s = t − f holds the residuals.
+A "group" is a set of terms that share one intercept; see `Groups`.
+
+1. Make u feasible, so that D(u) is a lower bound on the optimum.
+2. Take the solver's own w, or else v = Σ u_r φ_row(r), and find the best z for it.
+3. A point on the margin is at the kink of its loss, where a rounding error costs C times its size.
+   If that keeps the gap large, move (w, z) slightly, to the side of the kink that has no loss.
+4. Set u to 0 on the terms that the bound proves inactive, and compute the bound again.
 """
 
 from __future__ import annotations
@@ -26,9 +31,9 @@ from svmqp.core.groups import NO_GROUP
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import EPS, Floats, dense
 
-#: Stretching (w, z) by 1 + δ lifts margin points off the kink, where C would amplify their error.
+#: The values of δ to try in step 3. To "stretch" (w, z) is to multiply it by 1 + δ.
 _STRETCHES = EPS * 4.0 ** np.arange(17)
-#: A point that misses a constraint by more than this share supports no bound on w.
+#: With a larger relative violation of a constraint, the gap gives no bound on the error in w.
 _NEARLY_FEASIBLE = 1e-6
 #: Targets that are missed by this share of their range count as met.
 _EXACT = 1e-11
@@ -44,7 +49,7 @@ class GapBound:
     size: float
     #: How far below and above its value b can be, and still be optimal for w.
     leeway: tuple[float, float]
-    #: Whether u shows that w = 0 is optimal, although the targets are not trivial.
+    #: Whether u shows that w = 0 is optimal, as in a ν classifier whose ν is too small.
     no_margin: bool = False
 
     @property
@@ -90,34 +95,46 @@ def bound_at(terms: Terms, space: Space, u: Floats, z: Floats) -> GapBound:
 
 
 def _from_feasible(pair: Pair, w: Floats | None, z: Floats | None, tol: float) -> GapBound:
+    """Steps 2 to 4."""
     terms, space = pair.terms, pair.space
-    if (bound := _without_margin(pair)) is not None:
+    bound = _without_margin(pair)
+    if bound is not None:
         return bound
-    own = products.vector(space, w) if w is not None and isinstance(space, Coordinates) else pair.v
-    enough = max(min(tol, 1e-8) * 1e-4, 64 * EPS)
-    bound = _best_bound(pair, own, z, enough)
-    swept = _without_inactive(bound)
-    return bound if swept is None else _best_bound(Pair(terms, space, swept), own, z, enough)
+    if w is not None and isinstance(space, Coordinates):
+        weights = products.vector(space, w)
+    else:
+        weights = pair.v
+    target_gap = max(min(tol, 1e-8) * 1e-4, 64 * EPS)  # well below tol, but above rounding
+    bound = _best_bound(pair, weights, z, target_gap)
+    sparser_u = _without_inactive(bound)
+    if sparser_u is None:
+        return bound
+    return _best_bound(Pair(terms, space, sparser_u), weights, z, target_gap)
 
 
-def _best_bound(pair: Pair, w: Vector, z: Floats | None, enough: float) -> GapBound:
-    """The first candidate whose gap is not worth lowering, or else the best."""
+def _best_bound(pair: Pair, w: Vector, z: Floats | None, target_gap: float) -> GapBound:
+    """Try each candidate z until the gap is within `target_gap`, and return the best bound."""
     best = None
     for bound in _with_best_z(pair, w, z):
         if bound.pair.terms.is_constraint.any():
             bound = _stretched_to_feasible(bound)
-        if bound.gap > enough and not pair.terms.trivial:
-            bound = _lifted(_stretched(bound))
+        if bound.gap > target_gap and not pair.terms.trivial:
+            bound = _with_intercepts_nudged(_stretched(bound))
         if best is None or bound.gap < best.gap:
             best = bound
-        if best.gap <= enough:
+        if best.gap <= target_gap:
             break
     assert best is not None
     return best
 
 
 def _with_best_z(pair: Pair, w: Vector, given: Floats | None = None) -> Iterator[GapBound]:
-    """Groups have an exact answer. Otherwise z is the solver's, with the best b for the rest."""
+    """The bound at each candidate z for this w, most promising first.
+
+    1. If the terms form groups, their optimal intercepts. That is usually the only candidate.
+    2. The solver's z, which is `given`, or else a least-squares estimate.
+    3. The same z, with b moved to its optimum while the other variables are held.
+    """
     terms, intercept = pair.terms, pair.terms.intercept
     s = pair.residuals_without_z(w)
     if terms.groups is not None:
@@ -138,6 +155,7 @@ def _with_best_z(pair: Pair, w: Vector, given: Floats | None = None) -> Iterator
 
 
 def _centred(pair: Pair, w: Vector, z: Floats) -> Floats:
+    """z with b converted from the user's coordinates to those of the centred points and targets."""
     z, intercept = z.copy(), pair.terms.intercept
     if intercept:
         shift = products.at_origin(pair.space, w) - pair.terms.centre
@@ -146,12 +164,17 @@ def _centred(pair: Pair, w: Vector, z: Floats) -> Floats:
 
 
 def _fitted_z(pair: Pair, s: Floats) -> Floats:
-    """Least squares on s = ridge·u, which holds where u is strictly inside its box."""
+    """Estimate z by weighted least squares, from the residuals s that leave z out.
+
+    At the optimum, s − E·z = ridge·u wherever u is strictly between its bounds. Each such equation
+    is weighted by u's distance from the nearer bound.
+    """
     terms, u = pair.terms, pair.u
-    inside = np.minimum(np.minimum(u - terms.lower, terms.upper - u), np.abs(u).max())
-    free = np.flatnonzero(inside)
-    weighted = inside[free, None] * dense(terms.E[free])
-    z = np.linalg.lstsq(weighted, inside[free] * (s - terms.ridge * u)[free])[0]
+    to_bound = np.minimum(u - terms.lower, terms.upper - u)
+    weight = np.minimum(to_bound, np.abs(u).max())  # finite, even where u has no bounds
+    free = np.flatnonzero(weight)
+    weighted = weight[free, None] * dense(terms.E[free])
+    z = np.linalg.lstsq(weighted, weight[free] * (s - terms.ridge * u)[free])[0]
     return np.asarray(z, dtype=np.float64)
 
 
@@ -169,78 +192,94 @@ def _scaled(bound: GapBound, factor: float) -> GapBound:
 
 
 def _stretched(bound: GapBound) -> GapBound:
-    """The best of a few small stretches. The gap is convex in the stretch, but for b's rounding."""
+    """Try ever larger stretches of (w, z), and keep the one with the smallest gap.
+
+    The gap is convex in the stretch, so the search stops once it has clearly risen. A rise means
+    nothing while the stretch is so small that the rounding of b can hide its effect.
+    """
     best, pair = bound, bound.pair
     if not pair.t.any():
         return best
-    uneven = pair.intercept_spacing(bound.point) / np.abs(pair.t).max()
-    for stretch in _STRETCHES[4 * uneven <= 64 * _STRETCHES]:
+    b_rounding = 4 * (pair.intercept_spacing(bound.point) / np.abs(pair.t).max())
+    for stretch in _STRETCHES[b_rounding <= 64 * _STRETCHES]:  # skip those far below it
         candidate = _scaled(bound, 1 + stretch)
-        if candidate.gap > 2 * best.gap and stretch > 4 * uneven:
+        if candidate.gap > 2 * best.gap and stretch > b_rounding:
             break
         if candidate.gap < 0.9 * best.gap:
             best = candidate
-    return bound if best is bound else _recentred(best)
+    return bound if best is bound else _with_z_reoptimised(best)
 
 
 def _stretched_to_feasible(bound: GapBound) -> GapBound:
     """Stretch until no constraint is missed. Two that oppose each other may leave no room."""
     pair, point, terms = bound.pair, bound.point, bound.pair.terms
-    pushed = np.where(pair.t > 0, terms.upper, terms.lower)
-    outward = terms.is_constraint & np.isinf(pushed) & (pair.t != 0)
-    if terms.trivial or not outward.any():
+    # A stretch helps the constraints f ≥ t with t > 0, and f ≤ t with t < 0.
+    limit_on_u = np.where(pair.t > 0, terms.upper, terms.lower)
+    helped = terms.is_constraint & np.isinf(limit_on_u) & (pair.t != 0)
+    if terms.trivial or not helped.any():
         return bound
-    t, noise = pair.t[outward], point.noise[outward] + pair.intercept_spacing(point)
-    reach = float((1 - point.s[outward] / t - noise / np.abs(t)).min())
-    if not 0 < reach < 1:
+    t, noise = pair.t[helped], point.noise[helped] + pair.intercept_spacing(point)
+    # The smallest f/t, less its rounding error. These constraints ask for at least 1.
+    worst_ratio = float((1 - point.s[helped] / t - noise / np.abs(t)).min())
+    if not 0 < worst_ratio < 1:
         return bound
-    stretched = _scaled(bound, 1 / reach + 2 * EPS)
+    stretched = _scaled(bound, 1 / worst_ratio + 2 * EPS)
     if stretched.point.violation or (not terms.hard and stretched.gap > bound.gap):
         return bound
-    return _recentred(stretched)
+    return _with_z_reoptimised(stretched)
 
 
-def _recentred(bound: GapBound) -> GapBound:
+def _with_z_reoptimised(bound: GapBound) -> GapBound:
     """The best z for a stretched w, unless that puts terms back on their kinks."""
     if bound.pair.terms.groups is None:
         return bound
-    centred = next(_with_best_z(bound.pair, bound.point.w))
-    if centred.gap <= 2 * bound.gap and centred.point.violation <= bound.point.violation:
-        return centred
-    return replace(bound, leeway=centred.leeway)
+    candidate = next(_with_best_z(bound.pair, bound.point.w))
+    if candidate.gap <= 2 * bound.gap and candidate.point.violation <= bound.point.violation:
+        return candidate
+    return replace(bound, leeway=candidate.leeway)
 
 
-def _lifted(bound: GapBound) -> GapBound:
-    """Where a group's terms all push one way, move its intercept that way by the rounding error."""
+def _with_intercepts_nudged(bound: GapBound) -> GapBound:
+    """Move each group's intercept off the kinks by the rounding error, if that lowers the gap.
+
+    It moves up if the group's terms penalise only an f that is too low, and down if only one that
+    is too high. A group with both kinds stays where it is.
+    """
     pair, point, terms = bound.pair, bound.point, bound.pair.terms
     if terms.groups is None:
         return bound
-    directions = [
-        float((terms.upper[members] > 0).any()) - float((terms.lower[members] < 0).any())
-        for members in map(terms.groups.members, range(len(terms.groups)))
-    ]
+    directions = []
+    for group in range(len(terms.groups)):
+        members = terms.groups.members(group)
+        penalises_low = (terms.upper[members] > 0).any()
+        penalises_high = (terms.lower[members] < 0).any()
+        directions.append(float(penalises_low) - float(penalises_high))
     if not any(directions):
         return bound
-    lift = 2 * np.max(point.noise, where=pair.u != 0, initial=0) + pair.intercept_spacing(point)
-    z = point.centred_z + lift * terms.groups.variables(directions)
-    lifted = _bound(pair, pair.at(point.w, z), bound.leeway)
-    return lifted if lifted.gap < bound.gap else bound
+    step = 2 * np.max(point.noise, where=pair.u != 0, initial=0) + pair.intercept_spacing(point)
+    z = point.centred_z + step * terms.groups.variables(directions)
+    nudged = _bound(pair, pair.at(point.w, z), bound.leeway)
+    return nudged if nudged.gap < bound.gap else bound
 
 
 def _without_margin(pair: Pair) -> GapBound | None:
-    """With no targets, as in the ν classifier, a u whose points cancel shows that w = 0."""
+    """The bound at w = 0, if u proves that optimal; else None.
+
+    Where every target is 0, as in the ν classifier, Σ u_r φ_row(r) = 0 is such a proof.
+    """
     terms, space = pair.terms, pair.space
     if not terms.q.any() or pair.t.any() or terms.ridge.any() or terms.trivial:
         return None
-    longest = float(np.sqrt(space.diagonal) @ np.abs(pair.coefficients))
+    # What ‖v‖ would be if nothing in its sum cancelled.
+    norm_bound = float(np.sqrt(space.diagonal) @ np.abs(pair.coefficients))
     total = max(pair.u.clip(min=0).sum(), -pair.u.clip(max=0).sum())
-    if pair.v.squared_norm > 1e-12 * longest * longest or not terms.has_row.any():
+    if pair.v.squared_norm > 1e-12 * norm_bound * norm_bound or not terms.has_row.any():
         return None
     if not cancels(space, pair.coefficients / total, pair.v * (1 / total)):
         return None
     zero = products.vector(space, np.zeros(len(pair.v.entries)))
     bound = next(_with_best_z(pair, zero))
-    return replace(bound, size=max(1.0, longest * longest), no_margin=True)
+    return replace(bound, size=max(1.0, norm_bound * norm_bound), no_margin=True)
 
 
 def _exact_fit(
@@ -248,7 +287,7 @@ def _exact_fit(
 ) -> GapBound | None:
     """If z alone meets every target but for rounding, the optimum is 0, and u = 0 shows it.
 
-    No gap can be small beside 0, so this one is relative to the targets.
+    A gap cannot be relative to an optimum of 0, so this one is relative to the loss at z = 0.
     """
     if terms.q.any() or (terms.lower > 0).any() or (terms.upper < 0).any() or not terms.unit > 0:
         return None
@@ -261,19 +300,26 @@ def _exact_fit(
         has_loss = np.where(point.s > 0, terms.upper, terms.lower) != 0
         if np.max(np.abs(point.s), where=has_loss, initial=0) <= _EXACT * terms.unit:
             without_z = pair.at(pair.v, np.zeros(len(candidate)))
-            return GapBound(pair, point, without_z.value - terms.constant or 1.0, (0.0, 0.0))
+            loss_at_zero = without_z.value - terms.constant
+            return GapBound(pair, point, loss_at_zero or 1.0, (0.0, 0.0))
     return None
 
 
 def _without_inactive(bound: GapBound) -> Floats | None:
-    """Interior-point solvers leave a tiny u on every term. None if there is none to remove."""
+    """u with 0 on each term that is proven inactive, or None if that changes nothing.
+
+    Interior-point solvers leave a tiny u on every term. A term is inactive if it has no loss, and
+    is further from its kink than the error in f could explain.
+    """
     pair, terms, s = bound.pair, bound.pair.terms, bound.point.s
     if terms.groups is None:
         return None
     # The distance from the kink, on the side where the optimal u is 0.
-    room = np.where(np.where(s > 0, terms.upper, terms.lower) == 0, np.abs(s), 0) * terms.has_row
+    has_no_loss = np.where(s > 0, terms.upper, terms.lower) == 0
+    room = np.where(has_no_loss, np.abs(s), 0) * terms.has_row
     if not (room * pair.u).any():
         return None
+    # The error in w·φ, by Cauchy-Schwarz. Test with it first, since the error in f costs more.
     g_error = terms.by_term(bound.w_error * np.sqrt(pair.space.diagonal))
     if not pair.u[room > g_error].any():
         return None

@@ -1,4 +1,8 @@
-"""Check a claim that no point meets the constraints."""
+"""Check a claim that no point meets the constraints.
+
+The proof is a "witness", or Farkas certificate: a multiplier v_r for each term. The other symbols
+are those of `Terms`.
+"""
 
 from __future__ import annotations
 
@@ -14,8 +18,8 @@ from svmqp.core.kernels import RBF
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats, dense
 
-#: Σ v_i φ_i counts as 0 when it cancels to this share of the data's size, in every coordinate.
-_CANCELS = 1e-13
+#: Σ v_i φ_i counts as 0 if each coordinate is at most this fraction of that feature's size.
+_ZERO_TOLERANCE = 1e-13
 
 
 def witness(terms: Terms, space: Space, ray: Floats) -> Floats | None:
@@ -26,18 +30,21 @@ def witness(terms: Terms, space: Space, ray: Floats) -> Floats | None:
     """
     if not np.isfinite(ray).all():
         return None
+    # The directions in which the dual's variables can go for ever: its recession cone. There,
+    # v_r ≥ 0 for f_r ≥ t_r, v_r ≤ 0 for f_r ≤ t_r, and v_r = 0 for a term that is no constraint.
     cone = replace(
         terms,
         lower=np.where(terms.is_constraint & np.isinf(terms.lower), -np.inf, 0.0),
         upper=np.where(terms.is_constraint & np.isinf(terms.upper), np.inf, 0.0),
         q=np.zeros(len(terms.q)),
     )
-    v = repaired(cone, ray)
+    v = repaired(cone, ray)  # a nearby point of the cone, with Eᵀv = 0
     if v is None or not v.any():
         return None
     v /= np.abs(v).sum() / 2
-    demands = v * centred_targets(terms)[0]
-    if demands.sum() <= 1e-9 * np.abs(demands).sum():
+    t, _ = centred_targets(terms)
+    summands = v * t
+    if summands.sum() <= 1e-9 * np.abs(summands).sum():  # v·t is not clearly above 0
         return None
     by_row = terms.by_row(v, len(space.diagonal))
     return v if cancels(space, by_row, products.combination(space, by_row)) else None
@@ -50,10 +57,13 @@ def cancels(space: Space, v: Floats, total: products.Vector) -> bool:
         return True
     if isinstance(space, Coordinates):
         size = dense(abs(space.points[rows]).max(axis=0)).ravel()
-        return bool((np.abs(total.entries) <= _CANCELS * size).all())
-    if isinstance(space.kernel, RBF):  # its images of distinct points are linearly independent
+        return bool((np.abs(total.entries) <= _ZERO_TOLERANCE * size).all())
+    if isinstance(space.kernel, RBF):
+        # Distinct points have linearly independent φ, so v must sum to 0 over each point's copies.
         _, point = np.unique(dense(space.points[rows]), axis=0, return_inverse=True)
-        return bool((np.abs(np.bincount(point.ravel(), v[rows])) <= _CANCELS).all())
-    radii = np.sqrt(space.diagonal)
-    size = radii * (radii @ np.abs(v))
-    return bool((np.abs(total.g) <= _CANCELS / 10 * size).all())
+        sum_by_point = np.bincount(point.ravel(), v[rows])
+        return bool((np.abs(sum_by_point) <= _ZERO_TOLERANCE).all())
+    # With no coordinates, test `total.g`, which is Kv, against its Cauchy-Schwarz bound.
+    norms = np.sqrt(space.diagonal)
+    size = norms * (norms @ np.abs(v))
+    return bool((np.abs(total.g) <= _ZERO_TOLERANCE / 10 * size).all())

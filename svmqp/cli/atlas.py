@@ -1,4 +1,4 @@
-"""``svmqp atlas``."""
+"""``svmqp atlas``: check every known equivalence between formulations on one data file."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ def atlas(
     html: Html = None,
 ) -> int:
     """Check every known equivalence between formulations on a file."""
+    # Refuse an output path that cannot be written, or that would overwrite the input.
     destinations.require_free({"--html": html}, {"the data": file})
     with terminal.progress(f"reading {file}") as progress:
         data = reading.load(file, kernel)
@@ -39,7 +40,10 @@ def atlas(
     if html is not None:
         from svmqp.report.atlas import page
 
-        options, command = invocation.options(context), invocation.command_line(context, [file])
-        atomic.write_text(html, page(result, options, command, terminal.with_flags))
+        options = invocation.options(context)
+        command = invocation.command_line(context, [file])
+        # `with_flags` rewrites the Python arguments that a message names as command-line flags.
+        text = page(result, options, command, terminal.with_flags)
+        atomic.write_text(html, text)
         terminal.say(f"svmqp: wrote {html}")
     return flags.EXIT_CODES[result.verdict]

@@ -1,4 +1,7 @@
-"""How every command names a formulation, and gives it its parameters."""
+"""How every command names a formulation, and gives it its parameters.
+
+A name is a class, or a label: the short name of a built-in formulation, such as C, or Rpp for R″.
+"""
 
 from __future__ import annotations
 
@@ -37,8 +40,9 @@ class NamedFormulation:
 
     name: str
     make: Callable[..., Formulation]
-    #: That of the class, which says what `make` has a use for.
+    #: The signature of the formulation's class. It lists the keywords that `make` accepts.
     __signature__: inspect.Signature
+    #: Whether the user named it by a label, rather than by its class.
     is_label: bool = False
 
     @property
@@ -80,7 +84,7 @@ class ParameterFlags:
         return single(with_assignments(flagged, self.assignments))
 
     def formulations(self, names: Sequence[str]) -> list[Formulation]:
-        """Each of the named formulations, with those of the values that it has a use for."""
+        """Each of the named formulations, built with the values that it accepts."""
         found, values = [find(name) for name in names], self.values()
         check_use(found, values)
         return [each(**used_by(each, values)) for each in found]
@@ -104,6 +108,7 @@ def find(text: str) -> NamedFormulation:
             f"({' '.join(fm.LABELS + fm.NU_LABELS)}, where a prime may be written p), "
             f"or one of {', '.join(classes)}."
         ) from None
+    # A dual takes the parameters of its primal.
     primal = example.dual() if example.is_dual else example
     signature = inspect.signature(type(primal))
     return NamedFormulation(example.label, partial(fm.get, text), signature, is_label=True)
@@ -119,7 +124,8 @@ def _of_class(name: str, kind: type[Formulation]) -> NamedFormulation:
 def check_use(formulations: Sequence[NamedFormulation], values: Mapping[str, Any]) -> None:
     """Refuse a value that none of the formulations takes, so that it is not silently ignored.
 
-    The labels share their flags, so that one command line serves them all. They get a note.
+    There is one exception, so that the same command line works with any label. If every
+    formulation is named by a label, an unused --C, --epsilon or --nu only prints a note.
     """
     for name, value in values.items():
         if any(each.takes(name) for each in formulations):
@@ -128,14 +134,16 @@ def check_use(formulations: Sequence[NamedFormulation], values: Mapping[str, Any
             raise unknown_parameter(name, formulations)
         first = formulations[0]
         if name == "slack":
-            first.make(slack=value)  # raises, unless it is the linear slack that the ν forms have
+            # The ν formulations always have linear slack. This raises for any other kind.
+            first.make(slack=value)
         else:
             terminal.note(f"{first.name} takes no {name}, so --{name} has no effect.")
 
 
 def unknown_parameter(name: str, formulations: Sequence[NamedFormulation]) -> InputError:
     owner = " or ".join(each.name for each in formulations)
-    known = [*dict.fromkeys(known for each in formulations for known in each.parameters)]
+    parameters = [parameter for each in formulations for parameter in each.parameters]
+    known = list(dict.fromkeys(parameters))  # in order, without repeats
     remedy = f"choose from {listed(known, 20)}" if known else "leave it out"
     return InputError(f"{quoted(name)} is not a parameter of {owner}; {remedy}.")
 
@@ -152,7 +160,10 @@ def flag_for(name: str, value: str = "VALUE") -> str:
 def with_assignments(
     values: Mapping[str, list[Any]], assignments: Sequence[str] | None, flag: str = "--set"
 ) -> dict[str, list[Any]]:
-    """`values`, and those of each NAME=VALUE. Commas outside brackets separate several values."""
+    """A copy of `values`, with a list of values added for each NAME=VALUE.
+
+    ``a=1,2`` gives two values. Text that starts with a bracket or a quote is one Python literal.
+    """
     result = dict(values)
     for assignment in assignments or ():
         name, text = flags.name_and_value(flag, assignment, "tau=0.3")

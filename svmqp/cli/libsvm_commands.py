@@ -1,4 +1,4 @@
-"""The svmqp command for one that was typed as for svm-train or svm-predict."""
+"""Suggest the svmqp command to a user who typed the arguments of svm-train or svm-predict."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ _FLAGS = {
     "-r": "--coef0",
     "-v": "--cv",
 }
-#: Each value of -s and of -t: its flags, and the options that it uses, with LIBSVM's defaults.
-#: None stands for a default that svmqp shares.
+#: For each SVM type (-s): the equivalent svmqp flags, and the LIBSVM options that apply to it.
+#: Each option maps to LIBSVM's default, or to None if svmqp has the same default.
 _TYPES: dict[str, tuple[str, dict[str, str | None]]] = {
     "0": ("--task classification", {"-c": None}),
     "1": ("--task classification", {"-n": "0.5"}),
@@ -24,13 +24,15 @@ _TYPES: dict[str, tuple[str, dict[str, str | None]]] = {
     "3": ("--task regression", {"-c": None, "-p": None}),
     "4": ("--task regression", {"-c": None, "-n": "0.5"}),
 }
+#: The same for each kernel type (-t).
 _KERNELS: dict[str, tuple[str, dict[str, str | None]]] = {
     "0": ("--kernel linear", {}),
     "1": ("--kernel poly", {"-g": "auto", "-d": None, "-r": None}),
     "2": ("--kernel rbf", {"-g": "auto"}),
     "4": ("--kernel precomputed", {}),
 }
-#: The cache, the tolerance and shrinking have no counterpart. -o is svmqp's, in a mixed command.
+#: Every option that is recognised. -m (cache), -e (tolerance) and -h (shrinking) are then dropped.
+#: -o is svmqp's own flag for the output, which a user may mix with LIBSVM's options.
 _OPTIONS = {*_FLAGS, "-s", "-t", "-b", "-m", "-e", "-h", "-o"}
 
 
@@ -67,7 +69,7 @@ def _parsed(words: Sequence[str]) -> tuple[dict[str, str], list[str]] | None:
             options[word] = rest.pop(0)
         else:
             return None
-    if "-o" in options and len(options) == 1:
+    if "-o" in options and len(options) == 1:  # an ordinary svmqp command
         return None
     return options, files
 
@@ -85,7 +87,7 @@ def _train_command(options: dict[str, str], files: list[str]) -> Iterator[str]:
             value = options.get(option, default)
             if value is not None:
                 yield from (_FLAGS[option], value)
-    if options.get("-s", "0") in ("0", "1"):
+    if options.get("-s", "0") in ("0", "1"):  # the two classifiers, C-SVC and ν-SVC
         for option, weight in options.items():
             if option.startswith("-w"):
                 yield from ("--class-weight", f"{option.removeprefix('-w')}={weight}")

@@ -20,16 +20,20 @@ _REMEDY = "try another backend, or scale the features"
 
 
 def verify_conic(unchecked: Solution, answer: Answer) -> Solution:
-    """Fill in `unchecked` with the answer's values, and with the status that they bear out."""
+    """Copy the answer's values into `unchecked`, and set its status by checking them.
+
+    A ray is checked as a proof of infeasibility or unboundedness, and a point by its KKT residual.
+    """
     if answer.conic_ray is not None:
-        witnessed = _by_witness(unchecked, answer.conic_ray)
-        if witnessed is not None:
-            return witnessed
+        proven = _proven_by_ray(unchecked, answer.conic_ray)
+        if proven is not None:
+            return proven
     if answer.conic is None:
         return replace(unchecked, reason=_why_no_point(unchecked.backend, answer))
     objective, gap = kkt.residual(answer.conic)
     variables, multipliers = numeric_values(answer.variables), numeric_values(answer.multipliers)
-    if isinstance(unchecked.formulation, DerivedDual):  # the answer is a point of its primal
+    if isinstance(unchecked.formulation, DerivedDual):
+        # The backend solved the primal, so variables and multipliers change places.
         variables, multipliers = {"y": answer.conic.y, **multipliers}, variables
     solution = replace(
         unchecked, objective=objective, gap=gap, variables=variables, multipliers=multipliers
@@ -47,7 +51,10 @@ def verify_conic(unchecked: Solution, answer: Answer) -> Solution:
 
 
 def numeric_values(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Floats and arrays. Leaves out a cone's multipliers, which are a list of unlike parts."""
+    """The values as floats and arrays.
+
+    A cone constraint's multiplier is left out: it is a list of arrays of different shapes.
+    """
     numeric: dict[str, Any] = {}
     for name, value in values.items():
         if value is None or isinstance(value, list):
@@ -56,20 +63,24 @@ def numeric_values(values: Mapping[str, Any]) -> dict[str, Any]:
     return numeric
 
 
-def _by_witness(unchecked: Solution, ray: FarkasRay | UnboundedRay) -> Solution | None:
+def _proven_by_ray(unchecked: Solution, ray: FarkasRay | UnboundedRay) -> Solution | None:
+    """The solution marked infeasible or unbounded, or None if the ray does not prove that."""
     status: Status
     if isinstance(ray, FarkasRay):
-        status, least, witness = "infeasible", math.inf, infeasibility_witness(ray)
+        status, minimum = "infeasible", math.inf
+        witness = infeasibility_witness(ray)
         reason = "no point meets all the constraints; relax one, or add slack variables"
     else:
-        status, least, witness = "unbounded", -math.inf, unboundedness_witness(ray, unchecked.tol)
+        status, minimum = "unbounded", -math.inf
+        witness = unboundedness_witness(ray, unchecked.tol)
         reason = "the objective improves without end; add a constraint or a penalty"
     if witness is None:
         return None
-    if isinstance(unchecked.formulation, DerivedDual):  # the ray is its primal's
+    if isinstance(unchecked.formulation, DerivedDual):
+        # The backend solved the primal, so infeasible and unbounded change places.
         reason = f"its primal is {status}: {reason}"
         status = "unbounded" if status == "infeasible" else "infeasible"
-    objective = -least if ray.problem.maximised else least
+    objective = -minimum if ray.problem.maximised else minimum
     return replace(unchecked, status=status, reason=reason, objective=objective, witness=witness)
 
 

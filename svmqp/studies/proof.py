@@ -1,4 +1,4 @@
-"""One statement from the certificates of a study's classifiers."""
+"""Combine the certificates of a study's binary classifiers into one conclusion."""
 
 from __future__ import annotations
 
@@ -16,7 +16,9 @@ from svmqp.studies.claims import is_conic
 
 @dataclass(frozen=True, eq=False)
 class Proof:
-    """What exact and ball arithmetic prove of a study's threshold.
+    """What is rigorously proven of the ε above which regression on the labels is classification.
+
+    The proof uses exact arithmetic and ball arithmetic, which is a form of interval arithmetic.
 
     Attributes
     ----------
@@ -25,7 +27,7 @@ class Proof:
     conclusion : str
         That in words, or why there is no proof.
     certificates : tuple of Certificate
-        One for each subproblem.
+        One for each binary classification problem in the study.
     """
 
     proven_from: float | None
@@ -45,7 +47,7 @@ class Proof:
 
 
 def require_provable(svc: Formulation) -> None:
-    """Refuse before the work starts."""
+    """Raise `InputError` if no proof covers this classifier. Call it before solving anything."""
     if isinstance(svc, fm.NuClassification):
         raise InputError("no proof covers the ν forms; leave out `prove=True`, or `nu=...`.")
     if is_conic(svc):
@@ -53,9 +55,13 @@ def require_provable(svc: Formulation) -> None:
 
 
 def proof_of(certificates: Sequence[Certificate], names: Sequence[str]) -> Proof:
-    """The conclusion of the weakest certificate, with the largest change that any made to K."""
-    starts = [math.inf if c.proven_from is None else c.proven_from for c in certificates]
-    weakest = starts.index(max(starts))
+    """What holds for every problem: the conclusion of the certificate that needs the largest ε.
+
+    `names` names the problems. A certificate may have added a small shift to the diagonal of the
+    kernel matrix, to prove it positive semidefinite. The conclusion reports the largest shift.
+    """
+    epsilons = [math.inf if c.proven_from is None else c.proven_from for c in certificates]
+    weakest = epsilons.index(max(epsilons))
     shift = max(each.kernel_shift for each in certificates)
     joint = replace(certificates[weakest], kernel_shift=shift)
     conclusion = joint.conclusion

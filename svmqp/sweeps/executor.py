@@ -1,7 +1,8 @@
 """Run batches on a `concurrent.futures` executor.
 
-An executor cannot send something to all its workers. So the plan goes into a temporary file that
-each worker reads once, and the removal of that file tells them that the sweep is over.
+Every batch needs the sweep's plan, and an executor has no way to broadcast it. So the plan goes
+into a temporary file. On its first batch, each worker reads that file and starts a `ProcessPool`,
+whose processes do the solving. It closes the pool when the file is removed at the end of the sweep.
 """
 
 from __future__ import annotations

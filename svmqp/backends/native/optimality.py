@@ -1,7 +1,10 @@
 """The optimality conditions, on terms in the solver's units.
 
-Write s = t − g, where g holds w·φ + ridge·u. Then u is optimal if, for some z, s ≤ E·z wherever u
-could rise, and s ≥ E·z wherever it could fall.
+The symbols are those of `Terms`: u holds the dual variables, t the targets, and z the unpenalised
+variables, such as b. With g = w·φ + ridge·u, the gradient of the dual objective is s = t − g.
+
+These are the KKT conditions: u is optimal if, for some z, s ≤ E·z wherever u is below its upper
+bound, and s ≥ E·z wherever it is above its lower bound. For a plain SVM, E·z is just b.
 """
 
 from __future__ import annotations
@@ -16,17 +19,21 @@ from svmqp.linalg.jit import njit
 
 
 def is_free(terms: Terms, u: Floats) -> Mask:
-    """The terms whose u is strictly inside its box. One that has not left 0 does not count."""
+    """The terms whose u is strictly between its bounds, and is not 0, where it starts."""
     return np.asarray((u != 0) & (u > terms.lower) & (u < terms.upper))
 
 
 def pulls(terms: Terms, u: Floats, g: Floats) -> tuple[Floats, Floats]:
-    """The values of E·z below which each u should rise, and above which it should fall."""
+    """The gradient s twice, as (rising, falling), masked by the way that each u is able to move.
+
+    `rising` is −∞ where u is at its upper bound, and `falling` is +∞ where it is at its lower one.
+    So the optimality conditions are rising ≤ E·z ≤ falling.
+    """
     return _pulls(terms.target, terms.lower, terms.upper, u, g)
 
 
 def violations(terms: Terms, u: Floats, g: Floats, z: Floats) -> Floats:
-    """How hard each u is pulled to move. It is negative for one that is held against a bound."""
+    """How far each term violates its optimality condition. Negative if it is strictly met."""
     rising, falling = pulls(terms, u, g + terms.E.dot(z))
     return np.maximum(rising, -falling)
 
@@ -34,12 +41,16 @@ def violations(terms: Terms, u: Floats, g: Floats, z: Floats) -> Floats:
 def group_intercepts(
     groups: list[slice], rising: Floats, falling: Floats, free: Mask | None = None
 ) -> Floats:
-    """For each group, the b that its `free` terms ask for, or else the b that violates least."""
+    """The intercept b of each group of terms that share one.
+
+    At the optimum b = s on every free term, so take the median of those. With no free terms, take
+    the middle of the interval from max(rising) to min(falling), or its one finite end.
+    """
     intercepts = np.zeros(len(groups))
     for j, group in enumerate(groups):
-        asked = np.sort(rising[group][free[group]]) if free is not None else rising[:0]
-        if len(asked):
-            intercepts[j] = asked[len(asked) // 2]
+        if free is not None and free[group].any():
+            estimates = np.sort(rising[group][free[group]])
+            intercepts[j] = estimates[len(estimates) // 2]
             continue
         ends = rising[group].max(initial=-np.inf), falling[group].min(initial=np.inf)
         finite = [float(end) for end in ends if math.isfinite(end)]
@@ -48,7 +59,7 @@ def group_intercepts(
 
 
 def refitted(terms: Terms, u: Floats, g: Floats, z: Floats) -> Floats:
-    """z after the least change that puts the free terms on their kinks, by least squares."""
+    """z after the smallest change that gives E·z = s on the free terms, by least squares."""
     free = np.flatnonzero(is_free(terms, u))
     E = dense(terms.E[free])
     return np.asarray(z + np.linalg.lstsq(E, terms.target[free] - g[free] - E @ z)[0])

@@ -42,10 +42,10 @@ class Optima:
 
 
 def optimal_intercepts(terms: Terms, s: Floats) -> Optima:
-    """For terms that form groups, whose intercepts are independent. Each is the middle of its own.
+    """Each group's interval of optimal intercepts, with its midpoint as the one chosen.
 
-    An interval may be unbounded, as at the largest ν. Then every group takes the end at which its
-    terms push least, which is the limit from a smaller ν.
+    The terms must form groups. An interval may be unbounded, as at the largest ν. Then every group
+    takes the end at which its terms have the least loss, which is the limit from a smaller ν.
     """
     groups = terms.groups
     assert groups is not None
@@ -56,7 +56,8 @@ def optimal_intercepts(terms: Terms, s: Floats) -> Optima:
     low, high = ends.T
     if np.isfinite(ends).all():
         return Optima(groups, low, high, (low + high) / 2)
-    preferred, other = np.where(totals > 0, ends.T[::-1], ends.T)
+    preferred = np.where(totals > 0, high, low)
+    other = np.where(totals > 0, low, high)
     chosen = np.where(np.isfinite(preferred), preferred, np.where(np.isfinite(other), other, 0))
     return Optima(groups, low, high, chosen)
 
@@ -119,7 +120,11 @@ def _unconstrained(terms: Terms, s: Floats, price: float) -> tuple[float, float]
 
 
 def _quantiles(terms: Terms, kinks: Floats, price: float) -> tuple[float, float]:
-    """Piecewise linear losses: the slope starts at price − Σ upper, and rises at each kink."""
+    """The optimal b for piecewise linear losses, which is a weighted quantile of the kinks.
+
+    The objective's slope in b starts at price − Σ upper, and rises by upper − lower at each kink.
+    The optimum is where it passes through 0: one kink, or the interval between two.
+    """
     upper, gains = terms.upper, terms.upper - terms.lower
     hinges = price == 0 and not ((terms.lower != 0) & (upper != 0)).any()
     if hinges and (gains == gains[0]).all():
@@ -131,7 +136,7 @@ def _quantiles(terms: Terms, kinks: Floats, price: float) -> tuple[float, float]
         # With one cost throughout, the weights tie only when their exact sums do.
         upper, gains, tie = terms.weight * (upper > 0), terms.weight, 0.0
     else:
-        # ν and τ are decimals to their user, so a slope that is 0 but for rounding is a tie.
+        # A ν or τ such as 0.1 is not exact in binary, so a slope within rounding of 0 counts as 0.
         tie = 8 * EPS * (abs(price) or float(np.abs(upper).sum()))
     order = np.argsort(kinks)
     start, rises = [price, *(-upper[upper != 0]).tolist()], gains[order].tolist()
@@ -147,9 +152,14 @@ def _quantiles(terms: Terms, kinks: Floats, price: float) -> tuple[float, float]
 
 
 def _roots(terms: Terms, s: Floats, price: float) -> tuple[float, float]:
-    """Where the slope, price − Σ u_r(s_r − b), passes through 0. It rises with b."""
+    """The optimal b where some losses are curved: the root of the slope, price − Σ L′_r(s_r − b).
+
+    The slope rises with b. Bisect over the points where its formula changes, then solve between
+    two of them: by interpolation for squared losses, and by Brent's method for other powers.
+    """
     curved, power = terms.ridge > 0, terms.power
     lower, upper, ridge, residual = (a[curved] for a in (terms.lower, terms.upper, terms.ridge, s))
+    # L′ of a piecewise linear loss, while b is below its kink, and once b is above it.
     kinks, below, above = s[~curved], terms.upper[~curved], terms.lower[~curved]
     one_sided = price == 0 and curved.all() and not np.isfinite(upper - lower).any()
 

@@ -1,4 +1,4 @@
-"""P and P − D for one feasible dual point, at any primal point.
+"""The primal value P and the duality gap P − D, for one feasible dual point and any primal point.
 
 With v = Σ u_r φ_row(r), the residuals s = t − f, and L* the conjugate of the loss L,
 
@@ -35,9 +35,11 @@ class PrimalPoint:
     """(w, z) exactly as float64 can hand it back, with its value and its distance from D."""
 
     w: Vector
-    #: In the user's coordinates, and for the centred points and targets.
+    #: The unpenalised variables, such as b, in the user's coordinates.
     z: Floats
+    #: The same for the centred points and targets.
     centred_z: Floats
+    #: The residuals t − f.
     s: Floats
     #: The likely rounding error in each s.
     noise: Floats
@@ -49,7 +51,7 @@ class PrimalPoint:
 
 
 class Pair:
-    """The terms, with a feasible u."""
+    """A primal-dual pair of problems, with a fixed feasible u. `at` evaluates a primal point."""
 
     def __init__(self, terms: Terms, space: Space, u: Floats) -> None:
         self.terms, self.space, self.u = terms, space, u
@@ -103,20 +105,26 @@ class Pair:
         curved = (terms.ridge > 0) & (self.u != 0)
         total = slope[on_kink] @ noise[on_kink]
         total += np.sum(noise[curved] ** terms.power / (terms.power * terms.ridge[curved]))
-        return float(total + (SAFETY * self._v_noise) ** 2 / 2 + SAFETY * self._blur(point.w))
+        return float(
+            total + (SAFETY * self._v_noise) ** 2 / 2 + SAFETY * self._squared_norm_noise(point.w)
+        )
 
     def intercept_spacing(self, point: PrimalPoint) -> float:
         """The distance from b to the next float."""
         if self.terms.intercept is None:
             return 0.0
         b = self.terms.intercept.sign * point.z[self.terms.intercept.column]
-        if not self._b_is_handed_back:
+        if not self._predicts_with_reported_b:
             b += products.at_origin(self.space, point.w)
         return math.ulp(b)
 
     @property
-    def _b_is_handed_back(self) -> bool:
-        """A polynomial kernel's coordinates, and a centred K, predict about their centre."""
+    def _predicts_with_reported_b(self) -> bool:
+        """Whether the b that the user receives is the number that predictions add.
+
+        It is not for a polynomial kernel's coordinates, or for a centred K. Those predict with an
+        intercept for the centred points, so it is that intercept whose rounding counts.
+        """
         if isinstance(self.space, Coordinates):
             return self.space.linear
         return self.space.origin is None
@@ -134,7 +142,7 @@ class Pair:
             return z * np.nan, centred_z * np.nan
         b = math.fsum([sign * z[column], *shift])
         centred_z[column] = -sign * math.fsum([-b, *shift])
-        if not self._b_is_handed_back:
+        if not self._predicts_with_reported_b:
             b -= products.at_origin(self.space, w)
         z[column] = sign * b
         return z, centred_z
@@ -146,15 +154,20 @@ class Pair:
         from svmqp.checks.compiled import term_sums
 
         terms = self.terms
-        loss, share, violation = term_sums(
+        loss, gap_of_terms, violation = term_sums(
             terms.lower, terms.upper, terms.ridge, terms.power, self._penalty, self.u, s, noise
         )
-        drift = np.float64(w.distance(self.v) + safety * self._v_noise)
+        w_to_v = np.float64(w.distance(self.v) + safety * self._v_noise)
         infeasibility = np.abs(centred_z) @ self._excess
-        difference = drift**2 / 2 + max(share, 0.0) + infeasibility + safety * self._blur(w)
+        difference = (
+            w_to_v**2 / 2
+            + max(gap_of_terms, 0.0)
+            + infeasibility
+            + safety * self._squared_norm_noise(w)
+        )
         return loss, float(difference), violation
 
-    def _blur(self, w: Vector) -> float:
+    def _squared_norm_noise(self, w: Vector) -> float:
         """The likely error in ‖w‖² and ‖v‖²."""
         floor = 0.0 if self.terms.trivial else FLOOR
         return max(w.squared_norm_noise, self.v.squared_norm_noise, floor)
@@ -170,5 +183,9 @@ class Pair:
 
     @cached_property
     def _penalty(self) -> float:
-        """A price on violations that is exact, if u is anywhere near the optimal multipliers."""
+        """The cost charged for each unit by which a constraint is violated.
+
+        Any cost above the largest optimal multiplier leaves the optimum unchanged (an "exact
+        penalty"). Twice the largest |u| is enough, unless u is far from optimal.
+        """
         return 2 * float(np.max(np.abs(self.u), where=self.terms.is_constraint, initial=0))

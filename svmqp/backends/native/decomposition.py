@@ -1,6 +1,7 @@
 """Kernels, or more features than points: decomposition with shrinking, after Joachims.
 
-It needs terms that form groups. Those that read no point are held where they are.
+It needs terms that form groups, each with its own intercept. Terms that read no point are held
+where they are. `optimality` defines g, and the "pulls" `rising` and `falling`.
 
 1. Choose a block of the terms that violate the optimality conditions most.
 2. Solve it roughly by SMO, and update g on the other terms.
@@ -25,17 +26,17 @@ from svmqp.linalg.arrays import Floats, Indices, least
 from svmqp.linalg.loops import add_rows
 
 #: How many of the last block's free terms stay in the next.
-_KEPT = 768
-#: Up to this many terms, none is set aside. A larger block pauses early, so that some can be.
-_SMALL = 1024
+_FREE_TERMS_KEPT = 768
+#: There is no shrinking up to this many terms. With more, SMO pauses often, to allow shrinking.
+_SHRINK_ABOVE = 1024
 #: A block is solved until its violation is this share of the whole problem's.
 _BLOCK_TOLERANCE = 0.1
 _STEPS_PER_TERM = 20
-#: The sides of a tube are chosen again once the violation has fallen by this factor.
+#: `descend_by_side` chooses its terms again once the violation has fallen by this factor.
 _SIDE_PROGRESS = 3.0
-#: The shares of each group's total that a cold start fills, one after another.
-_FILLING = np.linspace(0, 1, 17)[1:] ** 2
-#: To reach this tolerance, single precision is enough for the starting g too.
+#: A cold start raises each group's Σu in stages, to these fractions of its required total.
+_FILL_STAGES = np.linspace(0, 1, 17)[1:] ** 2
+#: At this tolerance or a looser one, the starting g may be computed in single precision.
 _COARSE = 1e-4
 
 
@@ -47,9 +48,9 @@ def decompose(
     max_steps: int,
     cache_bytes: float,
 ) -> Iterate:
-    """Improve u until no pair of terms violates by `tolerance` margins, or for `max_steps`."""
+    """Improve u until the worst violation is within `tolerance` × margin, or for `max_steps`."""
     u, kernel = start.u.copy(), TermKernel(problem, cache_bytes)
-    every = np.flatnonzero(problem.terms.has_row)  # they come first
+    every = np.flatnonzero(problem.terms.has_row)  # the terms that read a point, which come first
     g, support, rounding = problem.terms.ridge * u, np.flatnonzero(u[every]), 0.0
     if start.rough is not None and tolerance >= _COARSE:
         g = start.rough.copy()
@@ -62,7 +63,9 @@ def decompose(
     if not len(support) and problem.terms.q.any():
         run.fill_groups(every, g)
     margin, converged = np.inf, True
-    while converged:  # a margin that z sets may shrink on the way, and the tolerance with it
+    # Where the margin is a variable, it may shrink as u improves, and the tolerance with it. So
+    # solve again for as long as the margin keeps halving.
+    while converged:
         last, margin = margin, problem.margin(u, g)
         if not margin < last / 2:
             break
@@ -83,7 +86,7 @@ class _Decomposition:
         """Bring each group's Σu from 0 to its total, by batches of the terms that pull hardest."""
         terms, u, product = self.problem.terms, self.u, self.kernel.product_with(every)
         totals = -excess(terms, u)
-        for share in _FILLING:
+        for share in _FILL_STAGES:
             change, (rising, falling) = np.zeros(len(u)), pulls(terms, u, g)
             for group, total in zip(self.problem.groups or (), totals, strict=True):
                 pull, bound = (-rising, terms.upper) if total > 0 else (falling, terms.lower)
@@ -100,9 +103,11 @@ class _Decomposition:
         u[:] = self.problem.balanced(u)
 
     def descend_by_side(self, every: Indices, g: Floats, tolerance: float) -> bool:
-        """Of a point's terms that are at 0, leave out those that pull least.
+        """As `descend`, for regression, where a point has a term for each side of the tube.
 
-        That halves a tube. The others have the same w·φ, so testing them again costs nothing.
+        At most one of the two is usually active. So leave out the one with u = 0 that is further
+        from violating, solve on the rest, and choose again. The terms of one point have the same
+        w·φ, so testing those that were left out needs no kernel values.
         """
         terms, points = self.problem.terms.take(every), len(self.problem.points)
         groups, by_point = self._groups_among(every), np.empty(points)
@@ -110,12 +115,12 @@ class _Decomposition:
         left_out, progress = np.zeros(len(every), dtype=bool), _SIDE_PROGRESS
         while True:
             u = self.u[every]
-            rising, falling, _ = _levelled_pulls(terms, groups, u, g)
+            rising, falling, _ = _pulls_less_intercepts(terms, groups, u, g)
             pull = np.maximum(rising, -falling)
             if 2 * pull.max() <= tolerance:
                 return True
             mean_pull = np.bincount(terms.row, pull) / counts
-            if left_out.any() and not (pull[left_out] > 0).any():  # the sides were right
+            if left_out.any() and not (pull[left_out] > 0).any():  # none was wrongly left out
                 progress *= 10
             left_out = (u == 0) & (pull < mean_pull[terms.row]) & (pull <= 0)
             chosen = np.flatnonzero(~left_out)
@@ -133,7 +138,7 @@ class _Decomposition:
         product = functools.cache(lambda: self.kernel.product_with(active))
         block = np.empty(0, dtype=np.intp)
         while True:
-            rising, falling, level = _levelled_pulls(terms, groups, u, g)
+            rising, falling, level = _pulls_less_intercepts(terms, groups, u, g)
             violation = 2 * max(rising.max(), -falling.min())
             if violation <= tolerance:
                 return True
@@ -141,12 +146,14 @@ class _Decomposition:
                 return False
             # A term can be part of a violating pair only if it pulls past the opposite extreme.
             unsettled = np.flatnonzero((rising >= -violation / 2) | (falling <= violation / 2))
-            if len(active) > _SMALL and 2 * len(unsettled) < len(active):
+            if len(active) > _SHRINK_ABOVE and 2 * len(unsettled) < len(active):
+                # Shrink: solve on the unsettled terms alone.
                 chosen = unsettled
                 self.descend(active[chosen], g[chosen], max(tolerance / 2, violation / 100))
             elif len(active) <= self.kernel.largest_block:
+                # All the active terms fit in one block.
                 chosen = np.arange(len(active))
-                steps = _STEPS_PER_TERM if len(active) <= _SMALL else 1
+                steps = _STEPS_PER_TERM if len(active) <= _SHRINK_ABOVE else 1
                 solved = self._solve_block(active, g + level, tolerance / 2, steps)
                 change = self.u[active] - u
                 if self.kernel.single_precision and change.any():  # the block's rows are at hand
@@ -155,6 +162,7 @@ class _Decomposition:
                     g += add_rows(solved.rows, solved.slots[moved], weights, (0, len(g)))
                     continue
             else:
+                # Too many for one block: choose a working set.
                 kept = block[is_free(terms, u)[block]]
                 chosen = block = _select(rising, falling, kept, self.kernel.largest_block // 4)
                 aim = max(tolerance / 2, _BLOCK_TOLERANCE * violation)
@@ -183,10 +191,13 @@ class _Decomposition:
         return block
 
 
-def _levelled_pulls(
+def _pulls_less_intercepts(
     terms: Terms, groups: list[slice], u: Floats, g: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """The pulls less each group's intercept, so that all can be ranked as one; and that level."""
+    """`rising` and `falling` less each term's intercept, and those intercepts.
+
+    With the intercepts taken off, the violations of different groups can be compared.
+    """
     rising, falling = pulls(terms, u, g)
     level = np.zeros(len(u))
     for group, intercept in zip(groups, group_intercepts(groups, rising, falling), strict=True):
@@ -201,5 +212,5 @@ def _select(rising: Floats, falling: Floats, free: Indices, new: int) -> Indices
     chosen = np.zeros(len(rising), dtype=bool)
     chosen[least(-rising, new // 2)] = True
     chosen[least(falling, new // 2)] = True
-    chosen[free[:: 1 + len(free) // _KEPT]] = True
+    chosen[free[:: 1 + len(free) // _FREE_TERMS_KEPT]] = True
     return np.flatnonzero(chosen)

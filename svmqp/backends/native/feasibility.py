@@ -25,10 +25,15 @@ def excess(terms: Terms, u: Floats) -> Floats:
 
 
 def can_absorb(terms: Terms, amount: Floats) -> bool:
-    """Whether these terms could take each entry of `amount` off Eᵀu, with room to spare."""
+    """Whether each entry of Eᵀu can reach that of −`amount`, with u strictly inside its bounds.
+
+    Each entry is tested on its own, against the least and the most that the bounds allow.
+    """
     lower, upper = np.maximum(terms.lower, -1e200), np.minimum(terms.upper, 1e200)
-    rising, falling = (abs(terms.E) + terms.E) / 2, (abs(terms.E) - terms.E) / 2
-    least, most = rising.T @ lower - falling.T @ upper, rising.T @ upper - falling.T @ lower
+    positive_part = (abs(terms.E) + terms.E) / 2
+    negative_part = (abs(terms.E) - terms.E) / 2
+    least = positive_part.T @ lower - negative_part.T @ upper
+    most = positive_part.T @ upper - negative_part.T @ lower
     wanted = -JUST_SHORT * amount
     return bool((((least < wanted) & (wanted < most)) | (wanted == 0)).all())
 
@@ -40,15 +45,17 @@ def balanced_in_groups(terms: Terms, groups: list[slice], u: Floats) -> Floats:
         own = u[group]
         if abs(amount) <= EPS * math.sqrt(own @ own):
             continue
-        way, left = -np.sign(amount), abs(amount)
-        room = np.abs((terms.upper if way > 0 else terms.lower)[group] - own)
-        room = np.where(way * own < 0, np.minimum(room, np.abs(own)), room)  # stop at 0
+        direction, left = -np.sign(amount), abs(amount)
+        room = np.abs((terms.upper if direction > 0 else terms.lower)[group] - own)
+        room = np.where(direction * own < 0, np.minimum(room, np.abs(own)), room)  # stop at 0
         free = is_free(terms, u)[group]
-        for movable in (free & (way * own < 0), free, own != 0, own == 0):
+        # In order of preference: free terms that move towards 0, any free terms, any that are
+        # not 0, and the rest. Within each kind, those with the most room move first.
+        for movable in (free & (direction * own < 0), free, own != 0, own == 0):
             chosen = np.flatnonzero(movable & (room > 0))
             chosen = chosen[np.argsort(-room[chosen], kind="stable")]
             moves = fill(room[chosen], left)
-            own[chosen] += way * moves
+            own[chosen] += direction * moves
             room[chosen] -= moves
             left -= moves.sum()
             if left <= EPS * abs(amount):
@@ -63,7 +70,7 @@ def fill(room: Floats, amount: float) -> Floats:
 
 
 def balanced_by_linear_program(terms: Terms, u: Floats, s: Floats) -> Floats:
-    """Likewise for any E, where s holds the residuals.
+    """u inside its box, with Eᵀu = q restored for any E. s holds the residuals t − f.
 
     If the free terms cannot restore Eᵀu = q, move those that are nearest their kinks. The linear
     program's answer is a vertex, so it frees at most one term for each column of E.

@@ -23,8 +23,8 @@ from svmqp.linalg.arrays import EPS, Floats, Indices, least
 
 #: The most free terms that take part in a round. Any others are held where they are.
 _MAX_FREE = 10_000
-#: How many terms besides the free ones take part in the first rounds, and in all later ones.
-_DOUBTFUL = 100, 400, 1_500
+#: How many terms besides the free ones take part in the first round, the second, and later ones.
+_EXTRA_TERMS = 100, 400, 1_500
 #: A generous bound on the error of a single-precision g, as a share of ‖u‖.
 _SINGLE_PRECISION = 3e-6
 _MAX_ROUNDS = 200
@@ -35,10 +35,11 @@ class _Gradient:
     """g, and how well it is known."""
 
     g: Floats
+    #: The likely rounding error in g, where it is computed in full precision.
     noise: Floats
     #: The error in g on the terms where it is still known only roughly, and 0 elsewhere.
     error: Floats
-    #: Σ u φ − w, where it stands out from rounding.
+    #: Σ u φ − w, with 0 for each entry that is within rounding error.
     lag: Floats = field(default_factory=lambda: np.zeros(0))
 
 
@@ -55,41 +56,45 @@ def polish(
     With `inset`, aim that many times the rounding error to the side of each kink that has no loss.
     Rounding then cannot put a term on the other side, where the full cost would multiply the miss.
     """
-    terms, w, z, last = problem.terms, start.w, start.z, limits.iterations + max_steps
-    near_g = None if problem.groups is not None else _exact(problem, start.u, w).g
-    u = problem.balanced(problem.netted(start.u), near_g, z)
+    terms, w, z = problem.terms, start.w, start.z
+    last_iteration = limits.iterations + max_steps
+    starting_g = None if problem.groups is not None else _exact(problem, start.u, w).g
+    u = problem.balanced(problem.netted(start.u), starting_g, z)
     state = _exact(problem, u, w) if start.rough is None else _rough(problem, start.rough, u)
     if inset:
         terms = _with_inset(problem, w, inset * state.noise)
-    # If a round gains only rounding, there is more of that than estimated, and this factor grows.
+    # A violation of up to this many times the estimated rounding error is accepted. If a round
+    # gains no more than rounding error, the estimate was too low, and the factor is doubled.
     allowance = 2.0
     for round_number in range(_MAX_ROUNDS):
         z = problem.variables(u, state.g + (problem.terms.target - terms.target), z)
         violation = violations(terms, u, state.g, z)
         if round_number and not state.lag.any():
-            _sharpen(problem, state, u, np.flatnonzero(violation >= -2 * state.error))
+            _recompute_rough_entries(
+                problem, state, u, np.flatnonzero(violation >= -2 * state.error)
+            )
             violation = violations(terms, u, state.g, z)
             if (violation + state.error <= allowance * _noise_with_z(terms, u, z, state)).all():
                 return Iterate(u, w, z, converged=True)
-        if limits.overrun or limits.iterations >= last:
+        if limits.overrun or limits.iterations >= last_iteration:
             break
 
-        doubtful = _DOUBTFUL[min(round_number, len(_DOUBTFUL) - 1)]
-        chosen = _working_set(problem, u, state.g, violation, doubtful)
-        near = terms.take(chosen)
-        method = _active_set(problem, state, near, u, w, chosen)
+        extra = _EXTRA_TERMS[min(round_number, len(_EXTRA_TERMS) - 1)]
+        chosen = _working_set(problem, u, state.g, violation, extra)
+        working = terms.take(chosen)
+        method = _active_set(problem, state, working, u, w, chosen)
         method.z[:], method.excess[:] = z, excess(terms, u)
-        method.tolerance[:] = allowance / 2 * (state.noise[chosen] + _rounding_of_z(near, z))
-        steps = min(2 * len(chosen) + 100, last - limits.iterations)
+        method.tolerance[:] = allowance / 2 * (state.noise[chosen] + _rounding_of_z(working, z))
+        steps = min(2 * len(chosen) + 100, last_iteration - limits.iterations)
         direction = optimise(method, problem.constrained, limits, steps)
         if direction is not None:
             ray = np.zeros(problem.size)
             ray[chosen] = direction
             return Iterate(u, w, z, ray=ray)
 
-        moved = _snapped_to_bounds(near, method.u)
+        moved = _snapped_to_bounds(working, method.u)
         change, u[chosen] = moved - u[chosen], moved
-        gain = change @ (near.target - state.g[chosen] - near.E.dot(z))  # to first order
+        gain = change @ (working.target - state.g[chosen] - working.E.dot(z))  # to first order
         if gain <= 64 * allowance * (np.abs(u) @ state.noise):
             allowance *= 2
         z = method.z
@@ -121,7 +126,9 @@ def _rough(problem: Problem, g: Floats, u: Floats) -> _Gradient:
     return _Gradient(g.copy(), np.full(problem.size, EPS * problem.floor), error)
 
 
-def _sharpen(problem: Problem, state: _Gradient, u: Floats, chosen: Indices) -> None:
+def _recompute_rough_entries(
+    problem: Problem, state: _Gradient, u: Floats, chosen: Indices
+) -> None:
     """Recompute g on those of the terms where it is known only roughly."""
     chosen = chosen[state.error[chosen] > 0]
     if len(chosen):
@@ -152,24 +159,24 @@ def _rounding_of_z(terms: Terms, z: Floats) -> Floats | float:
 
 
 def _with_inset(problem: Problem, w: Floats | None, inset: Floats) -> Terms:
+    """The terms with each kink moved by `inset` towards the side that has no loss."""
     terms, scaling = problem.terms, problem.scaling
     shift = scaling.intercept_shift(None if w is None else problem.given_w(w))
     inset = inset + math.ulp(shift) / scaling.unit  # b is rounded when it is handed back
+    # Above 0 where the loss is only for an f that is too low, and below 0 for one that is too high.
     way = np.sign(terms.upper) + np.sign(terms.lower)
     return replace(terms, target=terms.target + np.sign(way) * inset * (terms.ridge == 0))
 
 
-def _working_set(
-    problem: Problem, u: Floats, g: Floats, violation: Floats, doubtful: int
-) -> Indices:
+def _working_set(problem: Problem, u: Floats, g: Floats, violation: Floats, extra: int) -> Indices:
     """The free terms, and those nearest to violating."""
     chosen = is_free(problem.terms, u)
     room, free = -violation, np.flatnonzero(chosen)
     if len(free) > _MAX_FREE:
         chosen[free[least(violation[free], len(free) - _MAX_FREE)]] = False
     room[free] = np.inf
-    chosen[least(room, doubtful)] = True
-    # Each side's worst violator takes part, or the other side could leave no pair to move.
+    chosen[least(room, extra)] = True
+    # A group's Σu is fixed, so one u can rise only if another falls. Include the best of each kind.
     rising, falling = pulls(problem.terms, u, g)
     for group in problem.groups or ():
         chosen[group][[rising[group].argmax(), falling[group].argmin()]] = True
@@ -177,21 +184,24 @@ def _working_set(
 
 
 def _active_set(
-    problem: Problem, state: _Gradient, near: Terms, u: Floats, w: Floats | None, chosen: Indices
+    problem: Problem, state: _Gradient, working: Terms, u: Floats, w: Floats | None, chosen: Indices
 ) -> ActiveSet:
     if w is None:
         K = problem.block(chosen)
         if state.error[chosen].any():
             state.g[chosen], state.noise[chosen] = problem.product_on_block(u, chosen, K)
-        return on_inner_products(near, K, state.g[chosen], u[chosen])
+        return on_inner_products(working, K, state.g[chosen], u[chosen])
     Phi, lag = problem.design.features(chosen), state.lag
-    curved = np.flatnonzero(near.ridge)
+    curved = np.flatnonzero(working.ridge)
     if len(curved):  # a ridge is a feature that only its own term has
-        root, own = np.sqrt(near.ridge[curved]), np.zeros((len(near), len(curved)))
+        root, own = (
+            np.sqrt(working.ridge[curved]),
+            np.zeros((len(working), len(curved))),
+        )
         own[curved, np.arange(len(curved))] = root
         Phi, lag = np.hstack([Phi, own]), np.append(lag, np.zeros(len(curved)))
         w = np.append(w, root * u[chosen[curved]])
-    return on_coordinates(near, Phi, w, lag, u[chosen])
+    return on_coordinates(working, Phi, w, lag, u[chosen])
 
 
 def _snapped_to_bounds(terms: Terms, u: Floats) -> Floats:

@@ -21,13 +21,13 @@ from svmqp.linalg.arrays import EPS, Floats, Indices, dense
 
 @dataclass(frozen=True, eq=False)
 class Iterate:
-    """A point on the way. Where w is kept, it is more accurate than Σ u φ."""
+    """A candidate solution. If it has a w, that is more accurate than recomputing Σ u φ."""
 
     u: Floats
     w: Floats | None = None
     z: Floats | None = None
     converged: bool = False
-    #: A direction in which the dual rises for ever.
+    #: A direction in which the dual is unbounded, which shows that the primal is infeasible.
     ray: Floats | None = None
     #: g in single precision, where a method has it already.
     rough: Floats | None = None
@@ -46,7 +46,7 @@ class Problem:
         self.constrained = bool(self.terms.is_constraint.any())
         #: Whether each intercept is found from its own group alone. A bound on z ties them.
         self.separable = self.groups is not None and not self.terms.E[self.grouped :].any()
-        #: The size of f below which rounding is not worth chasing.
+        #: The smallest scale assumed for f, so that error estimates do not vanish as f nears 0.
         self.floor = 1.0 if given.unit > 0 else self._floor_without_targets()
 
     @property
@@ -71,7 +71,10 @@ class Problem:
         return floor if floor > TINY else 1.0
 
     def variables(self, u: Floats, g: Floats, z: Floats | None = None) -> Floats:
-        """The z that suits u. Where the free terms leave it open, it stays as given."""
+        """The z that best meets the optimality conditions at u.
+
+        Unless the groups alone determine z, this is the smallest correction to the given z.
+        """
         terms = self.terms
         if self.groups is not None and (z is None or self.separable):
             free = optimality.is_free(terms, u)
@@ -89,7 +92,11 @@ class Problem:
         return feasibility.balanced_in_groups(terms, self.groups, u)
 
     def netted(self, u: Floats) -> Floats:
-        """Where two terms of one row cancel, as at ε = 0, let the bound on z take that part."""
+        """u with at most one nonzero term for each row, and the same w.
+
+        In ν regression at ε = 0, both sides of a row's tube can have a u, and these partly cancel.
+        The part that cancels is moved to the multiplier of the bound ε ≥ 0.
+        """
         given = self.scaling.given
         if self.separable or self.groups is None or not given.rows_determine_u:
             return u
@@ -98,7 +105,7 @@ class Problem:
         return self.scaling.scaled_u(after) if (after != before)[given.has_row].any() else u
 
     def margin(self, u: Floats, g: Floats) -> float:
-        """The size of f that tolerances are shares of: 1, unless z sets the margin, as ρ does."""
+        """The scale for tolerances on f: 1, unless the margin is a variable, as ρ is in ν-SVC."""
         terms = self.terms
         if not terms.q.any():
             return 1.0
@@ -144,17 +151,20 @@ class Problem:
         return total, np.hypot(noise, rounding)
 
     def equilibrated(self) -> Problem:
-        """The problem with each feature scaled to size 1, which keeps constraints as feasible."""
+        """A copy with each feature scaled to size 1. It is feasible exactly if this one is."""
         features = self.points.features
         assert features is not None
         size = dense(abs(features).max(axis=0)).ravel() if len(self.points) else np.ones(1)
-        twin = copy.copy(self)
+        result = copy.copy(self)
         scaled = features @ sparse.diags_array(1 / np.where(size > 0, size, 1))
-        twin.design = DesignMatrix.of(self.terms, scaled)
-        return twin
+        result.design = DesignMatrix.of(self.terms, scaled)
+        return result
 
     def contradiction(self) -> Floats | None:
-        """A ray from two constraints that ask one point's f to be above itself."""
+        """A ray that proves infeasibility, if one point must have f ≥ a and f ≤ b, with a > b.
+
+        That happens with a hard margin when the same point has both labels.
+        """
         terms = self.terms
         for group in self.groups or ():
             t, point = terms.target[group], terms.row[group]

@@ -21,8 +21,8 @@ TINY = 1e-200
 class ScaledTerms:
     """`given` restated as `terms`, which have the same optimum.
 
-    - The targets are centred, and in units of the margin. So (R) becomes (R″) whatever ε is, and no
-      tolerance in the solver depends on scale.
+    - The targets are centred, and in units of the margin. So regression on labels ±1 has a
+      margin of 1 whatever ε is, and no tolerance in the solver depends on scale.
     - Repeated points are merged, and so are terms that differ only in their weights. A term's `row`
       is then its place in `rows`.
     - If the terms form groups, each is a slice in `groups`, and z holds their intercepts. Otherwise
@@ -33,13 +33,12 @@ class ScaledTerms:
         self.given, self._space = given, space
         self.unit = given.unit if given.unit > 0 else _likely_margin(given, space)
         self.rows, point = _distinct_points(given, space)
-        t = (
-            given.target - given.centre * given.intercept.terms
-            if given.centre and given.intercept
-            else given.target
-        )
+        t = given.target
+        if given.centre and given.intercept:
+            t = t - given.centre * given.intercept.terms
         t = t + given.offset
-        #: Σu is not 0 with one class, so w holds a multiple of the points' origin.
+        #: What centring the points takes off w: Σu times their origin. It is None if Σu = 0,
+        #: which is usual, but does not hold in a one-class SVM.
         self._w_offset: Floats | None = None
         if given.intercept:
             total = given.intercept.sign * given.q[given.intercept.column]
@@ -57,13 +56,13 @@ class ScaledTerms:
             E=E,
             q=self._to_z.T @ given.q / self.unit,
         )
-        #: The place in `terms` of each given term, unless each has kept its own.
+        #: The index in `terms` of each given term. None if no term was merged or moved.
         self._place = _places(scaled, given, len(self.rows))
         self.terms = scaled if self._place is None else _merged(scaled, self._place)
         self.groups = None if given.groups is None else _slices(self.terms)
 
     def scaled_u(self, u: Floats) -> Floats:
-        """A u of the given terms, in ours. One that is at a bound but for rounding is put on it."""
+        """Convert u from `given` to `terms`. A value within rounding of a bound is set to it."""
         u = u / self.unit
         if self._place is not None:
             u = np.bincount(self._place, u).astype(np.float64, copy=False)
@@ -72,16 +71,21 @@ class ScaledTerms:
         return u
 
     def given_u(self, u: Floats) -> Floats:
-        """The reverse. Merged terms share by their bounds, and one at a bound stays on it."""
+        """Convert u from `terms` back to `given`. A value at a bound stays exactly at it."""
         given, terms, place = self.given, self.terms, self._place
         if place is None:
             shares, at_lower, at_upper = self.unit * u, u == terms.lower, u == terms.upper
         else:
             at_lower, at_upper = (u == terms.lower)[place], (u == terms.upper)[place]
-            shares = self._shared(self.unit * u, place)
+            shares = self._split_among_merged(self.unit * u, place)
         return np.where(at_lower, given.lower, np.where(at_upper, given.upper, shares))
 
-    def _shared(self, totals: Floats, place: Indices) -> Floats:
+    def _split_among_merged(self, totals: Floats, place: Indices) -> Floats:
+        """Divide each merged term's u among the given terms that it stands for.
+
+        Each starts at its feasible value nearest to 0. The rest is divided in proportion to
+        1/ridge if there is a ridge, to the weight if there is no bound, and else to the room left.
+        """
         if len(totals) == len(place):
             return totals[place]
         given = self.given
@@ -112,14 +116,17 @@ class ScaledTerms:
 
 
 def _likely_margin(terms: Terms, space: Space) -> float:
-    """Where no target sets the scale of f, q does. This is a guess at ρ, on the high side."""
+    """A generous estimate of the margin ρ, for a ν or one-class SVM, whose targets are all 0.
+
+    The size of f is then about Σ|u| times ‖φ‖², and Σ|u| is set by q or by the bounds on u.
+    """
     totals = terms.q if terms.groups is None else terms.groups.totals(terms.q)
     forced = np.abs(np.clip(0, terms.lower, terms.upper)).sum()
     total = max(np.abs(totals).max(initial=0), forced)
     radius = math.sqrt(np.average(terms.by_term(space.diagonal), weights=terms.weight))
-    one_way = not (terms.lower.any() and terms.upper.any())
-    far = np.linalg.norm(space.origin) if one_way and isinstance(space, Coordinates) else 0
-    margin = float(total * radius * (radius + far) / 10)
+    one_class = not (terms.lower.any() and terms.upper.any())
+    shift = np.linalg.norm(space.origin) if one_class and isinstance(space, Coordinates) else 0
+    margin = float(total * radius * (radius + shift) / 10)
     return margin if margin > TINY else 1.0
 
 
@@ -155,17 +162,20 @@ def _places(scaled: Terms, given: Terms, points: int) -> Indices | None:
     """Give equal terms the same place, and put the groups first. None if nothing moves."""
     place, count = None, len(scaled)
     if count > points and not sparse.issparse(scaled.E):
-        # Losses with a ridge add up to one of their own kind only if they are in proportion.
+        # Two terms with a ridge can be merged only if one's loss is a multiple of the other's.
+        # That is so if bound × ridge is the same for both, so it is part of the key.
         shapes: list[Floats] = []
         if scaled.ridge.any():
             shapes = [np.sign(scaled.ridge)]
             for bound in (scaled.lower, scaled.upper):
                 shapes.append(np.where(scaled.ridge > 0, bound, 0) * scaled.ridge)
+        # Adding 0.0 turns −0.0 into 0.0, so that the two count as equal.
         keys = np.column_stack([scaled.row, scaled.target, scaled.E, *shapes]) + 0.0
         first, place = equal_rows(keys, np.arange(count))
         place = None if len(first) == count else place
     if given.groups is None:
         return place
+    # Sort by group. The terms in no group come next, and those that read no point come last.
     groups = len(given.groups)
     label = np.where(given.groups.label == NO_GROUP, groups, given.groups.label)
     label[~given.has_row] = groups + 1

@@ -1,4 +1,11 @@
-"""Which of the methods run, in what order, chosen from the arrays and from progress."""
+"""Choose which methods to run, and in what order, from the problem's shape and from progress.
+
+Most routes find an approximate solution, and then "polish" it: an active-set method makes it exact.
+
+- Few features: Newton's method, a smoothed loss or the interior-point method, in coordinates.
+- Many sparse features and many points: coordinate descent first.
+- Otherwise: SMO on the kernel matrix, or a low-rank factor of it if SMO is slow.
+"""
 
 from __future__ import annotations
 
@@ -29,12 +36,15 @@ _MANY_FEATURES = 2_000
 _FEW_POINTS, _FEW_UNPENALISED = 1_000, 8
 #: The violation at which SMO hands over to polishing.
 _HANDOVER = 1e-3
-#: A start with more terms wrong than this is only a guess at (w, z).
+#: A warm start is polished directly if at most this many terms violate the optimality conditions.
+#: Otherwise it only gives the next method its first (w, z).
 _WARM_TERMS = 8
-#: With up to this many entries in the doubtful terms, polishing beats the interior-point method.
+#: If the terms near their kinks have up to this many matrix entries in all, smoothing and then
+#: polishing is faster than the interior-point method.
 _FEW_ENTRIES = 1_500
-#: SMO's steps for each point, then the n·rank² that a low-rank factor may cost if SMO is not done.
-_EFFORTS = (50, 3e8), (600, 3e9)
+#: Two attempts on a kernel, the second with a larger budget. Each is (SMO's steps for each point,
+#: the n·rank² that a low-rank factor of K may cost if SMO has not converged by then).
+_KERNEL_BUDGETS = (50, 3e8), (600, 3e9)
 #: This many free terms are factored however small the cache is.
 _ALWAYS_FREE = 2_000
 #: Polishing needs at most this many entries in its QR factor, and this many columns in E.
@@ -63,7 +73,7 @@ class Strategy:
             start = Iterate(problem.balanced(last.u))
         if start is not None:
             yield from self._polished(start)
-        # A start must never be the reason that a solve falls short.
+        # Start again from nothing, so that a bad warm start cannot make a solve fail.
         if len(problem.terms.q) <= _MAX_UNPENALISED or not self._has_few_columns:
             yield from self._polished(None)
         if self._has_few_columns:
@@ -79,6 +89,7 @@ class Strategy:
 
     @property
     def _has_few_shared_terms(self) -> bool:
+        """Whether only a few terms involve several variables, which makes Newton steps cheap."""
         problem = self.problem
         if problem.points.features is None:
             return False
@@ -94,7 +105,11 @@ class Strategy:
         return len(problem.points) > _FEW_POINTS
 
     def _polished(self, start: Iterate | None) -> Iterator[Iterate]:
-        """Each method's point, and then the last of them with ever more care over rounding."""
+        """Each method's result, and then the last one polished again to reduce rounding error.
+
+        It is polished in coordinates, if it was found from inner products, and then with its
+        targets moved off the kinks: see `inset` in `polish`.
+        """
         problem, limits = self.problem, self.limits
         if self._has_few_columns:
             candidates = self._on_normal_equations(None if start is None else start.u)
@@ -123,6 +138,7 @@ class Strategy:
         elif terms.hard and not terms.q.any():
             # With no bounds to reach, the active-set method needs few steps for each feature.
             yield polish(problem, Iterate(u, design.transposed(u)[: design.weights]), limits)
+            # If that was not enough, look for a proof of infeasibility on better-scaled features.
             cold = Iterate(np.zeros(problem.size), np.zeros(design.weights))
             scaled = polish(problem.equilibrated(), cold, limits)
             if scaled.ray is not None:
@@ -131,6 +147,10 @@ class Strategy:
             yield from self._with_kinks(start)
 
     def _with_kinks(self, start: Floats | None) -> Iterator[Iterate]:
+        """For losses such as the hinge. Polish a warm start, a smoothed one, or an interior point.
+
+        x is w and z in one vector.
+        """
         problem, limits, terms = self.problem, self.limits, self.problem.terms
         design, x = problem.design, None
         if start is not None:
@@ -142,35 +162,36 @@ class Strategy:
                 if warm.converged or limits.overrun:
                     yield warm
             x = np.append(w, z)
-        few = few_terms(problem.size, design.width)
-        mostly_linear = np.count_nonzero(~is_piecewise_linear(terms)) < min(few, problem.size)
-        if few * (design.width - 1) <= _FEW_ENTRIES and mostly_linear:
+        near_kinks = few_terms(problem.size, design.width)
+        not_linear = np.count_nonzero(~is_piecewise_linear(terms))
+        mostly_linear = not_linear < min(near_kinks, problem.size)
+        if near_kinks * (design.width - 1) <= _FEW_ENTRIES and mostly_linear:
             smoothed = smoothed_start(terms, design, problem.floor, limits, x)
             guess = Iterate(smoothed.u, smoothed.x[: design.weights], smoothed.x[design.weights :])
-            quick = polish(problem, guess, limits, max_steps=8 * few)
+            quick = polish(problem, guess, limits, max_steps=8 * near_kinks)
             if quick.converged or limits.overrun:
                 yield quick
         guess = near_optimum(problem, design, limits, x)
-        if not mostly_linear:  # many terms are then free, and polishing is dear
+        if not mostly_linear:  # many terms are then free, and polishing is slow
             yield guess
         yield polish(problem, guess, limits) if self._can_polish(guess) else guess
 
     def _on_kernel(self, start: Iterate | None) -> Iterator[Iterate]:
         problem, limits = self.problem, self.limits
         if problem.groups is None:  # SMO cannot keep Eᵀu = q
-            features, _ = low_rank_features(problem, limits, _EFFORTS[-1][1])
+            features, _ = low_rank_features(problem, limits, _KERNEL_BUDGETS[-1][1])
             yield polish(problem, self._on_features(features), limits)
             return
         guess = start or Iterate(np.clip(0, problem.terms.lower, problem.terms.upper))
         if start is None and guess.u.any():
             guess = Iterate(problem.balanced(guess.u))
-        for steps_per_point, work in _EFFORTS:
+        for steps_per_point, work in _KERNEL_BUDGETS:
             guess = self._decompose(guess, _HANDOVER, steps_per_point)
             if start is not None and guess.converged and not limits.iterations:
-                yield guess  # from ε = a on, the last optimum is this one too
+                yield guess  # the warm start needed no step, so it may be optimal already
             if guess.converged or problem.terms.hard or limits.overrun:
                 break
-            guess = Iterate(guess.u)  # its g has drifted
+            guess = Iterate(guess.u)  # drop its g, in which rounding errors have built up
             features, enough = low_rank_features(problem, limits, work)
             if enough:
                 guess = Iterate(problem.balanced(self._on_features(features).u))
@@ -205,7 +226,7 @@ class Strategy:
         if len(terms.q) > _MAX_UNPENALISED:
             return False
         if guess.w is None:
-            # The block, its factor and two copies on the way.
+            # Four matrices of 8-byte floats: the kernel block, its factor and two temporary copies.
             return free <= _ALWAYS_FREE or 4 * 8 * free**2 <= self.cache_bytes
         working = min(len(terms), free + 2_000)
         width = len(guess.w) + min(working, int(np.count_nonzero(terms.ridge)))

@@ -66,3 +66,11 @@ def test_is_small_and_names_no_local_path(path: Path) -> None:
     assert path.stat().st_size < LARGEST
     text = path.read_text(encoding="utf-8")
     assert not re.findall(r"""[\s"'(]/(?:home|Users|root|tmp|work)/|site-packages""", text)
+
+
+def test_stores_no_widget_that_needs_a_kernel(path: Path) -> None:
+    """A stored widget cannot be drawn. Clear its output, or keep only a plain sentence."""
+    for output in outputs(nbformat.read(path, as_version=4)):
+        shown = output.get("data", {})
+        assert "application/vnd.jupyter.widget-view+json" not in shown
+        assert "children=(" not in shown.get("text/plain", "")

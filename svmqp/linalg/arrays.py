@@ -106,5 +106,5 @@ def disjoint_columns(matrix: Matrix) -> Mask:
 def entries_by_row(matrix: Matrix) -> Indices:
     """How many non-zeros each row has."""
     if sparse.issparse(matrix):
-        return np.diff(sparse.csr_array(matrix).indptr).astype(np.intp)
+        return np.asarray(np.diff(sparse.csr_array(matrix).indptr), dtype=np.intp)
     return np.asarray(np.count_nonzero(matrix, axis=1))

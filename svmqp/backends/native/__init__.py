@@ -23,7 +23,6 @@ class Native(Backend):
     name = "native"
     warm_starts = True
     _own_threads = True
-    _own_threads = True
 
     def objection(self, task: Task) -> str | None:
         if task.terms is None:

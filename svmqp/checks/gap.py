@@ -35,8 +35,6 @@ from svmqp.linalg.arrays import EPS, Floats, dense
 _STRETCHES = EPS * 4.0 ** np.arange(17)
 #: With a larger relative violation of a constraint, the gap gives no bound on the error in w.
 _NEARLY_FEASIBLE = 1e-6
-#: Targets that are missed by this share of their range count as met.
-_EXACT = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +79,7 @@ def gap_bound(
 ) -> GapBound | None:
     """Check u, with the solver's own w and z if it has them. None if u cannot be repaired."""
     feasible = repaired(terms, u)
-    bound = None if feasible is None else _from_feasible(Pair(terms, space, feasible), w, z, tol)
-    if bound is None or bound.gap > 0.1:
-        return _exact_fit(terms, space, z, bound) or bound
-    return bound
+    return None if feasible is None else _from_feasible(Pair(terms, space, feasible), w, z, tol)
 
 
 def bound_at(terms: Terms, space: Space, u: Floats, z: Floats) -> GapBound:
@@ -144,7 +139,7 @@ def _with_best_z(pair: Pair, w: Vector, given: Floats | None = None) -> Iterator
         ungrouped = terms.E[terms.groups.label == NO_GROUP]
         if given is None or not ungrouped.any():
             return
-    z = _fitted_z(pair, s) if given is None else _centred(pair, w, given)
+    z = _fitted_z(pair, s) if given is None else centred_z(pair, w, given)
     yield _bound(pair, pair.at(w, z), (0.0, 0.0))
     if intercept:
         price = intercept.sign * terms.q[intercept.column]
@@ -154,7 +149,7 @@ def _with_best_z(pair: Pair, w: Vector, given: Floats | None = None) -> Iterator
             yield _bound(pair, pair.at(w, z), ((high - low) / 2, (high - low) / 2))
 
 
-def _centred(pair: Pair, w: Vector, z: Floats) -> Floats:
+def centred_z(pair: Pair, w: Vector, z: Floats) -> Floats:
     """z with b converted from the user's coordinates to those of the centred points and targets."""
     z, intercept = z.copy(), pair.terms.intercept
     if intercept:
@@ -280,29 +275,6 @@ def _without_margin(pair: Pair) -> GapBound | None:
     zero = products.vector(space, np.zeros(len(pair.v.entries)))
     bound = next(_with_best_z(pair, zero))
     return replace(bound, size=max(1.0, norm_bound * norm_bound), no_margin=True)
-
-
-def _exact_fit(
-    terms: Terms, space: Space, z: Floats | None, found: GapBound | None
-) -> GapBound | None:
-    """If z alone meets every target but for rounding, the optimum is 0, and u = 0 shows it.
-
-    A gap cannot be relative to an optimum of 0, so this one is relative to the loss at z = 0.
-    """
-    if terms.q.any() or (terms.lower > 0).any() or (terms.upper < 0).any() or not terms.unit > 0:
-        return None
-    pair = Pair(terms, space, np.zeros(len(terms)))
-    candidates = [] if z is None else [_centred(pair, pair.v, z)]
-    if found is not None:
-        candidates.append(found.point.centred_z)
-    for candidate in candidates:
-        point = pair.at(pair.v, candidate)
-        has_loss = np.where(point.s > 0, terms.upper, terms.lower) != 0
-        if np.max(np.abs(point.s), where=has_loss, initial=0) <= _EXACT * terms.unit:
-            without_z = pair.at(pair.v, np.zeros(len(candidate)))
-            loss_at_zero = without_z.value - terms.constant
-            return GapBound(pair, point, loss_at_zero or 1.0, (0.0, 0.0))
-    return None
 
 
 def _without_inactive(bound: GapBound) -> Floats | None:

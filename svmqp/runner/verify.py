@@ -106,11 +106,13 @@ def _by_gap(unchecked: Solution, task: Task, terms: Terms, answer: Answer) -> So
     w = _usable(backend, "w", answer.w, space.points.shape[1])
     z = _usable(backend, "z", answer.z, len(terms.q))
     bound = gap_bound(terms, space, u, w, z, task.tol)
-    if bound is None or not math.isfinite(bound.gap):
-        return None
     if isinstance(terms, RecognisedTerms):
         constant = terms.reduction.largest_constant / abs(terms.scale)
-        bound = allowing_for_zero(bound, constant, terms.scale, task.tol)
+        bound = allowing_for_zero(terms, space, bound, z, task.tol, constant)
+    elif not terms.q.any():  # a ν form needs a witness for its optimum of 0
+        bound = allowing_for_zero(terms, space, bound, z, task.tol)
+    if bound is None or not math.isfinite(bound.gap):
+        return None
 
     solution = _with_values(unchecked, task, terms, bound)
     if solution.gap <= task.tol:

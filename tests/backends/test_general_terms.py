@@ -12,6 +12,7 @@ import svmqp
 from svmqp import Loss, Terms
 from svmqp.backends import Task
 from svmqp.checks.gap import gap_bound
+from svmqp.checks.zero_optimum import allowing_for_zero
 
 
 def native_bound(terms, data):
@@ -19,6 +20,7 @@ def native_bound(terms, data):
     task = Task(svmqp.formulations.Classification(), data, None, 1e-8, terms=terms)
     for answer in svmqp.backends.get("native").answers(task):
         bound = gap_bound(terms, task.space, answer.u, answer.w, answer.z, task.tol)
+        bound = allowing_for_zero(terms, task.space, bound, answer.z, task.tol)
         if bound is not None and bound.gap <= task.tol:
             break
     return bound

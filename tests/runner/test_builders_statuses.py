@@ -75,6 +75,21 @@ def test_a_small_optimum_does_not_pass_for_zero(unit, backend):
     assert solution.status == "optimal" or backend != "native"
 
 
+@pytest.mark.parametrize("backend", backend_params("native", "clarabel", "osqp"))
+@pytest.mark.parametrize("penalty", [cp.sum_squares, cp.norm1])
+def test_a_very_weak_penalty_does_not_pass_for_zero(penalty, backend):
+    def build(data):
+        w, m = margins(data)
+        return cp.Problem(cp.Minimize(1e-15 * penalty(w) + hinge(m)))
+
+    data = blobs(apart=8)
+    right = 1e-15 * solve(hard_margin(penalty), "native", data).objective
+    solution = solve(build, backend, data)
+    assert solution.status != "optimal" or solution.objective == pytest.approx(
+        right, rel=1e-7, abs=0
+    )
+
+
 def too_weak_a_penalty(data):
     w, m = margins(data)
     return cp.Problem(cp.Minimize(cp.norm1(w) / 100 - cp.min(m)))

@@ -39,7 +39,8 @@ def explanation(first: Solution, second: Solution, scale: float, rtol: float) ->
     for side in (one, other):
         if side.terms is not None and side.margin_column is not None:
             name = side.terms.names[side.margin_column]
-            parts.append(f"That is with {name} held at its optimum, {side.named[name]:.6g}.")
+            if name in side.named:  # and not one that CVXPY brought in
+                parts.append(f"That is with {name} held at its optimum, {side.named[name]:.6g}.")
     return " ".join(parts)
 
 

@@ -80,3 +80,30 @@ def test_other_refusals_name_a_solver_too():
 def test_cvxpy_is_not_imported_until_it_is_needed():
     code = "import sys, svmqp; svmqp.solve; assert 'cvxpy' not in sys.modules; svmqp.NativeSolver"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_quadratic_form_that_cancels_is_not_called_optimal():
+    x, P = cp.Variable(2), np.array([[1, 1], [1, 1 + 2.0**-32]])
+    problem = cp.Problem(cp.Minimize(cp.quad_form(x, P) + x[0] - x[1]))
+    with pytest.warns(UserWarning, match="inaccurate"):
+        problem.solve(solver=svmqp.NativeSolver())
+    assert problem.solver_stats.extra_stats["gap"] >= abs(problem.value / -(2.0**32) - 1)
+
+
+def test_no_ray_is_searched_for_once_the_time_is_up(monkeypatch):
+    searches = []
+    monkeypatch.setattr("svmqp.runner.solve.RaySearch", searches.append)
+    problem = SPELLINGS["l1_svm"](DATA).problem
+    with pytest.warns(UserWarning, match="inaccurate"):
+        problem.solve(solver=svmqp.NativeSolver(time_limit=1e-9))
+    assert (problem.status, searches) == ("user_limit", [])
+
+
+def test_a_diverging_linear_program_is_unbounded():
+    rng = np.random.default_rng(156)
+    for _ in range(20):
+        x, (c, a, *rows) = cp.Variable(6), rng.integers(-2, 3, (6, 6))
+        cost = c @ x + cp.norm1(np.array(rows[:2]) @ x - [-1, 0])
+        problem = cp.Problem(cp.Minimize(cost), [a @ x <= 1, np.array(rows[2:]) @ x == 0])
+        problem.solve(solver=svmqp.NativeSolver())
+        assert problem.status == "unbounded"

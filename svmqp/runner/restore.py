@@ -71,12 +71,19 @@ def _error(
         return math.inf
     # CVXPY rounds a constant such as y − ε, which changes the problem if y is large.
     blur = np.linalg.norm(point.y * np.spacing(np.nan_to_num(conic.b, posinf=0))) / 2
-    difference = max(difference, float(blur))
+    difference = max(difference, float(blur), _factoring_error(point))
     infeasibility = kkt.infeasibility(point, tol)
     # Constraints that are met to within tol add nothing, so that the gap stays the duality gap.
     return max(
         difference / abs(terms.scale * bound.size), infeasibility if infeasibility > tol else 0
     )
+
+
+def _factoring_error(point: ConicPoint) -> float:
+    """The likely change in ½xᵀPx from the rounding in P's factor. It is large if xᵀPx cancels."""
+    P, x = point.problem.P.tocoo(), point.x
+    products = (x[P.row] * P.data * x[P.col])[P.row != P.col]
+    return EPS * float(np.linalg.norm(products))
 
 
 def _row_sizes(point: ConicPoint) -> Floats:

@@ -122,7 +122,9 @@ def _witness_searchers(task: Task, terms: Terms, solver: Backend, best: Solution
     """The backends that might show why `solver` did not reach an optimum."""
     if isinstance(terms, RecognisedTerms):
         stopped_as_asked = task.options is not None and math.isfinite(best.gap)
-        return [] if stopped_as_asked else [RaySearch(terms.reduction.conic)]
+        return (
+            [] if stopped_as_asked or task.seconds_left <= 0 else [RaySearch(terms.reduction.conic)]
+        )
     default = backends.default_for(task)
     return [default] if default is not solver and _may_need_witness(terms) else []
 

@@ -85,6 +85,8 @@ def balanced_by_linear_program(terms: Terms, u: Floats, s: Floats) -> Floats:
     size = abs(terms.E).T @ np.abs(moved) + np.abs(terms.q)
     if (np.abs(excess(terms, moved)) <= 1e-12 * size).all():
         return moved
+    if not (np.isfinite(s).all() and np.isfinite(amount).all()):  # the iterates have diverged
+        return moved
 
     scale, Et = np.abs(amount).max(), sparse.csr_array(terms.E.T)
     room = np.concatenate([terms.upper - u, u - terms.lower]) / scale

@@ -86,7 +86,7 @@ def bound_at(terms: Terms, space: Space, u: Floats, z: Floats) -> GapBound:
     """The bound at exactly this feasible u and this z, for terms that form groups."""
     pair = Pair(terms, space, u)
     leeway = next(_with_best_z(pair, pair.v)).leeway
-    return _bound(pair, pair.at(pair.v, _centred(pair, pair.v, z)), leeway)
+    return _bound(pair, pair.at(pair.v, centred_z(pair, pair.v, z)), leeway)
 
 
 def _from_feasible(pair: Pair, w: Floats | None, z: Floats | None, tol: float) -> GapBound:

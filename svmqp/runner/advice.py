@@ -29,7 +29,7 @@ def optimal(task: Task, solution: Solution, bound: GapBound) -> str:
         if nu is None or isinstance(bound.pair.terms, RecognisedTerms):
             return "w = 0 is optimal, so there is no classifier"
         return no_margin(nu, bound.pair.terms, task.data, task.seconds_left)
-    reason = within(bound.gap, task.tol)
+    reason = within(solution.gap, task.tol)
     if solution.w is None and solution.dual_coef is not None and (error := _expansion_error(bound)):
         reason += (
             f"; but in float64 dual_coef and b give f only to about {error:.0e}, so predict with "

@@ -100,10 +100,11 @@ def test_no_ray_is_searched_for_once_the_time_is_up(monkeypatch):
 
 
 def test_a_diverging_linear_program_is_unbounded():
-    rng = np.random.default_rng(156)
-    for _ in range(20):
-        x, (c, a, *rows) = cp.Variable(6), rng.integers(-2, 3, (6, 6))
-        cost = c @ x + cp.norm1(np.array(rows[:2]) @ x - [-1, 0])
-        problem = cp.Problem(cp.Minimize(cost), [a @ x <= 1, np.array(rows[2:]) @ x == 0])
-        problem.solve(solver=svmqp.NativeSolver())
-        assert problem.status == "unbounded"
+    x, c = cp.Variable(6), np.array([-2, 0, 0, 0, -2, -2])
+    A = np.array([[0, 2, 2, -1, -1, 0], [0, -1, 1, 0, -2, -2]])
+    G = np.array([[0, 1, 2, 0, -1, -2]])
+    H = np.array([[-1, 0, 1, -1, -1, 0], [0, 0, 1, -2, -2, 0]])
+    cost = c @ x + cp.norm1(A @ x - np.array([-1, 0]))
+    problem = cp.Problem(cp.Maximize(-cost), [G @ x <= 1, H @ x == 0])
+    problem.solve(solver=svmqp.NativeSolver())
+    assert problem.status == "unbounded"

@@ -22,7 +22,7 @@ def repaired(terms: Terms, u: Floats) -> Floats | None:
     the terms strictly inside their boxes move. If they cannot do it, those that are not 0 move
     too, and in the end all of them.
     """
-    u = u.clip(terms.lower, terms.upper) + 0.0
+    u = np.minimum(np.maximum(u, terms.lower), terms.upper) + 0.0
     excess, size, likely_rounding = residuals(terms, u)
     if (np.abs(excess) <= 2 * likely_rounding).all():
         return u

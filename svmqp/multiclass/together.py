@@ -44,7 +44,8 @@ def solve_together(
         earlier = {p: each for p, each in enumerate(results_of(start)) if isinstance(each, Checked)}
         small = [p for p in small if p in earlier]
     largest = max((len(parts.subproblems[p].rows) for p in small), default=1)
-    count, solved = _MOST_TERMS // largest, {}
+    count = _MOST_TERMS // largest
+    solved: dict[int, Checked] = {}
     for first in range(0, len(small), count):
         positions = small[first : first + count]
         share = seconds * len(positions) / len(small)

@@ -97,7 +97,9 @@ def _shrunk_into_boxes(batch: Batch, u: Floats) -> Floats:
     """Each problem's u is divided by one number, which keeps its sum at 0."""
     bound = np.where(u > 0, batch.terms.upper, batch.terms.lower)
     overshoot = np.divide(u, bound, out=np.zeros(len(u)), where=u != 0)
-    return u / np.maximum.reduceat(overshoot, batch.starts[:-1]).clip(min=1)[batch.problem]
+    return np.asarray(
+        u / np.maximum.reduceat(overshoot, batch.starts[:-1]).clip(min=1)[batch.problem]
+    )
 
 
 def _kernel(batch: Batch) -> KernelEntries:

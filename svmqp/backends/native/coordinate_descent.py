@@ -139,7 +139,7 @@ def _partners(row: Indices) -> Indices:
     """For each term, another that reads the same point, or else the term itself."""
     first, last = np.empty((2, row.max() + 1), dtype=np.intp)
     first[row[::-1]], last[row] = np.arange(len(row))[::-1], np.arange(len(row))
-    return np.where(first[row] == np.arange(len(row)), last[row], first[row])
+    return np.asarray(np.where(first[row] == np.arange(len(row)), last[row], first[row]))
 
 
 @njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")

@@ -29,6 +29,7 @@ def assemble(parts: Split, solutions: Sequence[Solution]) -> Predictor:
     if isinstance(data.kernel, Precomputed):
         vectors = vectors[:, :0].copy()
     groups = 1 if parts.classes is None else len(parts.classes)
+    formulation = author_of(results_of(solutions)[0].formulation)
     return Predictor(
         kernel=data.kernel,
         scheme=parts.scheme,
@@ -40,7 +41,7 @@ def assemble(parts: Split, solutions: Sequence[Solution]) -> Predictor:
         centre=_centre(data),
         weights=_weights(data, solutions),
         intercepts=_intercepts(data, solutions),
-        diagonal_coefficient=author_of(solutions[0].formulation).diagonal_coefficient(data),
+        diagonal_coefficient=formulation.diagonal_coefficient(data),
     )
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from svmqp.core.backend import Task
+from svmqp.core.backend import Answer, Backend, Task
 from svmqp.core.dataset import Dataset
 from svmqp.core.errors import InputError
 from svmqp.core.kernels import RBF
@@ -33,8 +34,7 @@ class Worker:
         job = self.plan.jobs[position]
         if job.uses_cvxpy:
             _warm_up("clarabel")
-        if isinstance(job.backend, str):
-            _warm_up(job.backend)
+        _warm_up(job.backend if isinstance(job.backend, str) else _ONLY_CHECKS)
 
     def run(self, position: int, *, warm: bool) -> JobResult:
         """Solve a job, starting from the last solution if `warm`. An exception becomes a result."""
@@ -61,8 +61,18 @@ class Worker:
         return run(task, solver, automatic=job.backend == "auto" and plan.options is None)
 
 
+class _OnlyChecks(Backend):
+    """Stands in for a user's backend, which must not be run on other problems than theirs."""
+
+    def answers(self, task: Task) -> Iterator[Answer]:
+        yield Answer(dual_coef=task.data.signs)
+
+
+_ONLY_CHECKS = _OnlyChecks()
+
+
 @functools.cache
-def _warm_up(backend: str) -> None:
+def _warm_up(backend: str | Backend) -> None:
     """Solve two tiny problems, once in each process."""
     x = np.arange(16.0)
     for kernel in (None, RBF(0.1)):

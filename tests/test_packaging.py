@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from support import ROOT
@@ -64,3 +66,13 @@ def test_a_git_url_installs(source, tmp_path):
         run("git", *command, cwd=source)
     elsewhere = install(f"git+{source.as_uri()}", tmp_path / "site")
     assert run(sys.executable, "-m", "svmqp", "show", "Rpp", **elsewhere).startswith("(R'')")
+
+
+def test_each_class_name_is_defined_once():
+    files = {
+        path.resolve() for name in ("svmqp", "formulations") for path in (ROOT / name).rglob("*.py")
+    }
+    text = "\n".join(path.read_text(encoding="utf-8") for path in files)
+    counts = Counter(re.findall(r"^class (\w+)", text, flags=re.MULTILINE))
+    assert counts["Terms"] == 1
+    assert [name for name, count in counts.items() if count > 1] == []

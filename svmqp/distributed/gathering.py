@@ -68,7 +68,7 @@ class Gathered(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class GatheredAnswer:
     """x = (w, z), and what a worker needs to work out the u of its chunk."""
 
     x: Floats
@@ -89,7 +89,7 @@ class Candidate:
 
 def solve_gathered(
     chunks: Chunks, problem: ChunkedProblem, selection: Selection
-) -> Candidate | None:
+) -> GatheredAnswer | None:
     """One pass, and one native solve. None if that solve finds no point."""
     gathered = chunks.reduce(partial(_gather, problem, selection), _combined)
     sides = np.flatnonzero(gathered.held[:, 0])
@@ -102,7 +102,7 @@ def solve_gathered(
     x, u = found
     factors = np.zeros(2)
     factors[sides] = u[first_mean:first_bound] / gathered.held[sides, 0]
-    return Candidate(
+    return GatheredAnswer(
         problem.rounded(x), selection, gathered.numbers, u[:first_mean], factors, u[first_bound:]
     )
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from svmqp.distributed import gap
 from svmqp.distributed.chunks import Chunk, Chunks
-from svmqp.distributed.gathering import Candidate, Selection, solve_gathered
+from svmqp.distributed.gathering import GatheredAnswer, Selection, solve_gathered
 from svmqp.distributed.problem import ChunkedProblem
 from svmqp.distributed.smoothing import SmoothedNewton, SmoothedPoint
 from svmqp.linalg.arrays import Floats
@@ -99,7 +99,7 @@ def _start(chunks: Chunks, problem: ChunkedProblem) -> SmoothedPoint:
     return SmoothedPoint(x, width, stiffness=1e4 * width / (problem.spread * mean_weight))
 
 
-def _checked(chunks: Chunks, problem: ChunkedProblem, candidate: Candidate) -> ChunkedSolution:
+def _checked(chunks: Chunks, problem: ChunkedProblem, candidate: GatheredAnswer) -> ChunkedSolution:
     on_rows = chunks.reduce(partial(_gap_sums, problem, candidate), gap.combined)
     on_bounds = gap.gap_sums(problem.bounds(), candidate.x, candidate.bounds_u)
     sums = gap.combined([on_rows, on_bounds])
@@ -108,6 +108,6 @@ def _checked(chunks: Chunks, problem: ChunkedProblem, candidate: Candidate) -> C
     )
 
 
-def _gap_sums(problem: ChunkedProblem, candidate: Candidate, chunk: Chunk) -> gap.GapSums:
+def _gap_sums(problem: ChunkedProblem, candidate: GatheredAnswer, chunk: Chunk) -> gap.GapSums:
     rows = problem.rows(chunk)
     return gap.gap_sums(rows, candidate.x, candidate.multipliers(rows, chunk.number))

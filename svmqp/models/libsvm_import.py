@@ -39,7 +39,7 @@ _PAIR = re.compile(r"([0-9]{1,18}):(.+)")
 
 
 @dataclass(frozen=True)
-class _Line:
+class _ModelLine:
     """The words of one line, and the errors that name it."""
 
     number: int
@@ -81,8 +81,8 @@ class _Line:
 class _Header:
     """The lines before "SV", by their keys."""
 
-    def __init__(self, lines: Iterator[_Line]) -> None:
-        self._lines: dict[str, _Line] = {}
+    def __init__(self, lines: Iterator[_ModelLine]) -> None:
+        self._lines: dict[str, _ModelLine] = {}
         for line in lines:
             key, self.last = line.words[0], line
             if line.words == ["SV"]:
@@ -97,7 +97,7 @@ class _Header:
     def __contains__(self, key: str) -> bool:
         return key in self._lines
 
-    def __getitem__(self, key: str) -> _Line:
+    def __getitem__(self, key: str) -> _ModelLine:
         if key not in self._lines:
             self.last.refuse(f"the header ends without {key}")
         return self._lines[key]
@@ -111,7 +111,7 @@ def is_libsvm_model(head: str) -> bool:
 def parse(text: str) -> LibsvmPredictor:
     """Raises `Damaged`, with the number of the line, unless the text is a whole model."""
     numbered = enumerate(text.splitlines(), 1)
-    lines = (_Line(number, line.split()) for number, line in numbered if line.strip())
+    lines = (_ModelLine(number, line.split()) for number, line in numbered if line.strip())
     header = _Header(lines)
     task = _TASKS[header["svm_type"].choice(list(_TASKS))]
     kernel = _kernel(header)
@@ -174,7 +174,7 @@ def _classes(header: _Header, task: Task) -> tuple[Floats | None, list[int]]:
     return np.array(labels, dtype=np.float64), counts
 
 
-def _require_whole(text: str, header: _Header, body: list[_Line], total: int) -> None:
+def _require_whole(text: str, header: _Header, body: list[_ModelLine], total: int) -> None:
     last = body[-1] if body else header.last
     if len(body) < total:
         last.refuse(f"the file ends here, after {len(body):,} of {total:,} support vectors")
@@ -184,7 +184,9 @@ def _require_whole(text: str, header: _Header, body: list[_Line], total: int) ->
         last.refuse("the line may be cut short, since neither a space nor a newline ends it")
 
 
-def _support_vectors(body: list[_Line], leading: int, precomputed: bool) -> tuple[Floats, Matrix]:
+def _support_vectors(
+    body: list[_ModelLine], leading: int, precomputed: bool
+) -> tuple[Floats, Matrix]:
     """Each line has `leading` coefficients, and then a vector's entries as index:value."""
     coefficients = np.zeros((len(body), leading))
     indices: list[int] = []
@@ -204,7 +206,7 @@ def _support_vectors(body: list[_Line], leading: int, precomputed: bool) -> tupl
     return coefficients, sparse.csr_array((values, indices, starts), shape, dtype=np.float64)
 
 
-def _entries(line: _Line, words: list[str]) -> dict[int, float]:
+def _entries(line: _ModelLine, words: list[str]) -> dict[int, float]:
     pairs = []
     for word in words:
         pair = _PAIR.fullmatch(word)
@@ -217,7 +219,7 @@ def _entries(line: _Line, words: list[str]) -> dict[int, float]:
     return dict(pairs)
 
 
-def _require_row_number(line: _Line, entries: dict[int, float]) -> None:
+def _require_row_number(line: _ModelLine, entries: dict[int, float]) -> None:
     number = entries.get(0, 0.0)
     if len(entries) != 1 or not number.is_integer() or not 1 <= number <= _MOST_KERNEL_COLUMNS:
         line.refuse("with a precomputed kernel, a vector is 0:N, for the training row N")

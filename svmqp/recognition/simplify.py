@@ -19,10 +19,10 @@ from svmqp.recognition.duality import Dualise
 from svmqp.recognition.linear_cost import LinearCost
 from svmqp.recognition.merge import Merge, Substitute
 from svmqp.recognition.separable import NO_BLOCK, Separable, Step, canonical
-from svmqp.recognition.slacks import IdleBound, Split
+from svmqp.recognition.slacks import IdleBound, SplitSlack
 from svmqp.recognition.squares import OwnSquare, Ridge
 
-_RULES = OwnSquare.find, IdleBound.find, Merge.find, Ridge.find, Split.find, Substitute.find
+_RULES = OwnSquare.find, IdleBound.find, Merge.find, Ridge.find, SplitSlack.find, Substitute.find
 #: Nested losses take about a dozen steps. Past this, each step is removing only a few variables.
 _MOST_STEPS = 40
 #: The most variables that the off-diagonal entries of P may join, since they are factored densely.

@@ -59,7 +59,7 @@ class IdleBound(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class Split(Step):
+class SplitSlack(Step):
     """A slack that two mirror-image inequalities share, as in |y − f| ≤ ε + ξ, becomes two.
 
     This keeps the optimum if they cannot both push the slack past the point where its cost is

@@ -9,7 +9,7 @@ import lzma
 import re
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,11 +33,11 @@ _UNSUPPORTED = {
     "JSON": rb'\s*(\[\s*[\[{]|\{\s*")',
     "ARFF": rb"(?i)(\s*%.*\n)*\s*@relation\s",
 }
-# A table has too few letters to tell every code page apart, so these are the ones to choose from.
+# A table has too few letters to tell code pages apart: each one that is added here is sometimes
+# chosen for a cp1252 table, and garbles it.
 _ENCODINGS = [
-    *["ascii", "utf-8", "utf-8-sig"],
+    *["ascii", "cp1252", "utf-8", "utf-8-sig"],
     *["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"],
-    *["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"],
 ]
 _SAVE_AS_TEXT = "save the data as CSV or LIBSVM text in UTF-8"
 
@@ -48,12 +48,46 @@ def read_bytes(path: str) -> bytes:
     for kind, (signature, opener) in _COMPRESSED.items():
         if re.match(signature, data):
             try:
-                return _decompressed(opener(io.BytesIO(data)), len(data))
+                with opener(io.BytesIO(data)) as stream:
+                    return _decompressed(stream, len(data))
             except (EOFError, OSError, lzma.LZMAError, zlib.error):
                 raise InputError(
                     f"the {kind} data is cut short or damaged; copy or download the file again"
                 ) from None
     return data
+
+
+def as_utf8(data: bytes, encoding: str | None, notice: Callable[[str], None]) -> bytes:
+    """The text in UTF-8, with a plain newline at the end of every line."""
+    for kind, signature in _UNSUPPORTED.items():
+        if re.match(signature, data[:_PIECE]):
+            raise InputError(f"this is {kind}; {_SAVE_AS_TEXT}")
+    _require_short_lines(data)
+    data = data.removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z.
+    if encoding is None:
+        encoding = chardet.detect(
+            data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
+        )["encoding"]
+        if encoding == "cp1252":
+            notice("the text is not UTF-8 and was read as cp1252; `encoding=...` names another")
+    if encoding is None:
+        raise _binary_data(data)
+    try:
+        text = data.decode(encoding)
+        # Joined files have byte-order marks in the middle, and web pages have spaces of no width.
+        text = text.replace("\ufeff", "").replace("\u200b", "").replace("\f", "")
+        data = text.encode()
+    except UnicodeError as error:
+        raise InputError(
+            f"byte {getattr(error, 'start', 0) + 1:,} is not {encoding} text; "
+            f"give the right `encoding=...`, or {_SAVE_AS_TEXT}"
+        ) from None
+    if b"\r" in data:
+        # Python's csv module, used without newline="", ends lines with the first of these.
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\0" in data or b"\x1b" in data:
+        raise _binary_data(data)
+    return data.rstrip(b"\n") + b"\n"
 
 
 def require_size(size: int, packed: int | None = None, remedy: str = "decompress it first") -> None:
@@ -70,62 +104,17 @@ def require_size(size: int, packed: int | None = None, remedy: str = "decompress
         )
 
 
-def as_utf8(data: bytes, encoding: str | None, notice: Callable[[str], None]) -> bytes:
-    """The text in UTF-8, with a plain newline at the end of every line."""
-    for kind, signature in _UNSUPPORTED.items():
-        if re.match(signature, data[:_PIECE]):
-            raise InputError(f"this is {kind}; {_SAVE_AS_TEXT}")
-    _require_short_lines(data)
-    data = _transcoded(data.removesuffix(b"\x1a"), encoding, notice)  # DOS ends with Ctrl-Z.
-    # Joined files have byte-order marks in the middle, and web pages have spaces of no width.
-    for invisible in map(str.encode, "\ufeff\u200b\f"):
-        if invisible[:1] in data:  # One byte is much quicker to look for.
-            data = data.replace(invisible, b"")
-    if b"\r" in data:
-        # Python's csv module, used without newline="", ends lines with the first of these.
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"\0" in data or b"\x1b" in data:
-        raise _binary_data(data)
-    if data.endswith(b"\n\n") or not data.endswith(b"\n"):
-        data = data.rstrip(b"\n") + b"\n"
-    return data
-
-
-def _transcoded(data: bytes, given: str | None, notice: Callable[[str], None]) -> bytes:
-    encoding = given or chardet.detect(
-        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
-    ).get("encoding")
-    if encoding is None:
-        raise _binary_data(data)
-    if not given and encoding == "ascii":
-        return data
-    if not given and not encoding.startswith("utf"):
-        notice(f"the text is not UTF-8 and was read as {encoding}; `encoding=...` names another")
-    try:
-        return data.decode(encoding).encode()
-    except UnicodeError as error:
-        raise InputError(
-            f"byte {getattr(error, 'start', 0) + 1:,} is not {encoding} text; "
-            f"give the right `encoding=...`, or {_SAVE_AS_TEXT}"
-        ) from None
-
-
-def _binary_data(data: bytes) -> InputError:
-    control = re.search(rb"[\x00-\x08\x0e-\x1f]", data)
-    line = data.count(b"\n", 0, control.start() if control else 0) + 1
-    return InputError(f"line {line} holds binary data; {_SAVE_AS_TEXT}")
-
-
 def _read_path(path: str) -> bytes:
     try:
         if path == "-":
             if not hasattr(sys.stdin, "buffer"):
                 raise InputError("it is closed; pipe a file in, or name one")
-            return _read_stream(sys.stdin.buffer, 0)
+            return b"".join(_pieces(sys.stdin.buffer))
         if Path(path).is_dir():
             raise InputError("this is a folder; name a data file inside it")
+        require_size(Path(path).stat().st_size)
         with Path(path).open("rb") as stream:
-            return _read_stream(stream, Path(path).stat().st_size)
+            return b"".join(_pieces(stream))
     except InputError:
         raise
     except (FileNotFoundError, ValueError):  # the latter for a null character in the path
@@ -135,30 +124,24 @@ def _read_path(path: str) -> bytes:
         raise InputError(f"cannot be read ({reason}); check the path and permissions") from None
 
 
-def _read_stream(stream: IO[bytes], known_size: int) -> bytes:
-    """A file comes in one piece. A pipe has no known size, and may never end."""
-    require_size(known_size)
-    pieces, size = [], 0
-    while piece := stream.read(max(known_size - size, _PIECE)):
-        pieces.append(piece)
+def _pieces(stream: IO[bytes], packed: int | None = None) -> Iterator[bytes]:
+    """The content a piece at a time, because a pipe or a compressed file may never end."""
+    size = 0
+    while piece := stream.read(_PIECE):
         size += len(piece)
-        require_size(size)
-    return b"".join(pieces)
+        require_size(size, packed)
+        yield piece
 
 
 def _decompressed(stream: IO[bytes], packed: int) -> bytes:
-    with stream:
-        start = stream.read(limits.FREE_BYTES // 2)
-        # If there is more, measure it all before any more is held in memory.
-        size = len(start)
-        while piece := stream.read(_PIECE):
-            size += len(piece)
-            require_size(size, packed)
-        if size == len(start):
-            return start
-        del start
-        stream.seek(0)
-        return stream.read(size)
+    data = stream.read(limits.FREE_BYTES // 2)
+    if not stream.read(1):
+        return data
+    # There is much more. Measure it all before any more is held in memory.
+    stream.seek(0)
+    size = sum(map(len, _pieces(stream, packed)))
+    stream.seek(0)
+    return stream.read(size)
 
 
 def _require_short_lines(data: bytes) -> None:
@@ -170,3 +153,9 @@ def _require_short_lines(data: bytes) -> None:
                 f"a line is longer than {limit:,} bytes; put each row on a line of its own, "
                 "or pass arrays to svmqp.Dataset"
             )
+
+
+def _binary_data(data: bytes) -> InputError:
+    control = re.search(rb"[\x00-\x08\x0e-\x1f]", data)
+    line = data.count(b"\n", 0, control.start() if control else 0) + 1
+    return InputError(f"line {line} holds binary data; {_SAVE_AS_TEXT}")

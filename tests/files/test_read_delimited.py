@@ -176,9 +176,10 @@ def test_standard_input(monkeypatch):
 
 def test_a_code_page_outside_western_europe(read):
     words = ["健康な人です", "病気の人です"]
-    table = read(("体温,診断の結果\n" + f"36,{words[0]}\n39,{words[1]}\n" * 9).encode("cp932"))
-    assert table.y.tolist() == words * 9
-    assert "not UTF-8" in table.notices[0]
+    content = ("体温,診断の結果\n" + f"36,{words[0]}\n39,{words[1]}\n" * 9).encode("cp932")
+    assert read(content, encoding="cp932").y.tolist() == words * 9
+    with pytest.raises(InputError, match=r"not cp1252 text.*--encoding"):
+        read(content)
 
 
 @pytest.mark.parametrize(

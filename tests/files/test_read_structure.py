@@ -1,5 +1,7 @@
 """A file's structure, and not its values, decides how it is read."""
 
+import random
+
 import pytest
 from numpy.testing import assert_array_equal
 from reading import read_table
@@ -150,10 +152,27 @@ def test_the_only_accent_may_be_far_down_the_file(read, encoding):
     ],
     ids=lambda value: value if value.isascii() else "",
 )
-def test_code_pages_are_guessed(read, encoding, words):
+def test_another_code_page_keeps_its_numbers_and_needs_naming(read, encoding, words):
     name, first, second = words.split()
-    table = read((f"{name},y\n" + f"1,{first}\n2,{second}\n" * 15).encode(encoding))
+    content = (f"{name},y\n" + f"1,{first}\n2,{second}\n" * 15).encode(encoding)
+    table = read(content)
+    assert table.X.ravel().tolist() == [1, 2] * 15
+    assert "read as cp1252; --encoding" in table.notices[0]
+    table = read(content, encoding=encoding)
     assert (table.feature_names, table.y[:2].tolist()) == ((name,), [first, second])
+
+
+WESTERN = "Müller café España Größe São Åse Søren œuf Öl Þór ação l’eau “ok” µg °C m² £ € è"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le", "utf-32"])
+def test_small_western_tables_keep_every_letter(read, encoding):
+    rng = random.Random(0)
+    for word in WESTERN.split() * 3:
+        labels = [word, *rng.choices([word, "tea", "water"], k=rng.choice([1, 3, 20]))]
+        rows = [f"{rng.random():.2f},{label}" for label in labels]
+        text = "\n".join(["x,y", *rows]) + rng.choice(["", "\n"])
+        assert read(text.encode(encoding)).y.tolist() == labels
 
 
 def test_spellings_are_kept_although_pandas_could_convert_them(read):

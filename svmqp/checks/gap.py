@@ -9,6 +9,10 @@ A "group" is a set of terms that share one intercept; see `Groups`.
 3. A point on the margin is at the kink of its loss, where a rounding error costs C times its size.
    If that keeps the gap large, move (w, z) slightly, to the side of the kink that has no loss.
 4. Set u to 0 on the terms that the bound proves inactive, and compute the bound again.
+
+The points and the targets are centred first, so that a distant origin costs no digits. Constraints
+that oppose each other, as in a hard tube, leave no room for step 3. A violation is then charged as
+if it were slack, and the gap is never less than the violation.
 """
 
 from __future__ import annotations

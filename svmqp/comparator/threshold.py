@@ -54,6 +54,10 @@ class NuThreshold(Threshold):
 
     a and m are those of the classifier with cost 1/ρ, which is this one divided by ρ.
 
+    Given w, the two edges of the margin, ρ − b and ρ + b, are weighted quantiles: of w·φ over the
+    positive rows, and of −w·φ over the negative ones. Each may be an interval. `C_star` takes the
+    lower ends, and `C_all` the upper ends.
+
     Attributes
     ----------
     C_star : float

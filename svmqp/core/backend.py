@@ -128,7 +128,11 @@ class Answer:
 
 
 class Backend(ABC):
-    """A way to solve formulations. Pass an instance as `backend`."""
+    """A way to solve formulations. Pass an instance as `backend`.
+
+    By default a backend takes only tasks that have a `band`. To take any formulation, override
+    `objection`, read `task.terms`, and yield ``Answer(u=...)`` with a multiplier for each term.
+    """
 
     @property
     def name(self) -> str:

@@ -30,6 +30,9 @@ class Formulation(ABC):
 
     Call the weights ``w`` and the intercept ``b``, and the `Solution` can predict. Add `reduction`,
     and `compare` can hold it against other formulations.
+
+    A subclass that overrides its parent's `build` states another problem. So it does not inherit
+    the parent's `terms` or `dual`, and these are derived from the new `build`.
     """
 
     def __init_subclass__(cls) -> None:

@@ -47,6 +47,9 @@ class Point:
 class Map:
     """A substitution that rescales and renames. Override `forward` and `backward` for any other.
 
+    An override that cannot carry the objective gives NaN for it. `then` composes two maps, and
+    `inverse` reverses one.
+
     Parameters
     ----------
     source, target : Formulation

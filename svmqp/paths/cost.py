@@ -120,8 +120,10 @@ def cost_path(
     data : Dataset
     C_max : float
         Where the path ends. With ``math.inf`` it runs until there are no more events.
+        Rounding errors grow with C, and may stop it sooner; `reason` then says how far it is good.
     slack : {"linear"}
-        Squared slack is refused: its optimum is not piecewise affine in C.
+        Squared slack is refused: its optimum is not piecewise affine in C. For the two points
+        x = −1 and x = 1, it is w = 4C/(1 + 4C).
     held_out, tol, time_limit, max_steps
         As for `epsilon_path`.
     """

@@ -1,4 +1,8 @@
-"""Run the homotopy to the path's end within its limits, and restart it where it breaks down."""
+"""Run the homotopy to the path's end within its limits, and restart it where it breaks down.
+
+It breaks down if rounding makes some f drift from where its state says it is, or if tied rows
+cycle. A "recovery" then solves the problem afresh, a little further on, and continues from there.
+"""
 
 from __future__ import annotations
 

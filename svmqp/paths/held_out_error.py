@@ -29,6 +29,9 @@ _POINTS_PER_PIECE = 33
 class Validation:
     """The share of held-out rows, by weight, that sign(f) gets wrong. It is a step function.
 
+    The steps are exact wherever b is unique. Where b is an interval, its middle is used, as in a
+    `Solution`, and is followed through a grid of points on each piece of the path.
+
     Attributes
     ----------
     edges, errors : ndarray

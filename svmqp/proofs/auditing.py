@@ -68,7 +68,9 @@ class Audit(Shortfall, Displayed):
     def decision_bounds(self, X: Any = None, *, diagonal: Any = None) -> tuple[Floats, Floats]:
         """Lower and upper bounds on the decision values, or an SVR's predictions, at every optimum.
 
-        With several classes there is a column for each pair, as in scikit-learn's "ovo".
+        With several classes there is a column for each pair, as in scikit-learn's "ovo". With a
+        precomputed or callable kernel, the bounds for a new row assume that K stays positive
+        semidefinite when that row is added.
 
         Parameters
         ----------
@@ -171,7 +173,9 @@ def audit(
     Raises
     ------
     InputError
-        For any other estimator, or data that it cannot have been fitted on.
+        For any other estimator, or data that it cannot have been fitted on: data that contradicts
+        its support vectors, or misses its optimality conditions by more than its `tol` and
+        LIBSVM's rounding explain. Other wrong data goes unnoticed.
     """
     from svmqp.proofs.fit_bounds import bound_fit
     from svmqp.proofs.fitted import read_estimator

@@ -62,7 +62,11 @@ def stretched(terms: ExactTerms, w: BoundedVector, alpha: Rationals) -> BoundedV
 def hard_value(
     terms: ExactTerms, gram: Gram, space: Space, w: BoundedVector, u: Floats
 ) -> fmpq | None:
-    """An upper bound on the optimum of a hard problem for which w is infeasible, or None."""
+    """An upper bound on the optimum of a hard problem for which w is infeasible, or None.
+
+    First project w to just inside the constraints. They may have no interior, as at ε = 0. Then
+    try a few exact pivots, and last a bound through the least eigenvalue of K.
+    """
     value = primal_value(terms, _projected(terms, gram, space, w))
     if value is None:
         value = _by_pivoting(terms, gram, u)

@@ -18,7 +18,7 @@ from scipy.sparse.linalg import lsmr
 
 from svmqp.checks import cones, kkt
 from svmqp.core.conic import ConicPoint, ConicProblem, FarkasRay, UnboundedRay
-from svmqp.linalg.arrays import Floats, Indices, Mask
+from svmqp.linalg.arrays import EPS, Floats, Indices, Mask
 
 _TOLERANCE = 1e-12
 #: b·y or q·d must be below 0 by this share of its terms, which is well clear of `_TOLERANCE`.
@@ -66,11 +66,18 @@ def unboundedness_witness(ray: UnboundedRay, tol: float) -> Floats | None:
         outside = np.abs(cones.into_cones(problem, slack, _DEPTH) - slack) > allowed
         not_zero = np.abs(slack) > allowed
         violated = np.isin(block, block[outside]) & np.isin(block, block[not_zero])
-        if not violated.any() and kkt.worst_ratio(P @ d, abs(P) @ np.abs(d)) <= _TOLERANCE:
+        if not violated.any() and _is_flat(P, d):
             return d / -float(problem.q @ d)
         held_at_zero |= violated
         d = _into_null_space(sparse.vstack([P, A[held_at_zero]], format="csr"), d)
     return None
+
+
+def _is_flat(P: sparse.csr_array, d: Floats) -> bool:
+    """Whether Pd = 0. Any curvature along d bounds the objective, so only rounding is allowed."""
+    product, sizes = P @ d, abs(P) @ np.abs(d)
+    no_curvature = d @ product <= 4 * EPS * (np.abs(d) @ sizes)
+    return bool(no_curvature and kkt.worst_ratio(product, sizes) <= _TOLERANCE)
 
 
 def _is_feasible(problem: ConicProblem, x: Floats, tol: float) -> bool:

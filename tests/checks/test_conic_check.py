@@ -150,6 +150,15 @@ def test_a_faint_curvature_is_not_unbounded(curve, backend):
     assert solution.status not in {"infeasible", "unbounded"}
 
 
+@pytest.mark.parametrize("curvature", [0, 1e-12, 1e-13])
+def test_a_nearly_singular_quadratic_has_no_unbounded_ray(curvature):
+    x = cp.Variable(2)
+    P = sparse.csr_array([[1, 1], [1, 1 + curvature]])
+    problem = replace(conic(cp.sum_squares(x) + x[1], [cp.sum(x) <= 5]), P=P)
+    witness = unboundedness_witness(UnboundedRay(problem, np.zeros(2), np.array([1.0, -1])), 1e-8)
+    assert (witness is not None) == (curvature == 0)
+
+
 @conic_solvers
 def test_a_margin_with_too_weak_a_penalty_is_unbounded(backend):
     def build(data):

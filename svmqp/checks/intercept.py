@@ -152,47 +152,67 @@ def _quantiles(terms: Terms, kinks: Floats, price: float) -> tuple[float, float]
 
 
 def _roots(terms: Terms, s: Floats, price: float) -> tuple[float, float]:
-    """The optimal b where some losses are curved: the root of the slope, price − Σ L′_r(s_r − b).
+    """The optimal b where some losses are curved: the root of the objective's slope.
 
     The slope rises with b. Bisect over the points where its formula changes, then solve between
     two of them: by interpolation for squared losses, and by Brent's method for other powers.
     """
-    curved, power = terms.ridge > 0, terms.power
-    lower, upper, ridge, residual = (a[curved] for a in (terms.lower, terms.upper, terms.ridge, s))
-    # L′ of a piecewise linear loss, while b is below its kink, and once b is above it.
-    kinks, below, above = s[~curved], terms.upper[~curved], terms.lower[~curved]
-    one_sided = price == 0 and curved.all() and not np.isfinite(upper - lower).any()
-
-    def slope(b: float, side: int = 1) -> float:
-        """Just to the right of b, or with side −1, just to the left."""
-        miss = residual - b
-        if power != 2:
-            miss = np.where(((miss > 0) & (upper > 0)) | ((miss < 0) & (lower < 0)), miss, 0)
-            if one_sided:  # only the sign counts, and a high power would overflow or underflow
-                miss = miss / (np.abs(miss).max() or 1)
-            miss = np.sign(miss) * np.abs(miss) ** (power - 1)
-        pushes = np.minimum(np.maximum(miss / ridge, lower), upper).sum()
-        passed = kinks <= b if side > 0 else kinks < b
-        return float(price - pushes - np.where(passed, above, below).sum())
-
-    # Between these points the slope is smooth, and for squares it is linear.
-    pushes = np.stack([lower, upper]) * ridge
-    bends = residual - np.sign(pushes) * np.abs(pushes) ** (1 / (power - 1))
-    points = np.unique(np.concatenate([s, bends[np.isfinite(bends)]]))
-    beyond = float(np.abs(points).max() + abs(price * ridge.max()) ** (1 / (power - 1))) or 1.0
-    points = np.concatenate([[points[0] - 2 * beyond], points, [points[-1] + 2 * beyond]])
-
-    after = bisect.bisect_left(points, 0.0, key=slope)
+    slope = _Slope(terms, s, price)
+    points = slope.breakpoints()
+    after = bisect.bisect_left(points, 0.0, key=slope.right_of)
     after = min(max(after, 1), len(points) - 1)
     left, right = float(points[after - 1]), float(points[after])
-    at_left, at_right = slope(left), slope(right, side=-1)
-    if not at_left < 0 < at_right:
-        flat_until = bisect.bisect_right(points, 0.0, lo=after, key=lambda b: slope(b, side=-1))
-        return (left if at_left >= 0 else right), float(points[max(flat_until - 1, after)])
-    if power == 2:
+    at_left, at_right = slope.right_of(left), slope.left_of(right)
+    if not at_left < 0 < at_right:  # the root is a breakpoint, and the slope may stay 0 after it
+        flat_until = bisect.bisect_right(points, 0.0, lo=after, key=slope.left_of)
+        low = left if at_left >= 0 else right
+        return low, float(points[max(flat_until - 1, after)])
+    if terms.power == 2:
         b = left - at_left / (at_right - at_left) * (right - left)
     else:
         from scipy.optimize import brentq
 
-        b = brentq(slope, left, right, xtol=EPS * (right - left), disp=False)
+        b = brentq(slope.right_of, left, right, xtol=EPS * (right - left), disp=False)
     return b, b
+
+
+class _Slope:
+    """The objective's slope in b, which is price − Σ L′_r(s_r − b). It jumps at each kink."""
+
+    def __init__(self, terms: Terms, s: Floats, price: float) -> None:
+        curved = terms.ridge > 0
+        self._price, self._power = price, terms.power
+        self._residuals, self._ridge = s[curved], terms.ridge[curved]
+        self._lower, self._upper = terms.lower[curved], terms.upper[curved]
+        # L′ of a piecewise linear loss is `upper` while b is below its kink, and then `lower`.
+        self._kinks = s[~curved]
+        self._below_kink, self._above_kink = terms.upper[~curved], terms.lower[~curved]
+        unbounded = np.isinf(self._upper - self._lower).all()
+        self._scale_free = bool(price == 0 and curved.all() and unbounded)
+
+    def right_of(self, b: float) -> float:
+        linear = np.where(self._kinks <= b, self._above_kink, self._below_kink)
+        return float(self._price - self._curved_part(b) - linear.sum())
+
+    def left_of(self, b: float) -> float:
+        linear = np.where(self._kinks < b, self._above_kink, self._below_kink)
+        return float(self._price - self._curved_part(b) - linear.sum())
+
+    def breakpoints(self) -> Floats:
+        """The points between which the slope is smooth, with one far beyond each end."""
+        root = 1 / (self._power - 1)
+        limits = np.stack([self._lower, self._upper]) * self._ridge
+        bends = self._residuals - np.sign(limits) * np.abs(limits) ** root  # L′ reaches a bound
+        inner = np.unique(np.concatenate([self._kinks, self._residuals, bends[np.isfinite(bends)]]))
+        far = float(np.abs(inner).max() + abs(self._price * self._ridge.max()) ** root) or 1.0
+        return np.concatenate([[inner[0] - 2 * far], inner, [inner[-1] + 2 * far]])
+
+    def _curved_part(self, b: float) -> float:
+        miss = self._residuals - b
+        if self._power != 2:
+            has_loss = ((miss > 0) & (self._upper > 0)) | ((miss < 0) & (self._lower < 0))
+            miss = np.where(has_loss, miss, 0)
+            if self._scale_free:  # only the slope's sign counts, and a high power would overflow
+                miss = miss / (np.abs(miss).max() or 1)
+            miss = np.sign(miss) * np.abs(miss) ** (self._power - 1)
+        return float(np.minimum(np.maximum(miss / self._ridge, self._lower), self._upper).sum())

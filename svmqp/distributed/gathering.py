@@ -45,7 +45,8 @@ class Selection:
     @classmethod
     def of(cls, point: SmoothedPoint, counts: Indices, most: int) -> Selection:
         """About `most` terms or fewer: the nearest, or a sample if too many are as near."""
-        nearest = int(np.argmax(counts[:-1] > 0))
+        # One radius further, so that rounding cannot part terms that are equally near.
+        nearest = min(int(np.argmax(counts[:-1] > 0)) + 1, len(RADII) - 1)
         last = max(int(np.count_nonzero(counts[:-1] <= most)) - 1, nearest)
         return cls(point, float(RADII[last]), most / max(int(counts[last]), 1))
 

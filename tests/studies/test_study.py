@@ -173,7 +173,7 @@ def test_backends_are_left_out_by_name(monkeypatch):
 
 
 def test_a_backend_out_of_time_costs_only_its_own_checks(monkeypatch):
-    monkeypatch.setattr(backend_selection, "_SECONDS", 1e-9)
+    monkeypatch.setattr(backend_selection, "_SECONDS", 0.0)
     study = svmqp.study(blobs())
     assert study.verdict == "holds"
     assert "the backend osqp lifts the limit" in " ".join(str(study).split())
@@ -277,7 +277,7 @@ def test_a_study_below_a_says_that_the_theorem_was_not_tested():
 
 
 def test_the_digest_gives_one_line_to_backends_that_fell_short(monkeypatch):
-    monkeypatch.setattr(backend_selection, "_SECONDS", 1e-9)
+    monkeypatch.setattr(backend_selection, "_SECONDS", 0.0)
     digest = svmqp.study(blobs()).digest("title")
     assert digest.facts["Checked"].startswith("from a on, the regressor is the classifier")
     assert digest.facts["Confirmed"].startswith("27 of 27 checks, all of them on native;")

@@ -9,7 +9,6 @@
 from __future__ import annotations
 
 import math
-import time
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,6 +20,7 @@ from svmqp.distributed.gathering import GatheredAnswer, Selection, solve_gathere
 from svmqp.distributed.problem import ChunkedProblem
 from svmqp.distributed.smoothing import SmoothedNewton, SmoothedPoint
 from svmqp.linalg.arrays import Floats
+from svmqp.linalg.jit import clock
 
 #: A solve ends after this many Newton steps, or this many gathered problems.
 MAX_STEPS, _MAX_ATTEMPTS = 200, 12
@@ -48,7 +48,7 @@ def solve(
     best, attempts, waited = ChunkedSolution(start.x, math.inf), 0, 0
     for step in range(steps + 1):
         most = few * min(2**attempts, _MOST_GROWTH)
-        is_last = step == steps or time.perf_counter() >= deadline
+        is_last = step == steps or clock() >= deadline
         if is_last or _is_time_to_gather(newton, most, attempts, waited):
             selection = Selection.of(newton.point, newton.sums.counts, most)
             candidate = solve_gathered(chunks, problem, selection)

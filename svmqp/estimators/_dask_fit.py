@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -24,6 +23,7 @@ from svmqp.estimators._dask import blank_row
 from svmqp.estimators._linear_estimator import LinearEstimator
 from svmqp.linalg import threads
 from svmqp.linalg.arrays import Floats
+from svmqp.linalg.jit import clock
 from svmqp.multiclass import SCHEMES, Predictor, Scheme
 from svmqp.multiclass.labels import encoded
 from svmqp.multiclass.subproblems import sides
@@ -37,7 +37,7 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any) -> None:
         estimator.__dict__.pop(name, None)
     _require_supported(estimator)
     formulation, tol = estimator._formulation(), validation.positive("tol", estimator.tol)
-    deadline = time.perf_counter() + validation.time_limit(estimator.time_limit)
+    deadline = clock() + validation.time_limit(estimator.time_limit)
     steps = int(min(estimator._native_options().get("max_iter", MAX_STEPS), MAX_STEPS))
     if y is None:
         raise InputError("y is None; give a label or a target for each row.")

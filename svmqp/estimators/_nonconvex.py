@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from time import perf_counter
 
 from svmqp.core import validation
 from svmqp.core.dataset import Dataset
@@ -12,6 +11,7 @@ from svmqp.core.feature_space import InnerProducts
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import describe
 from svmqp.core.solution import DecisionFunction, Solution
+from svmqp.linalg.jit import clock
 from svmqp.multiclass import Split, naming
 
 
@@ -34,10 +34,10 @@ def solve_each(
 ) -> tuple[Solution, ...]:
     """A stationary point of each subproblem. Each has an equal share of the time that is left."""
     validation.positive("tol", tol)
-    deadline = perf_counter() + validation.time_limit(seconds)
+    deadline = clock() + validation.time_limit(seconds)
     solutions: list[Solution] = []
     for subproblem in parts.subproblems:
-        share = (deadline - perf_counter()) / (len(parts.subproblems) - len(solutions))
+        share = (deadline - clock()) / (len(parts.subproblems) - len(solutions))
         with naming(parts, subproblem):
             solutions.append(_solve(formulation, subproblem.data, tol, steps, share))
         subproblem.release()
@@ -49,7 +49,7 @@ def _solve(
 ) -> Solution:
     from svmqp.estimators._stationary_point import stationary_point
 
-    started, space, terms = perf_counter(), data.space, formulation.terms(data)
+    started, space, terms = clock(), data.space, formulation.terms(data)
     assert isinstance(space, InnerProducts)
     trouble = f"the {describe(data.kernel)} is indefinite, so the problem is not convex"
     remedy = "use a positive semidefinite kernel, such as 'rbf'"
@@ -83,6 +83,6 @@ def _solve(
         backend_status="stationary" if point.converged else "stopped",
         options={"max_iter": most_steps},
         iterations=point.steps,
-        timings={"build": 0.0, "solve": perf_counter() - started, "check": 0.0},
+        timings={"build": 0.0, "solve": clock() - started, "check": 0.0},
         _model=DecisionFunction(coefficients, intercept, b, fitted, math.nan),
     )

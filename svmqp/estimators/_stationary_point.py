@@ -10,7 +10,6 @@ The working-set selection is that of Fan, Chen and Lin, who also cover the indef
 
 from __future__ import annotations
 
-from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ import numpy as np
 from svmqp.core.groups import NO_GROUP
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats, Indices
-from svmqp.linalg.jit import njit
+from svmqp.linalg.jit import clock, njit
 
 #: What stands in for a curvature that is not positive.
 _LEAST_CURVATURE = 1e-12
@@ -52,7 +51,7 @@ def stationary_point(
     tolerance = max(tol, 1e-13) * (terms.unit if terms.unit > 0 else float(np.abs(s).max()))
 
     steps, converged = 0, False
-    while not converged and steps < most_steps and (steps == 0 or perf_counter() < deadline):
+    while not converged and steps < most_steps and (steps == 0 or clock() < deadline):
         allowed = min(max(_WORK_AT_ONCE // len(u), 1), most_steps - steps)
         taken = _move_pairs(K, row, group, lower, upper, ridge, u, s, tolerance, allowed)
         if not np.abs(u).max() < _HUGE:

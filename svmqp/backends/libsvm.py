@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -131,20 +130,19 @@ def _as_classifier(
 
 def _fit(task: Task, problem: _LibsvmProblem, options: dict[str, Any], max_iter: int) -> Answer:
     from sklearn import svm
-    from sklearn.exceptions import ConvergenceWarning
 
     assert task.terms is not None
     X, kernel = _inputs(task, problem.rows)
     estimator = getattr(svm, problem.estimator)(**problem.parameters, **kernel)
     options = {**options, "max_iter": max_iter}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        try:
-            estimator.set_params(**options).fit(X, problem.y, sample_weight=problem.weight)
-        except ValueError as error:
-            if why := re.search("not finite|nu is infeasible", str(error)):
-                return Answer(status=why[0], outcome="failed", options=options)
-            raise InputError(f"libsvm refused the options {options}: {error}") from None
+    # The status reports `max_iter`. A filter for its warning would change the whole process.
+    estimator._warn_from_fit_status = lambda: None
+    try:
+        estimator.set_params(**options).fit(X, problem.y, sample_weight=problem.weight)
+    except ValueError as error:
+        if why := re.search("not finite|nu is infeasible", str(error)):
+            return Answer(status=why[0], outcome="failed", options=options)
+        raise InputError(f"libsvm refused the options {options}: {error}") from None
     u = np.zeros(len(task.data))
     np.add.at(u, problem.rows[estimator.support_], dense(estimator.dual_coef_).ravel())
     if problem.estimator in {"NuSVC", "OneClassSVM"}:  # LIBSVM scales these in its own way

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,12 +9,12 @@ from functools import cached_property
 from svmqp.comparator.comparison import Comparison, Verdict, compare, worst
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
-from svmqp.core.errors import InputError, NoMargin
+from svmqp.core.errors import InputError
 from svmqp.core.formulation import Formulation
 from svmqp.core.maps import Map
 from svmqp.core.solution import Solution, model_of
 from svmqp.formulations import Classification
-from svmqp.runner.solve import solve
+from svmqp.runner.solve import solve_allowing_no_margin
 
 
 class Undecided(Exception):
@@ -53,15 +52,13 @@ class Solver:
     time_limit: float | None
 
     def solve(self, formulation: Formulation, data: Dataset | None = None) -> Solution:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", NoMargin)  # a check that needs w ≠ 0 says so itself
-            solution = solve(
-                formulation,
-                self.data if data is None else data,
-                backend=self.backend,
-                tol=self.tol,
-                time_limit=self.time_limit,
-            )
+        solution = solve_allowing_no_margin(
+            formulation,
+            self.data if data is None else data,
+            backend=self.backend,
+            tol=self.tol,
+            time_limit=self.time_limit,
+        )
         if solution.status != "optimal":
             raise Undecided(f"{formulation.label} is not solved: {solution.reason}")
         return solution

@@ -18,7 +18,7 @@ from svmqp import multiclass
 from svmqp.backends.native import Native
 from svmqp.core import validation
 from svmqp.core.backend import Backend
-from svmqp.core.errors import InputError, NoMargin, Notice
+from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.estimators import _pickling
@@ -157,18 +157,16 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         if parts.classes is not None and takes_all_classes(formulation, parts.data):
             parts = multiclass.split(parts.data, None)
         backend, options = self._backend_with_options(formulation, parts)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", NoMargin)  # here it becomes an error
-            return multiclass.solve_each(
-                formulation,
-                parts,
-                backend=backend,
-                tol=self.tol,
-                time_limit=time_limit,
-                n_jobs=self.n_jobs,
-                start=start,
-                options=options,
-            )
+        return multiclass.solve_each(
+            formulation,
+            parts,
+            backend=backend,
+            tol=self.tol,
+            time_limit=time_limit,
+            n_jobs=self.n_jobs,
+            start=start,
+            options=options,
+        )
 
     def _assemble(self, parts: Split, solutions: Sequence[Solution]) -> Predictor:
         return multiclass.assemble_with_unit_margin(parts, solutions)

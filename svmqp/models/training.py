@@ -13,7 +13,7 @@ import numpy as np
 from svmqp.core import validation
 from svmqp.core.backend import Backend
 from svmqp.core.dataset import Dataset
-from svmqp.core.errors import InputError, NoMargin, Notice
+from svmqp.core.errors import InputError, Notice
 from svmqp.core.formulation import Formulation
 from svmqp.core.kernels import RBF, Kernel, Linear, Precomputed
 from svmqp.files.read import read_training
@@ -130,8 +130,7 @@ def train_on(
         libsvm_export.require_exportable(recipe, settings.kernels[0], examples.scheme, classes)
     formulations = candidates.formulations(settings, examples.task, examples.y)
     kernels = candidates.kernels(settings, examples.X)
-    with threads.limited(validation.n_jobs(settings.n_jobs)), warnings.catch_warnings():
-        warnings.simplefilter("ignore", NoMargin)  # here it becomes an error
+    with threads.limited(validation.n_jobs(settings.n_jobs)):
         if not settings.folds:
             return _fitted(examples, formulations[0], kernels[0], settings)
         trials = cross_validate(examples, formulations, kernels, settings, progress)

@@ -19,7 +19,7 @@ from svmqp.linalg.jit import clock
 from svmqp.multiclass.solutions import Solutions
 from svmqp.multiclass.subproblems import Split, naming
 from svmqp.multiclass.together import solve_together
-from svmqp.runner.solve import solve
+from svmqp.runner.solve import solve_allowing_no_margin
 
 
 def solve_each(
@@ -49,7 +49,9 @@ def solve_each(
     validation.positive("tol", tol)  # here, so that the error does not name a subproblem
     deadline = clock() + validation.time_limit(time_limit)
     solver = chosen_backend(formulation, parts, backend)
-    solve_data = partial(solve, formulation, backend=backend, tol=tol, options=options)
+    solve_data = partial(
+        solve_allowing_no_margin, formulation, backend=backend, tol=tol, options=options
+    )
     best: dict[int, Solution] = {}
     cut_short: set[int] = set()
 

@@ -66,6 +66,36 @@ def solve(
     Solution
         What the solver did is its `status`, never an exception.
     """
+    solution = solve_allowing_no_margin(
+        formulation,
+        data,
+        backend=backend,
+        tol=tol,
+        time_limit=time_limit,
+        options=options,
+        start=start,
+        n_jobs=n_jobs,
+    )
+    if solution.witness is not None and solution.status == "optimal":
+        warnings.warn(f"{solution.reason}.", NoMargin, stacklevel=2)
+    return solution
+
+
+def solve_allowing_no_margin(
+    formulation: Formulation,
+    data: Dataset,
+    *,
+    backend: str | Backend,
+    tol: float,
+    time_limit: float | None,
+    options: Mapping[str, Any] | None = None,
+    start: Solution | None = None,
+    n_jobs: int | None = None,
+) -> Solution:
+    """`solve` with no `NoMargin` warning, for a caller that reports w = 0 in its own way.
+
+    Filtering the warning would change the whole process, and is not safe on several threads.
+    """
     started = time.perf_counter()
     validation.instance("formulation", formulation, Formulation, "fm.Classification(C=1)")
     validation.instance("data", data, Dataset, "svmqp.Dataset(X, y)")
@@ -82,13 +112,11 @@ def solve(
     solver = backend_for(task, backend)
     if start is not None and not solver.warm_starts:
         message = f"{solver.name} cannot start from a given point, so start is ignored."
-        warnings.warn(message, Notice, stacklevel=2)
+        warnings.warn(message, Notice, stacklevel=3)
     with threads.limited(validation.n_jobs(n_jobs)):
         solution = run(task, solver, automatic=backend == "auto")
     for message in notices(task, solution):
-        warnings.warn(message, Notice, stacklevel=2)
-    if solution.witness is not None and solution.status == "optimal":
-        warnings.warn(f"{solution.reason}.", NoMargin, stacklevel=2)
+        warnings.warn(message, Notice, stacklevel=3)
     return solution
 
 

@@ -62,7 +62,7 @@ def _checked_backend(given: str | Backend) -> str | Backend:
         return given
     backend = known.get(given)
     if isinstance(backend, CvxpyBackend) and not backend.installed:
-        raise InputError(f"{backend.name} is not installed; run pip install {backend.name}.")
+        raise InputError(f"{backend.name} is not installed; run pip install {backend.package}.")
     for name in known.NAMES:
         if known.get(name) is backend:
             return name

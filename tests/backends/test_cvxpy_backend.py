@@ -8,12 +8,15 @@ from dataclasses import replace
 import cvxpy as cp
 import pytest
 from conic_problems import CONIC_SOLVERS, QP_SOLVERS, solve
+from sklearn import svm
 from support import backend_params, blobs
 
 import svmqp
 from svmqp import formulations as fm
 from svmqp.backends import CvxpyBackend
 from svmqp.backends.cvxpy.backend import says_optimal
+from svmqp.backends.native import Native
+from svmqp.estimators import SVC
 
 every_solver = pytest.mark.parametrize("backend", backend_params(*CONIC_SOLVERS, *QP_SOLVERS))
 
@@ -38,6 +41,27 @@ def test_solves_on_four_threads_change_no_process_wide_state(backend):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(run, [0.5, 1, 2, 4] * 3)) == {"optimal"}
     assert all(each == before for each in [*seen, state()])
+
+
+@pytest.mark.parametrize("backend", ["native", "libsvm"])
+def test_a_fit_does_not_filter_warnings_while_it_solves(backend, monkeypatch):
+    """A filter that is set and restored on several threads can stay for good."""
+
+    def watched(function):
+        def call(*arguments, **keywords):
+            seen.append(list(warnings.filters))
+            return function(*arguments, **keywords)
+
+        return call
+
+    data, seen = blobs(), []
+    model = SVC(kernel="linear", backend=backend, tol=1e-4).fit(data.X, data.y)
+    monkeypatch.setattr(svm.SVC, "fit", watched(svm.SVC.fit))
+    monkeypatch.setattr(Native, "answers", watched(Native.answers))
+    before = list(warnings.filters)
+    model.fit(data.X, data.y)
+    assert seen
+    assert all(each == before for each in seen)
 
 
 @every_solver
@@ -75,3 +99,5 @@ def test_a_missing_solver_is_named_by_its_package(monkeypatch):
     monkeypatch.setattr(CvxpyBackend, "installed", False)
     with pytest.raises(svmqp.InputError, match="pip install highspy"):
         svmqp.solve(fm.Classification(), blobs(), backend="highs")
+    with pytest.raises(svmqp.InputError, match="pip install highspy"):
+        svmqp.sweep(fm.Classification(), blobs(), backends="highs")

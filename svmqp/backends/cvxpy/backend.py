@@ -70,6 +70,11 @@ class CvxpyBackend(Backend):
         return self.solver.lower()
 
     @property
+    def package(self) -> str:
+        """What to ask pip for."""
+        return _PACKAGES.get(self.name, self.name)
+
+    @property
     def installed(self) -> bool:
         from cvxpy.reductions.solvers.defines import INSTALLED_SOLVERS
 
@@ -77,7 +82,7 @@ class CvxpyBackend(Backend):
 
     def objection(self, task: Task) -> str | None:
         if not self.installed:
-            return f"it is not installed; run pip install {_PACKAGES.get(self.name, self.name)}"
+            return f"it is not installed; run pip install {self.package}"
         X, most = task.data.X, limits.MAX_CVXPY_ENTRIES
         if X.size > most and isinstance(task.data.kernel, Linear):
             return (

@@ -1,4 +1,13 @@
-"""A baseline on disk: JSON with one line for each case, so that a diff names what changed."""
+"""A baseline on disk: JSON with one line for each case, so that a diff names what changed.
+
+The object has `format` and `version`, then the packages' `versions`, the solvers' raw `options`,
+each problem's optimum to six digits in `optima`, and the levels of each case in `cases`::
+
+    "blobs | C | clarabel | 1e-08": {"objective": -8, "w": -6, "a": -6}
+
+A level n says that the error was at most 10ⁿ, and null that the solver gave no point. No level is
+below the requested tolerance, nor below 1e-9 for the objective and 1e-6 for w and a.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,15 @@
-"""The answer that others are measured against, and how far they are from it."""
+"""The answer that others are measured against, and how far they are from it.
+
+The reference is a tight solve on the default backend: native, or Clarabel for a conic problem.
+
+- An answer's objective is recomputed. For a primal it is P at the solver's w and the best b, and
+  for a dual it is D at the solver's multipliers, once they are made feasible.
+- The error in w is ‖w − w*‖ / ‖w*‖ in feature space. A dual's w comes from its multipliers.
+- The error in a compares the thresholds that follow from the two decision functions. A regressor's
+  f is first divided by 1 − ε. Real targets have no a.
+
+Where w need not be unique, as with a penalty ‖w‖₁, another w is right if its own gap is small.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""A sweep's finished rows on disk: a line of JSON that names the sweep, then one for each row."""
+"""A sweep's finished rows on disk: a line of JSON that names the sweep, then one for each row.
+
+The first line has `format`, `version`, and in `sweep` the digests of the arguments. Each other line
+has `row`, its position in the sweep, and the fields of `_FIELD_TYPES`. With warm starts, rows are
+added a whole chain at a time.
+"""
 
 from __future__ import annotations
 

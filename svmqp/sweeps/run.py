@@ -42,7 +42,12 @@ def sweep(
     """Solve every formulation on every data set, with every backend at every tolerance.
 
     Each solve runs in a supervised process with one thread, so that a hang or a crash costs only
-    its row, and no value depends on `n_jobs` or `executor`.
+    its row, and no value depends on `n_jobs` or `executor`. Formulations, kernels and backends must
+    be picklable by cloudpickle, as those defined in a script or a notebook are.
+
+    A kernel is factored once. Each process compiles a CVXPY problem once for each structure, and
+    then only changes its parameters. For a formulation of your own, that needs its numbers in
+    `cvxpy.Parameter`s, under CVXPY's DPP rules.
 
     Parameters
     ----------
@@ -50,7 +55,9 @@ def sweep(
     n_jobs : int
         How many local processes to use; -1 is one for each core.
     executor : concurrent.futures.Executor or distributed.Client, optional
-        Runs the solves instead. Each worker receives the data once.
+        Runs the solves instead. Each worker receives the data once. The workers of an `Executor`
+        must see the same ``TMPDIR``. On Dask, the solves of a worker that dies run again elsewhere,
+        and closing the client raises `CancelledError`.
     time_limit : float or None
         Seconds for each solve. A solver that overruns them by a tenth (1 s at least) is killed.
     retry : bool
@@ -59,9 +66,12 @@ def sweep(
     options : mapping, optional
         Raw options for every backend, on top of its tolerances. They switch `retry` off.
     warm_start : bool
-        Start the native backend from the previous formulation of the same kind.
+        Start the native backend from the previous formulation of the same kind, in chains of up
+        to 24. Put neighbouring values of C and ε next to each other.
     checkpoint : path, optional
-        A file that receives each row as it is finished. The same call resumes from it.
+        A file that receives each row as it is finished. The same call resumes from it, and
+        `n_jobs` and `executor` may change. A row that failed is kept: delete its line to solve it
+        again.
     progress : bool or callable, optional
         Whether to show progress on standard error; by default, in a terminal or a notebook. A
         function is called with the solves done, the solves in all, and a few words.

@@ -4,6 +4,8 @@
 2. Once few terms are curved, or the smoothed point is nearly optimal, gather the terms nearest
    their kinks and solve for them exactly.
 3. Check that answer on all the rows. If it falls short, go back to 1, and gather more next time.
+
+For n rows and d features, the first attempt gathers at most about 10d + 2√n terms.
 """
 
 from __future__ import annotations

@@ -178,9 +178,11 @@ class FormulationClassifier(GivenFormulation, Classifier):
     Parameters
     ----------
     formulation : Formulation
-        It is solved for each subproblem, with the labels ±1; one that takes all the classes,
-        like `CrammerSinger`, is solved once. Its own parameters are reached as
-        ``formulation__C``, in `set_params` and so in a grid search.
+        It is solved for each subproblem, with the labels ±1. It is solved once for all the classes
+        if its `targets` has more than two values and its `decision_values` has a column for each,
+        as in `CrammerSinger`. Sample and class weights reach it together, in
+        ``data.sample_weight``. Its own parameters are reached as ``formulation__C``, in
+        `set_params` and so in a grid search.
     {parameters}
 
     Attributes

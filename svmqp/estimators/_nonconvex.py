@@ -1,4 +1,8 @@
-"""Fit an indefinite kernel to a stationary point, as LIBSVM does. No gap can bound its error."""
+"""Fit an indefinite kernel to a stationary point, as LIBSVM does. No gap can bound its error.
+
+A formulation needs a `terms` method for this. With squared slack or an infinite C there may be no
+stationary point, which is an error.
+"""
 
 from __future__ import annotations
 

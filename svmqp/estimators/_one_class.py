@@ -33,6 +33,10 @@ _SMALL_NU = 0.25
 class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
     """Outlier detection, by the hyperplane that best parts the data from the origin.
 
+    A row on the boundary is an inlier, and a decision value within 1e-11 × `offset_` of 0 is 0.
+    With a small ν and a large γ, the boundary can pass through all the unusual rows. A notice then
+    says to lower γ or raise ν.
+
     Parameters
     ----------
     nu : float

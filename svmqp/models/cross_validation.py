@@ -1,4 +1,9 @@
-"""Cross-validation of many candidates, with each solve started from the one before."""
+"""Cross-validation of many candidates, with each solve started from the one before.
+
+All the held-out predictions are scored together. Each fold works out its scaling, and a γ of
+"scale", from its own training rows. The list of categories, the means that fill missing cells and
+the class weights come from the whole file. Folds are solved to the same tolerance as the final fit.
+"""
 
 from __future__ import annotations
 

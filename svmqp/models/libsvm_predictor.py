@@ -1,4 +1,8 @@
-"""Predict from a model that LIBSVM wrote, with LIBSVM's arithmetic and its rules for ties."""
+"""Predict from a model that LIBSVM wrote, with LIBSVM's arithmetic and its rules for ties.
+
+Probabilities are LIBSVM's for two classes and for one. For more they can differ in the third
+decimal place, because LIBSVM stops its pairwise coupling early, and svmqp solves it exactly.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Arrays as JSON values: little-endian bytes, compressed by zlib, in Base64."""
+"""Arrays as JSON values: little-endian bytes, compressed by zlib, in Base64.
+
+An array is an object with the keys `type` ("float64" or "int64"), `shape` and `data`, which holds
+its entries row by row. If it also has the array `places`, then `data` holds only the entries at
+those flat positions, and the others are 0. A sparse matrix has the type "csr", a `shape`, and the
+arrays `starts`, `columns` and `values`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A predictor in the JSON values of docs/models.md, and back.
+"""A predictor in the JSON values that `storage` specifies, and back.
 
 Every release must read what earlier ones wrote. If `Predictor` changes, translate here.
 """

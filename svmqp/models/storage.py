@@ -1,4 +1,73 @@
-"""The model file: one JSON object, with a version and a checksum. LIBSVM's are read too."""
+"""The model file: one JSON object, with a version and a checksum. LIBSVM's are read too.
+
+This is the specification of version 1. The file is written in ASCII, and still opens if an editor
+adds a byte-order mark. `packing` says how an array is stored. The object has these keys:
+
+format, version
+    "svmqp-model", which must be the first key, and 1.
+task
+    "classification", "regression" or "one-class".
+training
+    A record that prediction does not use. It has the `svmqp` version, the `formulation`'s label,
+    `status`, `reason`, `gap`, `objective`, `backend`, `parameters` (an infinite C is null),
+    `subproblems`, `n_support`, `rows`, and any `cv` and `search` scores.
+recipe
+    How a row of data becomes the features x. See below.
+machine
+    The predictor, which turns x into decision values f. See below.
+sigmoids
+    Only with probabilities. A p × 2 array of the slope and the offset of each f, whose positive
+    class has the probability 1 / (1 + exp(−slope·f − offset)).
+sha256
+    The digest of the other keys, as `checksum` computes it.
+
+The recipe has these keys:
+
+version, format, width
+    1; "table" or "libsvm"; and d, the length of x.
+fields
+    For each column of a table, its `name` and its `role`: "number", "category", "label" or
+    "dropped". Each of its `categories` has a feature, and its `means` fill a missing cell.
+labels
+    Whether they are `numeric`, the `classes` as they are spelled, and their `values`. If there is
+    a `positive` class, it is coded +1 and the others −1.
+missing, decimal, index_base
+    The policy for missing cells, the decimal mark, and the first index of LIBSVM text.
+precomputed, points
+    Whether x is a row of a kernel matrix, and the LIBSVM index of each of its entries.
+scaling
+    Null, or its `method` and the `features`, counted from 0, that become (x − `centres`) / `sizes`.
+    The other features become 0.
+
+The predictor has k classes (k = 1 if there are none), m support vectors and p functions f. For
+"ovo" there is an f for each pair (0, 1), (0, 2), …, (1, 2), …, positive for the later class. For
+"ovr" there is one for each class. `multiclass.voting` turns them into a class. A one-class model
+predicts +1 where f > 0, and −1 elsewhere. The keys are:
+
+kernel
+    Its `name` ("linear", "polynomial", "rbf" or "precomputed") and its parameters.
+scheme, classes
+    "ovo" or "ovr", and the k labels. Both are null if there are no classes.
+support, support_counts
+    The m training rows, counted from 0 and grouped by class, and the sizes of the k groups. A
+    linear model keeps no support vectors.
+support_vectors
+    m × d, or m × 0 for a precomputed kernel.
+coefficients
+    The u_j, p × m. For "ovo" they are (k − 1) × m, and the column of a vector holds its u against
+    each other class in turn.
+intercepts, centre
+    p numbers, and a point of d numbers.
+weights
+    If null, f = Σ u_j K(x_j, x) + intercept. Otherwise there are p rows, dense or sparse, and
+    f = row·(φ(x) − φ(centre)) + intercept.
+diagonal_coefficient
+    If present, this number times K(x, x) is added to f, as an enclosing ball needs.
+
+For the linear kernel, φ(x) = x. For a polynomial, let z be √γ x, followed by √coef0 if that is not
+0. Then φ lists the products of `degree` entries of z, in lexicographic order of their sorted
+positions, each times the square root of its multinomial coefficient.
+"""
 
 from __future__ import annotations
 

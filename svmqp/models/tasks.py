@@ -27,7 +27,18 @@ _LARGEST = 1e150
 
 
 def inferred(y: NDArray[Any]) -> Task:
-    """The task that the labels suggest. Where they could be either, a notice says so."""
+    """The task that the labels suggest. Where they could be either, a notice says so.
+
+    The first rule that applies decides:
+
+    1. Words, or only two values, are classes.
+    2. Numbers with fractions are a quantity.
+    3. So are whole numbers that never repeat, or that take more than 1,000 values.
+    4. Up to 20 whole numbers are classes. So are more, if the rarest occurs twice or more, and is
+       at least a quarter as common as the average.
+    5. Other whole numbers are a quantity if one of them occurs only once.
+    6. Anything else is an error that asks for the task.
+    """
     values, counts = np.unique(y, return_counts=True)
     if y.dtype != np.float64 or len(values) <= 2:
         return "classification"

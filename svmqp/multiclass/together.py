@@ -1,4 +1,8 @@
-"""Solve and check a fit's small subproblems as one `Batch`."""
+"""Solve and check a fit's small subproblems as one `Batch`.
+
+This is for (C) with an RBF kernel, and subproblems of up to `batch_smo.MAX_TERMS` rows. One that
+the batch does not bring within the tolerance is then solved on its own.
+"""
 
 from __future__ import annotations
 

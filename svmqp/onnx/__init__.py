@@ -1,4 +1,9 @@
-"""Importing this module lets `skl2onnx.to_onnx` convert the estimators. See docs/models.md."""
+"""Importing this module lets `skl2onnx.to_onnx` convert the estimators. See docs/models.md.
+
+The outputs are named as for scikit-learn's SVMs. A classifier gives its label and a score for each
+class. With ``probability=True`` it gives probabilities in place of the scores, as dictionaries
+unless the conversion has ``options={"zipmap": False}``.
+"""
 
 try:
     import skl2onnx

@@ -1,4 +1,9 @@
-"""One adapter for every solver that CVXPY can drive."""
+"""One adapter for every solver that CVXPY can drive.
+
+It never redirects `sys.stdout` or changes the warning filters, since all threads share them.
+Solvers are told to be quiet, but OSQP and SCS still print their own errors, such as for a bad
+option. CVXPY's warnings about how a problem is written reach the user.
+"""
 
 from __future__ import annotations
 

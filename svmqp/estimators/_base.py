@@ -39,7 +39,7 @@ time_limit : float, optional
     Seconds for the whole fit, after which the best model so far is kept, with a warning.
 keep_data : bool
     With False, the fitted estimator and its pickle keep only what prediction needs, and so
-    have no `solution_`."""
+    have no `solution_`. The fit then needs no copy of X."""
 
 _ATTRIBUTES = """\
 n_iter_, fit_status_, n_features_in_, feature_names_in_

@@ -95,7 +95,7 @@ class KernelEstimator(Estimator):
         columns = getattr(self, "feature_names_in_", None)
         if self._users_kernel is None:
             kernel = kernel_of(self.kernel, self.degree, self.gamma, self.coef0, X, weight)
-            return UncheckedDataset(X, y, kernel, weight, columns)
+            return UncheckedDataset(X, y, kernel, weight, columns, copy=self.keep_data)
         function, given = self._users_kernel
         if hasattr(self, "n_features_in_"):
             return UncheckedDataset(X, y, function, weight, columns, given)

@@ -43,9 +43,11 @@ class UncheckedDataset(Dataset):
         weight: Floats,
         feature_names: Sequence[str] | None,
         given: Any = None,
+        *,
+        copy: bool = True,
     ) -> None:
         vars(self).update(_given=given)
-        super().__init__(X, y, kernel, weight, feature_names=feature_names)
+        super().__init__(X, y, kernel, weight, feature_names=feature_names, copy=copy)
 
     def _make_space(self) -> Space:
         kernel, rows = self.kernel, len(self)

@@ -88,7 +88,7 @@ class LinearEstimator(Estimator):
                 X = sparse.hstack([X, sparse.csr_array(column)], format="csr")
             else:
                 X = np.hstack([X, column])
-        return Dataset(X, y, None, weight)
+        return Dataset(X, y, None, weight, copy=self.keep_data and not self.fit_intercept)
 
     def _assemble(self, parts: Split, solutions: Sequence[Solution]) -> Predictor:
         """A predictor for X as it was given, in which the last weight has become the intercept."""

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -98,3 +99,28 @@ def test_outliers_that_hold_up_the_boundary_get_a_notice_whose_remedies_work():
 def test_a_negative_weight_is_an_error():
     with pytest.raises(svmqp.InputError, match=r"sample_weight\[1\] is -1"):
         SVC().fit(np.eye(3), [0, 1, 1], [1, -1, 1])
+
+
+@pytest.mark.parametrize("keep_data", [True, False])
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+def test_a_model_does_not_depend_on_the_callers_array_after_the_fit(kernel, keep_data):
+    X, y = np.random.default_rng(0).normal(size=(40, 30)), np.arange(40) % 2
+    new = X.copy()
+    model = SVC(kernel=kernel, C=1e-3, keep_data=keep_data).fit(X, y)
+    before = model.decision_function(new)
+    X[:] = 0
+    np.testing.assert_array_equal(model.decision_function(new), before)
+    np.testing.assert_array_equal(model.support_vectors_, new[model.support_])
+
+
+def test_a_fit_that_keeps_no_data_makes_no_copy_of_it():
+    def peak(keep_data):
+        tracemalloc.start()
+        SVC(kernel="linear", keep_data=keep_data).fit(X, X[:, 0] > 0)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    X = np.random.default_rng(0).normal(size=(10_000, 50))
+    SVC(kernel="linear").fit(X, X[:, 0] > 0)  # which loads the compiled code
+    assert peak(False) < peak(True) - 0.9 * X.nbytes

@@ -65,6 +65,8 @@ def test_each_way_of_computing_rbf_rows(width, density, cache_mb, monkeypatch):
     norms = X.multiply(X).sum(axis=1)
     K = np.exp(-data.kernel.gamma * (norms[:, None] + norms - 2 * (X @ X.T).toarray()))
     monkeypatch.setattr(kernel_cache, "_WIDTH", 1_000)
+    if width == 40:  # so that a cache is used from the start
+        monkeypatch.setattr(kernel_cache, "_COSTLY", 0)
     solution = svmqp.solve(fm.Classification(0.5), data, tol=1e-11, options={"cache_mb": cache_mb})
     assert solution.status == "optimal"
     assert primal_and_dual(solution, K) == pytest.approx([solution.objective] * 2, rel=1e-10)
@@ -72,9 +74,21 @@ def test_each_way_of_computing_rbf_rows(width, density, cache_mb, monkeypatch):
     np.testing.assert_allclose(solution.decision_function(X[::7]), f, atol=1e-10)
 
 
+def test_cheap_entries_are_cached_only_once_a_whole_matrix_of_them_has_been_used():
+    data, every = blobs(rows=300, width=30, kernel=svmqp.RBF(0.02)), np.arange(300)
+    source = kernel_cache._uncached(Problem(fm.Classification().terms(data), data.space).points)
+    cache, K = kernel_cache._Cached(source, 300, 300), data.kernel(data.X, data.X)
+    product, u, cached = cache.product_with(every), np.linspace(-1, 1, 150), []
+    for _ in range(3):
+        np.testing.assert_allclose(product(every[:150], u), u @ K[:150], atol=1e-4)
+        cached.append(np.count_nonzero(cache._slot >= 0))
+    assert cached == [0, 0, 150]
+
+
 @pytest.mark.parametrize("slots", [100, 300])
 def test_cached_rows_taken_from_their_mirror_image_are_right(slots, monkeypatch):
     monkeypatch.setattr(kernel_cache, "_MIRRORED", 0)
+    monkeypatch.setattr(kernel_cache, "_COSTLY", 0)
     data, rng = blobs(rows=300, width=30, kernel=svmqp.RBF(0.02)), np.random.default_rng(0)
     source = kernel_cache._uncached(Problem(fm.Classification().terms(data), data.space).points)
     tile, K = (

@@ -3,7 +3,7 @@
 It needs terms that form groups, each with its own intercept. Terms that read no point are held
 where they are. `optimality` defines g, and the "pulls" `rising` and `falling`.
 
-1. Choose a block of the terms that violate the optimality conditions most.
+1. Choose a block of the terms that violate the optimality conditions.
 2. Solve it roughly by SMO, and update g on the other terms.
 3. Once most terms are settled, work on the rest alone, and come back to test them all.
 """
@@ -22,16 +22,18 @@ from svmqp.backends.native.problem import Iterate, Problem
 from svmqp.backends.native.smo import KernelBlock, smo
 from svmqp.backends.native.solve_limits import SolveLimits
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import Floats, Indices, least
+from svmqp.linalg.arrays import Floats, Indices, Mask, least
 from svmqp.linalg.loops import add_rows
 
 #: How many of the last block's free terms stay in the next.
 _FREE_TERMS_KEPT = 768
-#: There is no shrinking up to this many terms. With more, SMO pauses often, to allow shrinking.
-_SHRINK_ABOVE = 1024
+#: Up to this many terms are solved as one block, with no shrinking.
+_ONE_BLOCK = 1024
 #: A block is solved until its violation is this share of the whole problem's.
-_BLOCK_TOLERANCE = 0.1
+_BLOCK_TOLERANCE = 0.2
 _STEPS_PER_TERM = 20
+#: This share of a block's new terms is a sample of the violators, and the rest are the worst.
+_SAMPLED = 0.7
 #: `descend_by_side` chooses its terms again once the violation has fallen by this factor.
 _SIDE_PROGRESS = 3.0
 #: A cold start raises each group's Σu in stages, to these fractions of its required total.
@@ -133,58 +135,69 @@ class _Decomposition:
 
     def descend(self, active: Indices, g: Floats, tolerance: float) -> bool:
         """Optimise the active terms, and keep their `g` up to date in place."""
-        terms, u = self.problem.terms.take(active), self.u[active]
-        groups = self._groups_among(active)
+        terms, groups = self.problem.terms.take(active), self._groups_among(active)
         product = functools.cache(lambda: self.kernel.product_with(active))
         block = np.empty(0, dtype=np.intp)
         while True:
+            u = self.u[active]
             rising, falling, level = _pulls_less_intercepts(terms, groups, u, g)
-            violation = 2 * max(rising.max(), -falling.min())
+            pull = np.maximum(rising, -falling)
+            violation = 2 * pull.max()
             if violation <= tolerance:
                 return True
             if self.limits.iterations >= self.last_iteration or self.limits.overrun:
                 return False
+
             # A term can be part of a violating pair only if it pulls past the opposite extreme.
-            unsettled = np.flatnonzero((rising >= -violation / 2) | (falling <= violation / 2))
-            if len(active) > _SHRINK_ABOVE and 2 * len(unsettled) < len(active):
-                # Shrink: solve on the unsettled terms alone.
-                chosen = unsettled
-                self.descend(active[chosen], g[chosen], max(tolerance / 2, violation / 100))
-            elif len(active) <= self.kernel.largest_block:
-                # All the active terms fit in one block.
-                chosen = np.arange(len(active))
-                steps = _STEPS_PER_TERM if len(active) <= _SHRINK_ABOVE else 1
-                solved = self._solve_block(active, g + level, tolerance / 2, steps)
-                change = self.u[active] - u
-                if self.kernel.single_precision and change.any():  # the block's rows are at hand
-                    moved, u = np.flatnonzero(change), self.u[active]
-                    weights = change[moved].astype(np.float32)
-                    g += add_rows(solved.rows, solved.slots[moved], weights, (0, len(g)))
-                    continue
+            unsettled = pull >= -violation / 2
+            if len(active) > _ONE_BLOCK and 2 * np.count_nonzero(unsettled) < len(active):
+                self._descend_on_part(active, g, unsettled, max(tolerance / 2, violation / 100))
+            elif len(active) <= _ONE_BLOCK and self.kernel.single_precision:
+                solved = self._solve_block(active, g + level, tolerance / 2)
+                moved, change = self._changes(active, u)  # SMO has their rows of K at hand
+                g += add_rows(solved.rows, solved.slots[moved], np.float32(change), (0, len(g)))
             else:
-                # Too many for one block: choose a working set.
-                kept = block[is_free(terms, u)[block]]
-                chosen = block = _select(rising, falling, kept, self.kernel.largest_block // 4)
-                aim = max(tolerance / 2, _BLOCK_TOLERANCE * violation)
-                self._solve_block(active[block], g[block] + level[block], aim, _STEPS_PER_TERM)
-            change = self.u[active[chosen]] - u[chosen]
-            if not change.any():
+                if len(active) <= _ONE_BLOCK:
+                    block, aim = np.arange(len(active)), tolerance / 2
+                else:
+                    kept = block[is_free(terms, u)[block]]
+                    block = _select(rising, falling, kept, self.kernel.new_terms)
+                    aim = max(tolerance / 2, _BLOCK_TOLERANCE * violation)
+                self._solve_block(active[block], g[block] + level[block], aim)
+                moved, change = self._changes(active, u)
+                if len(moved):
+                    g += product()(active[moved], change)
+                    g[moved] += terms.ridge[moved] * change
+            if np.array_equal(u, self.u[active]):
                 return False
-            u[chosen] = self.u[active[chosen]]
-            g += product()(active[chosen[change != 0]], change[change != 0])
-            g[chosen] += terms.ridge[chosen] * change
+
+    def _descend_on_part(self, active: Indices, g: Floats, part: Mask, tolerance: float) -> None:
+        """Shrinking: optimise some of the active terms, and only then update g on the others."""
+        inside, g_inside = active[part], g[part]
+        before = self.u[inside]
+        self.descend(inside, g_inside, tolerance)
+        g[part] = g_inside
+        moved, change = self._changes(inside, before)
+        if len(moved):
+            g[~part] += self.kernel.product_with(active[~part])(inside[moved], change)
+
+    def _changes(self, chosen: Indices, before: Floats) -> tuple[Indices, Floats]:
+        """The positions among `chosen` at which u is no longer `before`, and its change there."""
+        change = self.u[chosen] - before
+        moved = np.flatnonzero(change != 0)
+        return moved, change[moved]
 
     def _groups_among(self, chosen: Indices) -> list[slice]:
         ends = [(group.start, group.stop) for group in self.problem.groups or ()]
         return [slice(*np.searchsorted(chosen, pair).tolist()) for pair in ends]
 
-    def _solve_block(self, chosen: Indices, f: Floats, tolerance: float, steps: int) -> KernelBlock:
-        """Run SMO for up to `steps` for each term."""
+    def _solve_block(self, chosen: Indices, f: Floats, tolerance: float) -> KernelBlock:
+        """Run SMO on these terms, whose decision values are f."""
         terms: Terms = self.problem.terms
         limits, u = self.limits, self.u[chosen]
         ends = np.array([0] + [group.stop for group in self._groups_among(chosen)], dtype=np.intp)
         block = self.kernel.block(chosen, sum_is_fixed=ends[-1] == len(chosen))
-        most = min(len(chosen) * steps, limits.max_iterations - limits.iterations)
+        most = min(len(chosen) * _STEPS_PER_TERM, limits.max_iterations - limits.iterations)
         s, lower, upper = terms.target[chosen] - f, terms.lower[chosen], terms.upper[chosen]
         limits.iterations += smo(block, s, u, lower, upper, ends, tolerance, most)
         self.u[chosen] = u
@@ -208,9 +221,19 @@ def _pulls_less_intercepts(
 
 
 def _select(rising: Floats, falling: Floats, free: Indices, new: int) -> Indices:
-    """The worst violators on each side, and the last block's free terms, which stop zigzagging."""
+    """Violators on each side, and the last block's free terms, which stop zigzagging.
+
+    The worst violators tend to be neighbours, so that moving a few of them satisfies the rest.
+    Therefore some of the block is an even sample of all the violators.
+    """
     chosen = np.zeros(len(rising), dtype=bool)
-    chosen[least(-rising, new // 2)] = True
-    chosen[least(falling, new // 2)] = True
+    sampled = int(_SAMPLED * new / 2)
+    for pull in (rising, -falling):
+        violators = np.flatnonzero(pull > 0)
+        if len(violators) > new // 2:
+            chosen[violators[least(-pull[violators], new // 2 - sampled)]] = True
+            chosen[violators[:: 1 + len(violators) // sampled]] = True
+        else:
+            chosen[least(-pull, new // 2)] = True
     chosen[free[:: 1 + len(free) // _FREE_TERMS_KEPT]] = True
     return np.flatnonzero(chosen)

@@ -35,6 +35,8 @@ _MAX_NORM = 200
 _MAX_CELLS = 1e8
 #: Up to this many features, an entry costs less to compute again than to store and fetch.
 _CHEAP = 24
+#: Below this cost, a cache pays only in a long solve, since each entry is used few times.
+_COSTLY = 100
 #: From this cost on, an entry is quicker to copy from its mirror image than to compute.
 _MIRRORED = 300
 
@@ -56,7 +58,7 @@ class TermKernel:
         #: Whether most points have several terms, as in a tube.
         self.shares_points = len(problem.terms) > 1.5 * len(problem.points)
         self.single_precision = self._source.dtype == np.float32
-        self.largest_block = self._source.largest_block
+        self.new_terms = self._source.new_terms
 
     def block(self, chosen: Indices, sum_is_fixed: bool) -> KernelBlock:
         return self._source.block(self._terms.row[chosen], self._terms.ridge[chosen], sum_is_fixed)
@@ -78,8 +80,8 @@ class KernelSource(ABC):
     dtype: Any
     #: Roughly the multiplications in one entry.
     cost: int
-    #: This many rows are solved as one block.
-    largest_block = MAX_BLOCK // 2
+    #: How many terms join each block. With those that stay, it must be within `MAX_BLOCK`.
+    new_terms = 384
 
     @abstractmethod
     def against(self, columns: Indices) -> Tile: ...
@@ -139,7 +141,7 @@ def _uncached(distinct: DistinctPoints) -> KernelSource:
 
 
 class _Exact(KernelSource):
-    dtype, cost = np.float64, 100
+    dtype, cost = np.float64, _COSTLY
 
     def __init__(self, points: DistinctPoints) -> None:
         self._points = points
@@ -157,7 +159,8 @@ class _DenseRBF(KernelSource):
         self._left = extended(points, 1.0, offsets, dtype=np.float32)
         self.cost = 20 + points.shape[1]
         self._lazy = points.shape[1] <= _CHEAP
-        self.largest_block = MAX_BLOCK if self._lazy else KernelSource.largest_block
+        if self._lazy:  # a row that SMO never uses then costs nothing
+            self.new_terms = 768
 
     def block(self, rows: Indices, ridge: Floats, sum_is_fixed: bool) -> KernelBlock:
         if not self._lazy:
@@ -191,13 +194,14 @@ class _DenseRBF(KernelSource):
 
 
 class _SparseRBF(KernelSource):
-    """Likewise, from each row's non-zeros. Their entries count as costly."""
+    """Likewise, from each row's non-zeros."""
 
-    dtype, cost = np.float32, 100
+    dtype = np.float32
 
     def __init__(self, points: Matrix, offsets: Floats) -> None:
         self._points, self._offsets = points.astype(np.float32), offsets.astype(np.float32)
         self._rows = short_rows(points, np.float32)
+        self.cost = 20 + _CHEAP + math.ceil(3 * points.nnz / points.shape[0])
 
     def against(self, columns: Indices) -> Tile:
         points, offsets = self._points, self._offsets
@@ -211,7 +215,10 @@ def _powers(exponents: Any) -> Any:
 
 
 class _Cached(KernelSource):
-    """Keeps whole rows of a costly source. The least recently used make way for new ones."""
+    """Keeps whole rows of a source. The least recently used make way for new ones.
+
+    Unless the source is costly, it starts only once the solve has used as many entries as K has.
+    """
 
     def __init__(self, source: KernelSource, size: int, slots: int) -> None:
         self.dtype, self.cost = source.dtype, source.cost
@@ -220,21 +227,32 @@ class _Cached(KernelSource):
         self._slot = np.full(size, -1)
         self._owner, self._used = np.full(slots, -1), np.arange(-slots, 0, dtype=np.intp)
         self._clock = 0
+        self._entries_before_start = size * size if source.cost < _COSTLY else 0
 
     def against(self, columns: Indices) -> Tile:
+        if self._entries_before_start > 0:
+            return self._source.against(columns)
         return lambda rows: loops.gathered(self._rows, self._slots(rows), columns)
 
     def product_with(self, columns: Indices) -> Product:
+        uncached = self._source.product_with(columns) if self._entries_before_start > 0 else None
+
         def product(rows: Indices, u: Floats) -> Floats:
-            total, weights = np.zeros(len(self._slot)), u.astype(self.dtype)
-            halves = [(0, len(total) // 2), (len(total) // 2, len(total))]
-            for part in (slice(i, i + MAX_BLOCK) for i in range(0, len(rows), MAX_BLOCK)):
-                add = partial(loops.add_rows, self._rows, self._slots(rows[part]), weights[part])
-                work = 4 * len(weights[part]) * len(total)
-                total += np.concatenate(threads.each(add, halves, work))
-            return total[columns]
+            if uncached is None or self._entries_before_start <= 0:
+                return self._sum_of_rows(rows, u)[columns]
+            self._entries_before_start -= len(rows) * len(columns)
+            return uncached(rows, u)
 
         return product
+
+    def _sum_of_rows(self, rows: Indices, u: Floats) -> Floats:
+        total, weights = np.zeros(len(self._slot)), u.astype(self.dtype)
+        halves = [(0, len(total) // 2), (len(total) // 2, len(total))]
+        for part in (slice(i, i + MAX_BLOCK) for i in range(0, len(rows), MAX_BLOCK)):
+            add = partial(loops.add_rows, self._rows, self._slots(rows[part]), weights[part])
+            work = 4 * len(weights[part]) * len(total)
+            total += np.concatenate(threads.each(add, halves, work))
+        return total
 
     @cached_property
     def _tiles(self) -> list[tuple[Indices, Tile]]:

@@ -104,7 +104,8 @@ def polish(
         elif change @ change > u @ u / 4:  # g would lose digits if it were only updated
             state = _exact(problem, u, None)
         else:
-            state = _after_small_change(problem, state, chosen, method.g, change)
+            room = -violations(terms, u, state.g, z)
+            state = _after_small_change(problem, state, chosen, method.g, change, room)
     return Iterate(u, w, z)
 
 
@@ -137,13 +138,23 @@ def _recompute_rough_entries(
 
 
 def _after_small_change(
-    problem: Problem, state: _Gradient, chosen: Indices, g: Floats, change: Floats
+    problem: Problem, state: _Gradient, chosen: Indices, g: Floats, change: Floats, room: Floats
 ) -> _Gradient:
-    """g is known on the working set. Elsewhere it has moved by at most ‖Δw‖‖φ‖."""
+    """g is known on the working set. Elsewhere it has moved by at most ‖Δw‖‖φ‖.
+
+    That bound may exceed the `room` that many terms have before they violate. Their g is then
+    updated, which is cheaper than recomputing it, since few u have changed.
+    """
     squared_move = max(float(change @ (g - state.g[chosen])), 0)
     move = math.sqrt(squared_move + np.abs(change) @ state.noise[chosen])
     error = state.error + move * np.sqrt(problem.diagonal)
     state.g[chosen], error[chosen] = g, 0
+    doubtful = np.flatnonzero((room <= 2 * error) & (error > 0))
+    if len(doubtful) > len(chosen):
+        step = np.zeros(problem.size)
+        step[chosen] = change
+        state.g[doubtful] += problem.product(step, doubtful)[0]
+        error[doubtful] = state.error[doubtful]
     return _Gradient(state.g, state.noise, error)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,14 @@ from scipy import linalg, sparse
 from svmqp.core import gram, limits, validation
 from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
-from svmqp.core.feature_space import Coordinates, InnerProducts, Space, space_of, uncentred
+from svmqp.core.feature_space import (
+    Coordinates,
+    InnerProducts,
+    Space,
+    cannot_overflow,
+    space_of,
+    uncentred,
+)
 from svmqp.core.kernels import (
     RBF,
     Kernel,
@@ -64,7 +71,6 @@ class Dataset:
     sample_weight: Floats
     class_names: tuple[str, str] | None
     feature_names: tuple[str, ...] | None
-    space: Space = field(init=False)
 
     def __init__(
         self,
@@ -97,7 +103,14 @@ class Dataset:
             class_names=class_names or _class_names(y[weight > 0]),
             feature_names=None if names is None else tuple(map(str, names)),
         )
-        vars(self).update(space=self._make_space())
+        # Building the space checks the kernel. Where no check can fail, it waits until it is used.
+        if not (isinstance(kernel, Linear) and cannot_overflow(X)):
+            vars(self).update(space=self._make_space())
+
+    @cached_property
+    def space(self) -> Space:
+        """The points in feature space. For the linear kernel, this may be a centred copy of X."""
+        return self._make_space()
 
     def _make_space(self) -> Space:
         space = space_of(self.X, self.kernel, self.sample_weight)
@@ -159,19 +172,14 @@ class Dataset:
 
     def signed(self) -> Dataset:
         """The same data with its two classes coded as ±1."""
-        twin = copy.copy(self)
-        vars(twin).update(y=self.signs)
-        return twin
+        return _twin(self, y=self.signs)
 
     def with_weights(self, sample_weight: Floats) -> Dataset:
         """The same rows with other weights. Where possible, the two share their `space`."""
         has_matrix = isinstance(self.space, InnerProducts) and self.space.matrix is not None
-        if not (
-            has_matrix or isinstance(self.kernel, Linear)
-        ):  # the weights set the others' centre
+        if not (has_matrix or isinstance(self.kernel, Linear)):  # The weights set their centre.
             return Dataset(self.X, self.y, self.kernel, sample_weight)
-        twin = copy.copy(self)
-        vars(twin).update(sample_weight=validation.weights(sample_weight, len(self)))
+        twin = _twin(self, sample_weight=validation.weights(sample_weight, len(self)))
         vars(twin).pop("signs", None)
         return twin
 
@@ -263,15 +271,18 @@ class Dataset:
 
 def with_features(data: Dataset, features: Floats) -> Dataset:
     """The same data with another factor of its kernel, to be shown to a builder."""
-    twin = copy.copy(data)
-    vars(twin).update(_factor=(features, None))
-    return twin
+    return _twin(data, _factor=(features, None))
 
 
 def without_weights(data: Dataset) -> Dataset:
     """The same points, kernel and labels with every weight 1, to be shown to a builder."""
+    return _twin(data, sample_weight=np.ones(len(data)))
+
+
+def _twin(data: Dataset, **changes: Any) -> Dataset:
+    """A copy with some attributes changed. It shares the space, which is built now if need be."""
     twin = copy.copy(data)
-    vars(twin).update(sample_weight=np.ones(len(data)))
+    vars(twin).update(changes, space=data.space)
     return twin
 
 

@@ -31,6 +31,7 @@ Rows: TypeAlias = Indices | slice
 
 _BLOCK_ENTRIES = 1 << 18  # 2 MB, which stays in cache
 _TILE_ENTRIES = 1 << 17
+_MAX_SQUARED_NORM = 1e150  # so that a product of two such numbers still fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,12 +200,20 @@ def space_of(X: Matrix, kernel: Kernel, weight: Floats) -> Space:
     with np.errstate(over="ignore", invalid="ignore"):
         space = _narrow_space(X, kernel, weight) or _space(X, kernel, weight)
         largest = (squared_norms(space.points) if isinstance(kernel, RBF) else space.diagonal).max()
-    if not largest < 1e150:  # so that a product of two such numbers still fits
+    if not largest < _MAX_SQUARED_NORM:
         raise InputError(
             f"the {describe(kernel)} overflows on values as large as {abs(X).max():.3g}; "
             "scale the features."
         )
     return space
+
+
+def cannot_overflow(X: Matrix) -> bool:
+    """A quick test that is enough for `space_of` to accept X with the linear kernel."""
+    entries = X.data if sparse.issparse(X) else X.ravel()
+    # The centre is an average of the rows, so taking it off at most doubles the longest.
+    with np.errstate(over="ignore"):
+        return bool(entries @ entries < _MAX_SQUARED_NORM / 5)
 
 
 def _narrow_space(X: Matrix, kernel: Kernel, weight: Floats) -> Space | None:

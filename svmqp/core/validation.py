@@ -128,7 +128,7 @@ def labels(value: Any, rows: int) -> NDArray[Any]:
     """A read-only copy of y: float64 if it holds numbers, else strings."""
     if isinstance(value, list | tuple):  # NumPy would turn a NaN among strings into a string
         value = np.array(value, dtype=object)
-    y = _column("y", np.array(value), rows)
+    y = _column("y", np.asarray(value), rows)
     if y.dtype == object:
         for row, label in enumerate(y):
             if _is_missing(label):

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from support import blobs
 import svmqp
 from svmqp import formulations as fm
 from svmqp.core import limits
+from svmqp.core.dataset import without_weights
 
 X4 = [[0.0], [1.0], [3.0], [4.0]]
 
@@ -204,3 +207,30 @@ def test_without_a_copy_x_is_shared_checked_and_left_writable():
     assert not np.shares_memory(svmqp.Dataset(X, [0, 0, 1, 1]).X, X)
     with pytest.raises(svmqp.InputError, match=r"X\[0, 0\] is nan"):
         svmqp.Dataset(X * np.nan, [0, 0, 1, 1], copy=False)
+
+
+def test_the_linear_kernel_centres_no_copy_of_x_until_one_is_needed():
+    X = np.random.default_rng(0).normal(size=(2000, 200)) + 100
+    tracemalloc.start()
+    data = svmqp.Dataset(X, X[:, 0] > 100, copy=False)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2
+    np.testing.assert_allclose(data.space.points, X - X.mean(axis=0), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "twin", [svmqp.Dataset.signed, lambda data: data.with_weights(np.arange(4.0)), without_weights]
+)
+def test_twins_share_a_space_that_was_not_yet_built(twin):
+    data = svmqp.Dataset(X4, Y4, sample_weight=[5, 1, 1, 1])
+    assert twin(data).space is data.space
+    assert data.space.origin == pytest.approx([1])
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_overflow_is_refused_at_once_and_is_measured_from_the_centre(store):
+    for size in (1e75, 1e200):
+        with pytest.raises(svmqp.InputError, match="overflows"):
+            svmqp.Dataset(store(np.multiply(X4, size)), Y4)
+    assert svmqp.Dataset(store(np.full((4, 1), 2.0**300)), Y4).space.diagonal.max() == 0

@@ -15,7 +15,6 @@ from measure import measure
 from sklearn.datasets import load_svmlight_file
 
 import svmqp
-from svmqp.files.read import read_training
 
 
 def _numbers(path: Path) -> Any:
@@ -51,8 +50,5 @@ def reading(folder: Path) -> None:
                 title = f"{name.partition('.')[0]} × {copies}, {len(text) * copies / 1e6:.1f} MB"
                 ours = measure(partial(svmqp.load, path, missing="drop"))
                 report.row(title, "svmqp", ours, ours)
-                # `load` also builds a Dataset, which centres a copy of the matrix.
-                alone = measure(partial(read_training, path, missing="drop"))
-                report.row(title, "reader alone", alone, ours)
                 ratios.append(report.row(title, peer, measure(partial(read, path)), ours))
     report.mean("The peer", ratios)

@@ -11,7 +11,7 @@ import io
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -19,7 +19,16 @@ import numpy as np
 
 from svmqp.core.errors import InputError
 from svmqp.display.words import listed, plural, quoted
-from svmqp.files.column import MISSING, Column, Mark, decimal_mark, folded, spelt, to_number
+from svmqp.files.column import (
+    MISSING,
+    Column,
+    Mark,
+    decimal_mark,
+    folded,
+    is_number,
+    spelt,
+    to_number,
+)
 from svmqp.files.dialect import FEW_ROWS, SEPARATORS, Dialect, TextRow, find_dialect, is_blank
 from svmqp.files.frames import cells_of, read_csv
 from svmqp.files.header import find_header
@@ -108,7 +117,7 @@ class _Body:
         columns = self._columns(spelled, mark or usual)
         if mark is None:
             mark = decimal_mark(sample.union(*(columns[j].spellings or () for j in positions)))
-            if mark and mark != (usual or "."):
+            if mark and mark != usual:
                 columns = self._columns(spelled, mark)
         if not given:
             self._note_mark(mark, usual, sample)
@@ -117,17 +126,17 @@ class _Body:
             in_last_row = first.cells == first.cells[-1]
             if in_last_row.sum() == 1:
                 first.refuse(in_last_row, "begins a row of totals; delete the line")
-        return [replace(columns[j], mark=mark or usual) for j in positions]
+        return [columns[j] for j in positions]
 
     def _columns(self, spelled: Collection[int], mark: Mark) -> list[Column]:
         """Every column, whether or not it is wanted."""
-        types = {j: _column_type(cells, j in spelled, mark) for j, cells in enumerate(self.sample)}
         rows = _count(self.data, "\n")
-        require_cells(rows, len(types))
+        require_cells(rows, len(self.sample))
         lines = np.arange(self.first_line, self.first_line + rows)
-        words = {j: kind for j, kind in types.items() if kind.hasobject}
-        # A column of numbers may hold a word further down, and pandas then gives up.
-        with suppress(ValueError):
+        types = {j: _column_type(cells, j in spelled, mark) for j, cells in enumerate(self.sample)}
+        words = {j: kind for j, kind in types.items() if kind is not float}
+        # pandas gives up at a word among numbers, and version 3.0 at a long run of missing words.
+        with suppress(ValueError, TypeError):
             columns = self._parse(self.data, lines, mark, dtype=types if words else float)
             if self._accounts_for_text(columns):
                 return columns
@@ -215,15 +224,21 @@ class _Body:
                 )
 
 
-def _column_type(sample: set[str], spelled: bool, mark: Mark) -> Any:
-    """pandas converts plain numbers, unless their spellings are wanted and would be lost."""
+def _column_type(sample: set[str], spelled: bool, mark: Mark) -> type | str:
+    """pandas converts plain numbers, unless their spellings are wanted and would be lost.
+
+    Only the sample is looked at, so a rare ``+1`` among ``1`` may be merged without a notice.
+    """
     present = {cell.strip() for cell in sample} - MISSING
-    if not present or not all(map(_PLAIN_NUMBER[mark or "."].fullmatch, present)):
-        return np.dtype(object)
-    # A label with many different values is a target, whose spellings do not matter.
-    wanted = sample - MISSING if spelled and len(sample) <= 100 else ()
-    are_lost = any(cell != spelt(to_number(cell, mark), mark) for cell in wanted)
-    return np.dtype(object if are_lost else float)
+    if present and all(map(_PLAIN_NUMBER[mark or "."].fullmatch, present)):
+        if not spelled or len(sample) > 100:  # With so many values, a label is a target.
+            return float
+        are_kept = all(cell == spelt(to_number(cell, mark), mark) for cell in sample - MISSING)
+        return float if are_kept else object
+    # Categories are quicker than objects, but pandas converts those that are numbers or booleans.
+    if all(is_number(cell) or cell.lower() in ("true", "false") for cell in present):
+        return object
+    return "category"
 
 
 def _count(data: bytes, character: str) -> int:

@@ -7,6 +7,7 @@ the training table included.
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from numpy.typing import NDArray
 
 from svmqp.core import limits
 from svmqp.core.errors import InputError
+from svmqp.core.feature_space import blocks
 from svmqp.display.words import listed, plural, quoted
 from svmqp.files.column import Column, Mark, folded, meaning, spelt
 from svmqp.files.column_kinds import holds_categories, is_row_index, suspected_kind
 from svmqp.files.recipe import FEW_CLASSES, Field, Labels, Recipe
 from svmqp.files.table import Grid, Reading, Table
-from svmqp.linalg.arrays import Floats
+from svmqp.linalg.arrays import Indices
 
 _LABEL_NAMES = {"label", "class", "target", "outcome"}
 
@@ -140,15 +142,25 @@ def encode(columns: list[Column], label: Column | None, recipe: Recipe, reading:
             f"{limits.MAX_DENSE_CELLS:,}), most for {widest.title} with values such as "
             f"{quoted(widest.text(0))}; use fewer rows or categories{widest.remedy}"
         )
+    starts = [0, *accumulate(widths[:-1])]
+    values: list[NDArray[Any]] = [
+        _codes(column, field, recipe.decimal, reading) if field.categories else column.numbers()
+        for field, column in zip(fields, columns, strict=True)
+    ]
     X = np.zeros((rows, recipe.width))
-    blocks = np.split(X, np.cumsum(widths)[:-1], axis=1)
-    for block, field, column in zip(blocks, fields, columns, strict=True):
-        if field.categories:
-            _one_hot(block, column, field, recipe.decimal, reading)
-        else:
-            block[:, 0] = column.numbers()
+    for some in blocks(
+        rows, recipe.width
+    ):  # A block of rows stays in the cache while it is filled.
+        block = X[some]
+        for start, field, cells in zip(starts, fields, values, strict=True):
+            if field.categories:
+                known = np.flatnonzero(cells[some] >= 0)
+                block[known, start + cells[some][known]] = 1
+            else:
+                block[:, start] = cells[some]
+    for start, field, column in zip(starts, fields, columns, strict=True):
         if column.missing.any():
-            block[column.missing] = field.means
+            X[column.missing, start : start + len(field.means)] = field.means
     return Table(X, y)
 
 
@@ -186,10 +198,9 @@ def encode_labels(column: Column, known: Labels, reading: Reading) -> NDArray[An
     return np.where(y == chosen, 1.0, -1.0)
 
 
-def _one_hot(block: Floats, column: Column, field: Field, mark: Mark, reading: Reading) -> None:
+def _codes(column: Column, field: Field, mark: Mark, reading: Reading) -> Indices:
+    """Each cell's place among training's categories, or −1."""
     codes = column.codes([meaning(name, mark) for name in field.categories])
-    known = np.flatnonzero(codes >= 0)
-    block[known, codes[known]] = 1
     unseen = (codes < 0) & ~column.missing
     if unseen.any():
         reading.notice(
@@ -197,6 +208,7 @@ def _one_hot(block: Floats, column: Column, field: Field, mark: Mark, reading: R
             f"{plural(int(unseen.sum()), 'row')}, first {quoted(column.text(int(unseen.argmax())))}"
             f" on {column.place(unseen)}; it counts as none of the known ones"
         )
+    return codes
 
 
 def _choose_columns(grid: Grid, reading: Reading) -> tuple[int, list[int]]:

@@ -38,14 +38,12 @@ _LABELLED_LINE = re.compile(rb"(?m)^[ \t]*[^\s:#]+[\s#]")
 
 def is_libsvm(data: bytes) -> bool:
     """Whether the text is LIBSVM's, or so nearly that to read it as a table would be a mistake."""
-    first_colon = data.find(b":")
-    if first_colon < 0 and b"=" not in data:
+    if b":" not in data and b"=" not in data[: 2**20]:
         return False
-    # Many rows with only a label may come first.
-    start = data.rfind(b"\n", 0, max(0, first_colon - 2**16)) + 1
-    head = data[start : start + 2**20].decode(errors="ignore").split("\n")
-    lines = (" ".join(line.partition("#")[0].split()[:100]) for line in head)
-    rows = [*islice((line for line in lines if re.search("[ ,;|:]", line)), 50)]
+    lines = (line.partition(b"#")[0].decode() for line in io.BytesIO(data))
+    starts = (" ".join(line.split(None, 100)[:100]) for line in lines)
+    # Rows with only a label tell nothing, and many may come first.
+    rows = [*islice((row for row in starts if re.search("[ ,;|:]", row)), 50)]
     rows = [row.replace(" :", ":").replace(": ", ":") for row in rows]
     return _has_mostly_pairs(rows) or _has_pairs_in_other_marks(rows)
 

@@ -64,30 +64,37 @@ def as_utf8(data: bytes, encoding: str | None, notice: Callable[[str], None]) ->
             raise InputError(f"this is {kind}; {_SAVE_AS_TEXT}")
     _require_short_lines(data)
     data = data.removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z.
+    detected = None
     if encoding is None:
-        encoding = chardet.detect(
+        encoding = detected = chardet.detect(
             data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
         )["encoding"]
-        if encoding == "cp1252":
-            notice("the text is not UTF-8 and was read as cp1252; `encoding=...` names another")
     if encoding is None:
         raise _binary_data(data)
-    try:
-        text = data.decode(encoding)
-        # Joined files have byte-order marks in the middle, and web pages have spaces of no width.
-        text = text.replace("\ufeff", "").replace("\u200b", "").replace("\f", "")
-        data = text.encode()
-    except UnicodeError as error:
-        raise InputError(
-            f"byte {getattr(error, 'start', 0) + 1:,} is not {encoding} text; "
-            f"give the right `encoding=...`, or {_SAVE_AS_TEXT}"
-        ) from None
+    if detected == "cp1252":
+        notice("the text is not UTF-8 and was read as cp1252; `encoding=...` names another")
+    if detected != "ascii":  # ASCII is UTF-8 already, and to copy a large file is slow.
+        data = _transcoded(data, encoding)
     if b"\r" in data:
         # Python's csv module, used without newline="", ends lines with the first of these.
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\0" in data or b"\x1b" in data:
         raise _binary_data(data)
-    return data.rstrip(b"\n") + b"\n"
+    if data.endswith(b"\n\n") or not data.endswith(b"\n"):
+        data = data.rstrip(b"\n") + b"\n"
+    return data
+
+
+def _transcoded(data: bytes, encoding: str) -> bytes:
+    try:
+        text = data.decode(encoding)
+        # Joined files have byte-order marks in the middle, and web pages have spaces of no width.
+        return text.replace("\ufeff", "").replace("\u200b", "").replace("\f", "").encode()
+    except UnicodeError as error:
+        raise InputError(
+            f"byte {getattr(error, 'start', 0) + 1:,} is not {encoding} text; "
+            f"give the right `encoding=...`, or {_SAVE_AS_TEXT}"
+        ) from None
 
 
 def require_size(size: int, packed: int | None = None, remedy: str = "decompress it first") -> None:
@@ -112,9 +119,11 @@ def _read_path(path: str) -> bytes:
             return b"".join(_pieces(sys.stdin.buffer))
         if Path(path).is_dir():
             raise InputError("this is a folder; name a data file inside it")
-        require_size(Path(path).stat().st_size)
-        with Path(path).open("rb") as stream:
-            return b"".join(_pieces(stream))
+        if Path(path).is_file():
+            require_size(Path(path).stat().st_size)
+            return Path(path).read_bytes()
+        with Path(path).open("rb") as pipe:
+            return b"".join(_pieces(pipe))
     except InputError:
         raise
     except (FileNotFoundError, ValueError):  # the latter for a null character in the path

@@ -200,3 +200,8 @@ def test_a_last_column_that_is_empty_at_the_top_is_still_a_column(read):
 
 def test_a_class_that_first_occurs_far_down_keeps_its_spelling(read):
     assert read("5,-1\n" * 1000 + "7,+1\n" * 1000).recipe.labels.classes == ("-1", "+1")
+
+
+def test_a_column_of_words_may_be_missing_for_longer_than_pandas_reads_at_once(read):
+    table = read("1,a,0\n2,b,1\n" + "3,?,0\n" * 600_000, missing="drop")
+    assert table.X.tolist() == [[1, 1, 0], [2, 0, 1]]

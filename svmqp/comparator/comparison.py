@@ -18,6 +18,7 @@ from svmqp.core import validation
 from svmqp.core.maps import Map
 from svmqp.core.solution import Solution
 from svmqp.display.summary import Displayed, Summary, figure
+from svmqp.display.titles import with_parameters
 from svmqp.display.words import listed
 from svmqp.linalg.arrays import frozen
 
@@ -90,7 +91,11 @@ class Comparison(Displayed):
 
     @property
     def _title(self) -> str:
-        return " against ".join(_name(solution) for solution in (self.first, self.second))
+        first, second = (
+            f"{with_parameters(side.formulation.label, side.formulation)} on {side.backend}"
+            for side in (self.first, self.second)
+        )
+        return f"{first}, against {second}"
 
 
 def compare(

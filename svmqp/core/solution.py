@@ -18,6 +18,7 @@ from svmqp.core.kernels import kernel_diagonal
 from svmqp.core.terms import Terms
 from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary, figure
+from svmqp.display.words import duration
 from svmqp.linalg.arrays import Floats, Indices, frozen
 
 Status: TypeAlias = Literal["optimal", "inaccurate", "limit", "failed", "infeasible", "unbounded"]
@@ -177,7 +178,7 @@ class Solution(Displayed):
             facts["Support"] = f"{len(self.support):,} of {len(self.data):,} rows"
         facts["Backend"] = (
             f"{self.backend} said {self.backend_status!r} after {self.iterations:,} iterations "
-            f"and {sum(self.timings.values()):.2g} s"
+            f"and {duration(sum(self.timings.values()))}"
         )
         has_advice = self.status != "optimal" or self.witness is not None or ";" in self.reason
         notes = (self.reason,) if has_advice else ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -13,9 +14,14 @@ _WIDTH = 100
 
 #: Backgrounds that carry white text on a light or a dark page.
 _GOOD, _BAD, _UNSURE = "#0072b2", "#b84a00", "#6b6b6b"
-_BADGES = {"holds": _GOOD, "optimal": _GOOD, "proven": _GOOD, "fails": _BAD, "failed": _BAD}
-_CELL = "padding:.15em .7em;border:0;background:none;vertical-align:top"
+_BADGES = {
+    **dict.fromkeys(("holds", "optimal", "proven", "complete"), _GOOD),
+    **dict.fromkeys(("fails", "failed"), _BAD),
+}
+_CELL = "padding:.15em .5em;border:0;background:none;vertical-align:top;white-space:normal"
 _RULE = "border-bottom:1px solid rgba(128,128,128,.5)"
+#: A browser may end a line at the hyphen in a number such as 1e-06.
+_WITH_EXPONENT = re.compile(r"\b[0-9.]+e[-+][0-9]+")
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class Summary:
 
     def html(self) -> str:
         """Text inherits the page's colour. The class names keep MathJax off the user's labels."""
-        parts = [f'<p style="margin:.3em 0">{badge(self.verdict)} {escape(self.title)}</p>']
+        parts = [f'<p style="margin:.3em 0">{badge(self.verdict)} {as_html(self.title)}</p>']
         facts = [
             _row([_cell("th", name, "left"), _cell("td", fact, "left")])
             for name, fact in self.facts.items()
@@ -55,7 +61,7 @@ class Summary:
             for r, row in enumerate(self.table)
         ]
         parts += [_table(table) for table in (facts, rows) if table]
-        parts += [f'<p style="margin:.3em 0;font-size:.9em">{escape(n)}</p>' for n in self.notes]
+        parts += [f'<p style="margin:.3em 0;font-size:.9em">{as_html(n)}</p>' for n in self.notes]
         return f'<div class="svmqp tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
     def reworded(self, reword: Callable[[str], str]) -> Summary:
@@ -76,8 +82,7 @@ class Summary:
         return lines
 
     def _table_cell(self, text: str, row: int, column: int) -> str:
-        align = "left" if column < self.text_columns else "right"
-        style = f"{align};white-space:nowrap"
+        style = "left" if column < self.text_columns else "right"
         if row == 0:
             style += f";{_RULE}"
         if text.lower().startswith("fails"):
@@ -113,6 +118,11 @@ def badge(verdict: str) -> str:
     return f'<span style="{style};padding:.1em .55em;border-radius:.3em">{escape(verdict)}</span>'
 
 
+def as_html(text: str) -> str:
+    """The text escaped, and marked so that no number is split between two lines."""
+    return _WITH_EXPONENT.sub(r'<span style="white-space:nowrap">\g<0></span>', escape(text))
+
+
 def printable(text: str) -> str:
     """Text with its control characters spelled out."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
@@ -129,7 +139,7 @@ def _wrapped(head: str, text: str, indent: int) -> list[str]:
 
 
 def _cell(tag: str, text: str, align: str) -> str:
-    return f'<{tag} style="{_CELL};text-align:{align}">{escape(text)}</{tag}>'
+    return f'<{tag} style="{_CELL};text-align:{align}">{as_html(text)}</{tag}>'
 
 
 def _row(cells: list[str]) -> str:

@@ -28,3 +28,8 @@ def column_title(position: int, name: str | None) -> str:
     if name:
         return f"column {position + 1} ({quoted(name)})"
     return f"column {position + 1}"
+
+
+def duration(seconds: float) -> str:
+    """A time with no exponent: "0.4 ms", "140.0 s"."""
+    return f"{1000 * seconds:.1f} ms" if seconds < 1 else f"{seconds:,.1f} s"

@@ -16,7 +16,7 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
 from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary, figure
-from svmqp.display.words import plural
+from svmqp.display.words import duration, plural
 from svmqp.linalg.arrays import Floats, frozen
 from svmqp.paths.held_out_error import Validation
 from svmqp.paths.limits import PathLimitError
@@ -205,7 +205,7 @@ class SolutionPath(Displayed):
             )
         steps = plural(self.steps, "step")
         recoveries = plural(self.recoveries, "recovery", "recoveries")
-        facts["Work"] = f"{steps}, {recoveries} by fresh solve, {self.seconds:.2g} s"
+        facts["Work"] = f"{steps}, {recoveries} by fresh solve, {duration(self.seconds)}"
         return Summary(self.status, title, facts, self._table(), notes, text_columns=2)
 
     def _table(self) -> list[list[str]]:

@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import math
-from numbers import Real
-
 import numpy as np
 
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution
-from svmqp.display.words import listed
+from svmqp.display.titles import with_parameters
 from svmqp.formulations import LABELS, NU_LABELS
 from svmqp.linalg.arrays import dense
 from svmqp.plots._style import literal, primed
-
-_GREEK = {"epsilon": "ε", "nu": "ν", "tau": "τ", "delta": "δ", "alpha": "α", "lam": "λ"}
-_MOST_PARAMETERS = 4
 
 
 def is_built_in(formulation: Formulation) -> bool:
@@ -33,26 +27,7 @@ def formulation_title(formulation: Formulation) -> str:
     name = primed(formulation.label)
     if is_built_in(formulation):
         name = f"({name})"
-    primal = formulation.dual() if formulation.is_dual else formulation
-    parameters = [
-        _parameter(key, float(value))
-        for key, value in vars(primal).items()
-        if isinstance(value, Real) and not isinstance(value, bool) and not key.startswith("_")
-    ]
-    if getattr(primal, "slack", None) == "squared":
-        parameters.append("squared slack")
-    return f"{name} with {listed(parameters, _MOST_PARAMETERS)}" if parameters else name
-
-
-def _parameter(name: str, value: float) -> str:
-    if name == "C" and math.isinf(value):
-        return "no slack"
-    if name == "slack":
-        return f"p = {value:g}"
-    symbol = _GREEK.get(name) or literal(name)
-    if 0.9999 < value < 1:  # what matters here is the distance from 1
-        return f"{symbol} = 1 − {1 - value:.3g}"
-    return f"{symbol} = {value:.4g}"
+    return with_parameters(name, formulation, digits=4)
 
 
 def axis_names(data: Dataset) -> list[str]:

@@ -68,17 +68,14 @@ def render(
     """The page for one study, or for several, by their titles."""
     reword = invocation.reword
     verdict = worst(study.verdict for study in studies.values())
-    headline = next(s.summary().title for s in studies.values() if s.verdict == verdict)
+    headline = next(wording.headline(s) for s in studies.values() if s.verdict == verdict)
     source, first = next(iter(studies.items()))
     is_nu = isinstance(first.threshold, NuThreshold)
     theorem, symbols = (_NU_THEOREM, _NU_SYMBOLS) if is_nu else (_THEOREM, _SYMBOLS)
     tested = any(map(_tests_theorem, studies.values()))
     introduction = f"{theorem} {_METHOD if tested else _NOT_TESTED}"
-    if not tested:
-        values = dict.fromkeys(filter(None, map(wording.setting, first.checks)))
-        headline += f" (checked at {wording.setting_name(first)} = {listed(list(values))})"
     if len(studies) == 1:
-        subject, heading = _subject(source), "Formulations"
+        subject, heading = f"{_subject(source)}, {wording.parameters(first)}", "Formulations"
         sections = [Section(*part) for part in _parts(first, progress, reword)]
     else:
         subject, heading = f"{len(studies)} examples", "Formulations, as in the first example"
@@ -127,10 +124,9 @@ def _parts(
     study: Study, progress: curves.Progress | None, reword: Reword
 ) -> Iterator[tuple[str, list[Block]]]:
     summary, solved = study.summary().reworded(reword), curves.gather(study, progress)
-    names = study.data.feature_names or ()
     proof = {"Proof": reword(study.proof.conclusion)} if study.proof else {}
     yield "Result", [{**summary.facts, **proof}]
-    drawn: list[Block] = [*pictures(study, solved, names)]
+    drawn: list[Block] = [*pictures(study, solved)]
     if study.subproblems:
         yield "Subproblems", [_subproblems(study)]
         drawn.insert(0, "The data and curves are those of the subproblem that sets the threshold.")
@@ -144,7 +140,7 @@ def _parts(
     yield "Checks", [table, *map(reword, wording.notes(study)), _checks(study, reword)]
     if study.proof and study.proof.certificates:
         yield "Proof", [*_proof(study, study.proof, reword)]
-    yield "Data", [_data(study.data, names)]
+    yield "Data", [_data(study.data)]
 
 
 def _subproblems(study: Study) -> TextTable:
@@ -188,13 +184,13 @@ def _checks(study: Study, reword: Reword) -> TextTable:
     return TextTable(rows, text_columns=6, folded=f"All {len(study.checks):,} checks, with reasons")
 
 
-def _data(data: Dataset, names: Sequence[str]) -> dict[str, str]:
+def _data(data: Dataset) -> dict[str, str]:
     def rows(chosen: Mask) -> str:
         return plural(int(chosen.sum()), "row")
 
     facts = {"Rows": f"{len(data):,}", "Features": f"{data.X.shape[1]:,}"}
-    if names:
-        facts["Features"] += f": {_first(names)}"
+    if data.feature_names:
+        facts["Features"] += f": {_first(data.feature_names)}"
     if data.class_names:
         negative, positive = data.class_names
         for heading, name, sign in (("Class +1", positive, 1), ("Class −1", negative, -1)):

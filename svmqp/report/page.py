@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import base64
 import io
-import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,18 +14,16 @@ from typing import Any, TypeAlias
 
 import jinja2
 import matplotlib.style
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from svmqp.core.versions import versions
 from svmqp.display.statement import Statement
-from svmqp.display.summary import badge
+from svmqp.display.summary import as_html, badge
 from svmqp.plots._style import SIZE
 
 #: Text stays text, which the browser can draw in any script. The salt keeps the file repeatable.
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "svmqp"}
-#: A browser may end a line at the hyphen in a number such as 1e-06.
-_WITH_EXPONENT = re.compile(r"\b[0-9.]+e[-+][0-9]+")
 
 
 @dataclass(frozen=True)
@@ -96,7 +93,7 @@ def render(
         lstrip_blocks=True,
     )
     environment.tests["a"] = isinstance
-    environment.filters |= {"badge": badge, "whole_numbers": _whole_numbers}
+    environment.filters |= {"badge": badge, "whole_numbers": lambda text: Markup(as_html(text))}
     return environment.get_template("page.html.jinja").render(
         title=title,
         headline=VerdictLine(verdict, headline),
@@ -107,8 +104,3 @@ def render(
         Picture=Picture,
         Statement=Statement,
     )
-
-
-def _whole_numbers(text: str) -> Markup:
-    """The text as HTML, in which no number can be split between two lines."""
-    return Markup(_WITH_EXPONENT.sub(r'<span class="whole">\g<0></span>', str(escape(text))))

@@ -12,15 +12,15 @@ from svmqp import plots
 from svmqp.comparator.threshold import NuThreshold
 from svmqp.core.kernels import Precomputed
 from svmqp.core.solution import Solution
-from svmqp.plots._style import SIZE, literal
+from svmqp.plots._labels import axis_names
+from svmqp.plots._style import SIZE
 from svmqp.report.curves import Curves, checked_setting
 from svmqp.report.page import Picture
 from svmqp.studies.result import Study
 from svmqp.studies.scope import scope_of
 
 
-def pictures(study: Study, curves: Curves, names: Sequence[str]) -> Iterator[Picture]:
-    """`names` are those of the features, if they have any."""
+def pictures(study: Study, curves: Curves) -> Iterator[Picture]:
     svc, is_nu = study.classifier, isinstance(study.threshold, NuThreshold)
     factor = "C" if is_nu else "(1 − ε)"
     regressor, matches = _regressor(study)
@@ -36,7 +36,7 @@ def pictures(study: Study, curves: Curves, names: Sequence[str]) -> Iterator[Pic
     else:
         in_space = f"{regressor}: as predicted, it is not the classifier rescaled."
         far_edge = "The tube cannot hold the classifier's solution, so the two differ."
-    yield from _in_space(svc, curves.tubes, [literal(name) for name in names[:2]], in_space)
+    yield from _in_space(study, curves.tubes, in_space)
     if curves.tubes:
         yield Picture(
             lambda ax: plots.margins(curves.tubes[0], ax=ax),
@@ -78,11 +78,9 @@ def _regressor(study: Study) -> tuple[str, bool]:
     return words, setting in scope
 
 
-def _in_space(
-    svc: Solution, tubes: Sequence[Solution], names: list[str], tube_caption: str
-) -> Iterator[Picture]:
+def _in_space(study: Study, tubes: Sequence[Solution], tube_caption: str) -> Iterator[Picture]:
     """The data itself, where it has few enough features to be drawn."""
-    features = 0 if isinstance(svc.data.kernel, Precomputed) else svc.data.X.shape[1]
+    features = 0 if isinstance(study.data.kernel, Precomputed) else study.data.X.shape[1]
     if features == 1:
         size, caption = SIZE, "The classifier, and its margin."
     elif features == 2:
@@ -90,7 +88,8 @@ def _in_space(
         caption = "The classifier. A point costs nothing in the region of its own colour."
     else:
         return
-    yield Picture(partial(_draw, svc, names), caption, size)
+    names = axis_names(study.data)  # a subproblem's rows alone do not show that they were scaled
+    yield Picture(partial(_draw, study.classifier, names), caption, size)
     for regressor in tubes:
         yield Picture(partial(_draw, regressor, names), tube_caption, size)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from svmqp.display.summary import figure, printable
+from svmqp.display.words import duration
 from svmqp.scorecard import totals
 from svmqp.scorecard.score import GRADES, QUANTITIES, Score, tol_text
 
@@ -25,7 +26,7 @@ def by_setting(scores: Sequence[Score]) -> list[list[str]]:
         for quantity in QUANTITIES:
             median, worst = record[f"{quantity}_median"], record[f"{quantity}_worst"]
             row.append(f"{figure(median):>5} / {figure(worst):>5}")
-        rows.append([*row, _duration(record["time_median"])])
+        rows.append([*row, duration(record["time_median"])])
     return rows
 
 
@@ -65,7 +66,3 @@ def _share_solved(scores: Sequence[Score]) -> str:
     if not scores:
         return "-"
     return f"{100 * totals.count(scores, 'solved') // len(scores)}%"
-
-
-def _duration(seconds: float) -> str:
-    return f"{1000 * seconds:.1f} ms" if seconds < 1 else f"{seconds:.1f} s"

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from svmqp import backends
 from svmqp.comparator.comparison import worst
 from svmqp.display.summary import Summary, figure
+from svmqp.display.titles import parameters_of
 from svmqp.display.words import listed, plural
 from svmqp.studies.backend_run import uses_builders
 from svmqp.studies.claims import CLAIMS
@@ -46,7 +49,8 @@ def summary(study: Findings) -> Summary:
         cells = [_cell(by_backend.get(backend, [])) for backend in study.backends]
         table.append([name, _settings(checks), *cells])
     closing = [*notes(study), *conclusion(study)]
-    return Summary(study.verdict, _title(study), facts_of(study), table, closing, text_columns=2)
+    title = f"{headline(study)} ({parameters(study)})"
+    return Summary(study.verdict, title, facts_of(study), table, closing, text_columns=2)
 
 
 def digest(study: Findings, title: str) -> Summary:
@@ -105,7 +109,13 @@ def setting(check: Check) -> str:
     return "" if check.epsilon is None else f"{check.epsilon:.10g}"
 
 
-def _title(study: Findings) -> str:
+def parameters(study: Findings) -> str:
+    """The classifier's parameters and the values checked, as in "C = 5, ε = 0.2 and 0.9"."""
+    values = f"{setting_name(study)} = {_settings(study.checks, ' and ', most=2)}"
+    return ", ".join([*parameters_of(study.classifier.formulation), values])
+
+
+def headline(study: Findings) -> str:
     kinds = {check.claim for check in study.checks}
     if study.verdict != "holds" or "theorem" in kinds:
         return _TITLES[study.verdict]
@@ -128,11 +138,11 @@ def _row_name(check: Check) -> str:
     return _ROWS[check.claim].format(side=_side(check), left=left, right=right)
 
 
-def _settings(checks: list[Check]) -> str:
+def _settings(checks: Sequence[Check], between: str = " ", most: int = 3) -> str:
     """The values of ε or C in rising order, or only the ends if there are many."""
     ordered = sorted(checks, key=lambda check: check.C or check.epsilon or 0)
     values = [value for value in dict.fromkeys(map(setting, ordered)) if value]
-    return " ".join(values) if len(values) < 4 else f"{values[0]} … {values[-1]}"
+    return between.join(values) if len(values) <= most else f"{values[0]} … {values[-1]}"
 
 
 def _cell(checks: list[Check]) -> str:

@@ -77,16 +77,29 @@ def test_the_heading_and_the_tube_are_of_what_was_checked(
     assert f">{word}</span>" in heading
     assert said in heading
     assert ("the theorem itself was not tested" in heading) == (word != "holds")
-    assert ("checked at ε = 0.2" in heading) == (word != "holds")
+    assert f"C = 5, ε = {flags.split()[-1].replace(',', ' and ')}</title>" in page()
     assert f"The regressor at ε = {drawn}, " in page()
     assert f"ε = {drawn}" in figures()[1]
     assert ("it is not the classifier rescaled" in page()) == (word != "holds")
     assert "frame or JSON" not in page()
 
 
-def test_a_proof_has_the_badge_of_a_success() -> None:
-    assert badge("proven").replace("proven", "holds") == badge("holds")
-    assert badge("proven").replace("proven", "inconclusive") != badge("inconclusive")
+@pytest.mark.parametrize("word", ["proven", "complete"])
+def test_a_proof_and_a_whole_path_have_the_badge_of_a_success(word: str) -> None:
+    assert badge(word).replace(word, "holds") == badge("holds")
+    assert badge(word).replace(word, "inconclusive") != badge("inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("scale", "said"), [("standard", "(standardised)"), ("range", "(on a scale of −1 to 1)")]
+)
+def test_the_axes_state_the_scaling_even_for_one_pair_of_classes(scale: str, said: str) -> None:
+    rows = "39,3700,a\n37,3500,a\n49,3800,b\n51,3600,b\n47,5000,c\n48,5400,c\n"
+    Path("birds.csv").write_text(f"bill_mm,mass_g,species\n{rows}")
+    assert main(["compare", "birds.csv", "--scale", scale, *NATIVE]) == 0
+    for text in figures()[:2]:
+        assert f"bill_mm {said}" in text
+        assert f"mass_g {said}" in text
 
 
 def test_with_no_file_it_has_the_three_examples() -> None:

@@ -9,6 +9,8 @@ import subprocess
 
 import pytest
 
+import svmqp
+from svmqp import formulations as fm
 from svmqp.cli import main
 
 BROWSER = (
@@ -61,6 +63,7 @@ def measured(page, folder):
     "command",
     [
         "compare paper-separable --C 5",
+        "atlas paper-nonseparable",
         "compare iris --prove --backend native",
         "scorecard paper-separable --backend osqp,clarabel --tol 1e-2,1e-6",
     ],
@@ -68,6 +71,17 @@ def measured(page, folder):
 def test_nothing_is_cut_and_nothing_scrolls_sideways(command, tmp_path):
     main([*command.split(), "--html", str(tmp_path / "page.html")])
     found = measured((tmp_path / "page.html").read_text(encoding="utf-8"), tmp_path)
+    assert found["faults"] == []
+    assert found["numbers"] > 50
+
+
+def test_a_comparison_and_a_path_fit_too(tmp_path):
+    """These have no report of their own, so what is measured is their display in a notebook."""
+    data, classifier = svmqp.load("paper-separable"), fm.Classification(C=5)
+    svc, svr = (svmqp.solve(each, data) for each in (classifier, classifier.as_regression(0.2)))
+    results = svmqp.compare(svc, svr), svmqp.epsilon_path(data, C=5), svmqp.cost_path(data, 5)
+    displays = "".join(result._repr_html_() for result in results)
+    found = measured(f'<body style="font: 14px sans-serif">{displays}', tmp_path)
     assert found["faults"] == []
     assert found["numbers"] > 50
 

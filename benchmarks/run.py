@@ -145,7 +145,9 @@ def threads(folder: Path) -> None:
         Job("generated 5,000 × 800", *sets.generated(5_000, 800), gamma=1 / 800),
         Job("1,000,000 × 50, linear", *sets.generated(1_000_000, 50)),
     ):
-        two, one = (measure(partial(peers.ours, job, n_jobs=n)) for n in (2, 1))
+        with threadpool_limits(2):
+            two = measure(partial(peers.ours, job))
+        one = measure(partial(peers.ours, job))
         report.row(job.name, "two threads", two, two, two.result.gap)
         report.row(job.name, "one thread", one, two, one.result.gap)
 

@@ -72,7 +72,7 @@ def combination(space: Space, u: Floats, total: float = 0.0) -> Vector:
     Phi, rows = space.points, _alternating(u)
     parts = blocks(len(rows), 1 if sparse.issparse(Phi) else Phi.shape[1])
     sums = threads.each(
-        lambda i: u[rows[i]] @ rows_of(Phi, rows[i]), parts, len(rows) * Phi.shape[1]
+        lambda i: rows_of(Phi, rows[i]).T.dot(u[rows[i]]), parts, len(rows) * Phi.shape[1]
     )
     return vector(space, np.sum(sums, axis=0) + total * space.origin)
 

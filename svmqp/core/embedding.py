@@ -20,7 +20,7 @@ def centre_of(X: Matrix, weight: Floats) -> Floats:
     """The mean, but 0 in sparse columns with some zeros: their mean is within 8 deviations of 0."""
     share = weight / weight.sum()
     if not sparse.issparse(X):
-        return np.asarray(sum(by_rows(lambda rows: share[rows] @ X[rows], X)))
+        return np.asarray(sum(by_rows(lambda rows: np.dot(share[rows], X[rows]), X)))
     mean = np.asarray(X.T @ share)
     mean[np.bincount(X.indices, minlength=X.shape[1]) <= X.shape[0] * 63 / 64] = 0
     return mean

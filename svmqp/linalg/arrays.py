@@ -58,7 +58,10 @@ def squared_norms(matrix: Matrix) -> Floats:
 
 
 def by_rows(function: Callable[[slice], Any], matrix: Floats) -> list[Any]:
-    """`function` of each block of a dense matrix's rows, on several threads if it is large."""
+    """`function` of each block of a dense matrix's rows, on several threads if it is large.
+
+    Multiply with `np.dot`: for a short result, ``@`` keeps the interpreter's lock.
+    """
     height = max(2**20 // max(matrix.shape[1], 1), 1)
     if len(matrix) <= height:
         return [function(slice(None))]

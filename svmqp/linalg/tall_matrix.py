@@ -25,7 +25,7 @@ class DenseTall:
         return result
 
     def transposed(self, u: Floats) -> Floats:
-        first, *rest = by_rows(lambda rows: u[rows] @ self.matrix[rows], self.matrix)
+        first, *rest = by_rows(lambda rows: np.dot(u[rows], self.matrix[rows]), self.matrix)
         return np.asarray(sum(rest, first))
 
     def weighted_square(self, row: Indices, extra: Floats, theta: Floats) -> Floats:

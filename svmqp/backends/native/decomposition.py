@@ -36,8 +36,8 @@ _STEPS_PER_TERM = 20
 _SAMPLED = 0.7
 #: `descend_by_side` chooses its terms again once the violation has fallen by this factor.
 _SIDE_PROGRESS = 3.0
-#: A cold start raises each group's Σu in stages, to these fractions of its required total.
-_FILL_STAGES = np.linspace(0, 1, 17)[1:] ** 2
+#: A cold start raises each group's Σu in stages: one for each so many terms, up to a limit.
+_TERMS_PER_STAGE, _MOST_STAGES = 200, 16
 #: At this tolerance or a looser one, the starting g may be computed in single precision.
 _COARSE = 1e-4
 
@@ -88,7 +88,8 @@ class _Decomposition:
         """Bring each group's Σu from 0 to its total, by batches of the terms that pull hardest."""
         terms, u, product = self.problem.terms, self.u, self.kernel.product_with(every)
         totals = -excess(terms, u)
-        for share in _FILL_STAGES:
+        stages = min(1 + len(every) // _TERMS_PER_STAGE, _MOST_STAGES)
+        for share in (np.arange(1, stages + 1) / stages) ** 2:
             change, (rising, falling) = np.zeros(len(u)), pulls(terms, u, g)
             for group, total in zip(self.problem.groups or (), totals, strict=True):
                 pull, bound = (-rising, terms.upper) if total > 0 else (falling, terms.lower)

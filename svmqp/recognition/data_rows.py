@@ -50,16 +50,17 @@ def data_rows(form: Separable, data: Dataset, w: Indices, b: int | None) -> Data
     return found if (found.row[reads_w] != NO_ROW).all() else None
 
 
-def is_intercept(A: sparse.csr_array, column: int, w: Indices, data: Dataset) -> bool:
-    """Whether A has w·φ plus this variable, or minus it, for most rows of the data."""
+def intercept_sign(A: sparse.csr_array, column: int, w: Indices, data: Dataset) -> int:
+    """1 if A has w·φ plus this variable for most rows of the data, −1 for minus it, and else 0."""
     with_column = canonical(A[:, [column, *w]])
     rows = np.arange(A.shape[0])
-    for Phi in _with_ones(canonical(sparse.csr_array(data.features, copy=True))):
+    features = canonical(sparse.csr_array(data.features, copy=True))
+    for sign, Phi in zip((1, -1), _with_ones(features), strict=True):
         partners = likely_partners(with_column, Phi)
         found = partners[~np.isnan(multiples(with_column, rows, Phi, partners))]
         if len(found) > 0.9 * np.count_nonzero(data.sample_weight):
-            return True
-    return False
+            return sign
+    return 0
 
 
 def _with_ones(Phi: sparse.csr_array) -> Iterator[sparse.csr_array]:

@@ -10,7 +10,7 @@ from svmqp.core.backend import Task
 from svmqp.core.dataset import Dataset, without_weights
 from svmqp.core.formulation import Formulation, author_of, overrides, program_of
 from svmqp.core.solution import Solution, has_model, primal_values
-from svmqp.recognition.data_rows import is_intercept
+from svmqp.recognition.data_rows import intercept_sign
 from svmqp.recognition.recognise import RecognisedTerms
 
 
@@ -24,11 +24,17 @@ def notices(task: Task, solution: Solution) -> Iterator[str]:
             "data.sample_weight in its build method."
         )
     if has_model(solution) and not overrides(formulation, "decision_values"):
-        for name in _unused_intercepts(task, solution):
-            yield (
-                f"{formulation.label}'s intercept {name!r} is left out of its predictions; name "
-                "it b, or give the formulation a decision_values method."
-            )
+        for name, sign in _intercept_signs(task, solution).items():
+            if name == "b" and sign < 0:
+                yield (
+                    f"{formulation.label} subtracts b from w·φ, but its predictions add it; add b "
+                    "in its build method, or give the formulation a decision_values method."
+                )
+            elif name != "b" and sign:
+                yield (
+                    f"{formulation.label}'s intercept {name!r} is left out of its predictions; "
+                    "name it b, or give the formulation a decision_values method."
+                )
 
 
 def _ignores_weights(formulation: Formulation, data: Dataset) -> bool:
@@ -42,20 +48,23 @@ def _ignores_weights(formulation: Formulation, data: Dataset) -> bool:
     return built[0] == built[1]
 
 
-def _unused_intercepts(task: Task, solution: Solution) -> list[str]:
-    """Where there is no b, the single numbers that are added to w·φ."""
+def _intercept_signs(task: Task, solution: Solution) -> dict[str, float]:
+    """The sign with which b is added to w·φ, or 0. Without a b, that of each single number."""
     from svmqp.recognition.standard_form import StandardForm  # imports CVXPY, which is slow
 
-    values = primal_values(solution)
-    if "b" in values or not any(np.size(values[name]) == 1 for name in values if name != "w"):
-        return []
+    values, terms = primal_values(solution), task.terms
+    candidates = ["b"] if "b" in values else [name for name in values if name != "w"]
+    names = [name for name in candidates if np.size(values[name]) == 1]
+    if not names or "w" not in values:
+        return {}
     program = standard = None
-    if isinstance(task.terms, RecognisedTerms):
-        program, standard = task.terms.program, task.terms.standard
+    if isinstance(terms, RecognisedTerms):
+        if "b" in terms.names and terms.intercept and terms.features is None:
+            return {"b": terms.intercept.sign}
+        program, standard = terms.program, terms.standard
     if program is None or standard is None:
         program = program_of(author_of(task.formulation), task.data)
         standard = StandardForm(program.problem)
-    columns = standard.columns_of(program.variables)
-    w, A = columns.pop("w"), standard.conic.A
-    scalars = {name: own[0] for name, own in columns.items() if len(own) == 1}
-    return [name for name, column in scalars.items() if is_intercept(A, column, w, task.data)]
+    columns, A = standard.columns_of(program.variables), standard.conic.A
+    used = [name for name in names if len(columns[name])]
+    return {name: intercept_sign(A, columns[name][0], columns["w"], task.data) for name in used}

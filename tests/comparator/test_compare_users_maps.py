@@ -36,6 +36,7 @@ def verdicts(first, second, route, data=DATA):
     return {there.verdict, svmqp.compare(second, first, via=route.inverse()).verdict}
 
 
+@pytest.mark.filterwarnings("ignore:Margins subtracts b")
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("kind", [Margins, MinusB])
 def test_w_x_minus_b_holds_only_with_a_map_that_negates_b(kind, kernel):

@@ -191,6 +191,23 @@ def test_an_intercept_with_another_name_gets_a_notice(sign, loss):
         solve(build, "auto")
 
 
+@pytest.mark.parametrize("loss", [cp.pos, cp.logistic])
+@pytest.mark.parametrize("penalty", [cp.sum_squares, cp.norm1])
+def test_an_intercept_that_is_subtracted_gets_a_notice(penalty, loss):
+    def with_sign(sign):
+        def build(data):
+            w, b = cp.Variable(3, name="w"), cp.Variable(name="b")
+            margin = cp.multiply(data.signs, data.features @ w + sign * b)
+            return cp.Problem(cp.Minimize(penalty(w) + cp.sum(loss(1 - margin))))
+
+        return build
+
+    added = solve(with_sign(1), "auto")
+    with pytest.warns(svmqp.Notice, match="subtracts b from w·φ, but its predictions add it"):
+        subtracted = solve(with_sign(-1), "auto")
+    assert subtracted.objective == pytest.approx(added.objective, rel=1e-7)
+
+
 def test_a_margin_variable_is_no_intercept():
     def build(data):
         w, rho = cp.Variable(3, name="w"), cp.Variable(name="rho")

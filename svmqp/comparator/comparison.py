@@ -15,12 +15,14 @@ from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.comparator.measures import MappedPair, Measure
 from svmqp.comparator.route import route_between
 from svmqp.core import validation
+from svmqp.core.dataset import Dataset
 from svmqp.core.maps import Map
 from svmqp.core.solution import Solution
 from svmqp.display.summary import Displayed, Summary, figure
 from svmqp.display.titles import with_parameters
 from svmqp.display.words import listed
 from svmqp.linalg.arrays import frozen
+from svmqp.runner.advice import scale_or
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -147,7 +149,7 @@ def concluded(
     """Give each measure its verdict. The two are different optima in what `not_unique` names."""
     unreliable = why_unreliable(rtol, first, second)
     rows = tuple(_row(measure, rtol, trusted=not unreliable) for measure in measures)
-    verdict, reason = _conclusion(rows, rtol, unreliable, not_unique)
+    verdict, reason = _conclusion(rows, rtol, unreliable, not_unique, first.data)
     return Comparison(first, second, route, rtol, verdict, reason, rows)
 
 
@@ -193,7 +195,11 @@ def _row(measure: Measure, rtol: float, trusted: bool) -> Row:
 
 
 def _conclusion(
-    rows: tuple[Row, ...], rtol: float, unreliable: str | None, not_unique: Sequence[str]
+    rows: tuple[Row, ...],
+    rtol: float,
+    unreliable: str | None,
+    not_unique: Sequence[str],
+    data: Dataset,
 ) -> tuple[Verdict, str]:
     verdict = worst(row.verdict for row in rows)
     if verdict == "fails":
@@ -210,7 +216,7 @@ def _conclusion(
     if verdict == "inconclusive":
         return verdict, (
             f"the difference in {row.quantity}, {figure(row.difference)}, is above rtol but could "
-            "be solver error; use a smaller tol, or scale the features"
+            f"be solver error; {scale_or(data, 'use a smaller tol')}"
         )
     if not_unique:
         return verdict, (

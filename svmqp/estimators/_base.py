@@ -25,6 +25,7 @@ from svmqp.estimators import _pickling
 from svmqp.linalg.arrays import Floats
 from svmqp.multiclass import Predictor, Split
 from svmqp.multiclass.all_classes import one_function_each, takes_all_classes
+from svmqp.runner.advice import scale_or
 
 _PARAMETERS = """\
 tol : float
@@ -231,18 +232,17 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         if len(solutions) > 1:
             head += f" in {len(missed)} of {len(solutions)} subproblems"
         if worst.status != "limit" or np.isnan(worst.gap):
-            # The advice names an argument of `svmqp.load`, which the estimators lack.
-            reason = worst.reason.replace("`scale='standard'`", "StandardScaler")
-            return f"{head}: {reason}."
-        remedy = "scale the features (StandardScaler)"
-        limits = {
-            "time_limit": self.time_limit is not None,
-            "max_iter": "max_iter" in self._native_options(),
-        }
-        given = [name for name, is_set in limits.items() if is_set]
-        if given:
-            remedy = f"raise {' or '.join(given)}, or {remedy}"
-        return f"{head}: it stopped with a gap of {worst.gap:.1e}, above {worst.tol:g}; {remedy}."
+            reason = worst.reason
+        else:
+            limits = {
+                "time_limit": self.time_limit is not None,
+                "max_iter": "max_iter" in self._native_options(),
+            }
+            given = [name for name, is_set in limits.items() if is_set] or ["tol"]
+            remedy = scale_or(worst.data, f"raise {' or '.join(given)}")
+            reason = f"it stopped with a gap of {worst.gap:.1e}, above {worst.tol:g}; {remedy}"
+        # The advice names an argument of `svmqp.load`, which the estimators lack.
+        return f"{head}: {reason}.".replace("`scale='standard'`", "StandardScaler")
 
 
 def weights(sample_weight: Any, rows: int) -> Floats:

@@ -68,8 +68,8 @@ def fit(estimator: Estimator, X: Any, y: Any, sample_weight: Any) -> None:
     if estimator.fit_status_:
         message = (
             f"{type(estimator).__name__} is not optimal: it stopped with a gap of "
-            f"{estimator.gap_:.1e}, above {tol:g}; scale the features (StandardScaler), or raise "
-            "`time_limit` or `max_iter` if you set one."
+            f"{estimator.gap_:.1e}, above {tol:g}; scale the features (StandardScaler) if you "
+            "have not, or raise `time_limit` or `max_iter` if you set one."
         )
         warnings.warn(message, MissedTolerance, stacklevel=4)
 

@@ -24,6 +24,7 @@ from svmqp.paths.held_out_error import HeldOutErrors, Validation, validation_of
 from svmqp.paths.limits import PathLimits
 from svmqp.paths.parametric_problem import FREE, ParametricProblem, terms_of
 from svmqp.paths.result import SolutionPath
+from svmqp.runner.advice import scale_or
 
 #: A hard margin can be far harder than the path. It gets these seconds, or three times the path's.
 _HARD_MARGIN_SECONDS = 10.0
@@ -78,10 +79,10 @@ class CostPath(SolutionPath):
 
         passed = bisect.bisect_left(self.breakpoints.tolist(), True, key=fails)
         if not passed:
-            return "scale the features (`scale='standard'`), lower C_max or raise tol"
+            return scale_or(self.data, "lower C_max", "raise tol")
         return (
             f"its points pass the check up to about C = {self.breakpoints[passed - 1]:.2g}, so "
-            "give a C_max below that, or scale the features if they are large (`scale='standard'`)"
+            + scale_or(self.data, "give a C_max below that")
         )
 
     def _own_fields(self) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from svmqp.paths.held_out_error import Validation
 from svmqp.paths.limits import PathLimitError
 from svmqp.paths.parametric_problem import FREE, directions, terms_of
 from svmqp.paths.record import Cause, PathRecord
+from svmqp.runner.advice import scale_or
 from svmqp.runner.solve import solve
 from svmqp.runner.verify import verify
 
@@ -257,7 +258,7 @@ class SolutionPath(Displayed):
     @cached_property
     def _remedy(self) -> str:
         """For a path that rounding errors have spoiled."""
-        return "scale the features (`scale='standard'`), lower C or raise tol"
+        return scale_or(self.data, "lower C", "raise tol")
 
     def _valid(self, values: Floats) -> Floats:
         """Those values at which there is a formulation."""

@@ -16,6 +16,7 @@ from svmqp.display.plain import plain
 from svmqp.display.summary import Displayed, Summary
 from svmqp.linalg.arrays import Floats, Indices, frozen
 from svmqp.proofs.wording import Bounds, above, interval, kernel_note
+from svmqp.runner.advice import scale_or
 
 if TYPE_CHECKING:
     from flint import fmpq
@@ -91,7 +92,8 @@ class Certificate(Displayed):
         elif self.objective[1] == math.inf:
             why = "no w was found that separates the classes; give a finite C"
         else:
-            why = "the bound on a reaches 1; solve to a smaller gap, or scale the features"
+            remedy = scale_or(self.solution.data, "solve to a smaller gap")
+            why = f"the bound on a reaches 1; {remedy}"
         return f"the correspondence is not proven: {why}"
 
     def to_dict(self) -> dict[str, Any]:

@@ -15,8 +15,7 @@ from svmqp.core.backend import Answer
 from svmqp.core.conic import FarkasRay, UnboundedRay
 from svmqp.core.formulation import DerivedDual
 from svmqp.core.solution import Solution, Status
-
-_REMEDY = "try another backend, or scale the features"
+from svmqp.runner import advice
 
 
 def verify_conic(unchecked: Solution, answer: Answer) -> Solution:
@@ -29,7 +28,7 @@ def verify_conic(unchecked: Solution, answer: Answer) -> Solution:
         if proven is not None:
             return proven
     if answer.conic is None:
-        return replace(unchecked, reason=_why_no_point(unchecked.backend, answer))
+        return replace(unchecked, reason=_why_no_point(unchecked, answer))
     objective, gap = kkt.residual(answer.conic)
     variables, multipliers = numeric_values(answer.variables), numeric_values(answer.multipliers)
     if isinstance(unchecked.formulation, DerivedDual):
@@ -40,13 +39,13 @@ def verify_conic(unchecked: Solution, answer: Answer) -> Solution:
     )
     backend, tol = solution.backend, solution.tol
     if gap <= tol:
-        return replace(solution, status="optimal", reason=f"the gap, {gap:.1e}, is within {tol:g}")
+        return replace(solution, status="optimal", reason=advice.within(gap, tol))
     missed = f"the gap is {gap:.1e}, above {tol:g}"
     if answer.outcome == "limit":
         stopped = f"{backend} stopped at a limit ({answer.status})"
         reason = f"{stopped} and {missed}; raise it, or try another backend"
         return replace(solution, status="limit", reason=reason)
-    reason = f"{backend} said {answer.status!r}, but {missed}; {_REMEDY}"
+    reason = f"{backend} said {answer.status!r}, but {missed}; {_remedy(solution)}"
     return replace(solution, status="inaccurate", reason=reason)
 
 
@@ -84,7 +83,12 @@ def _proven_by_ray(unchecked: Solution, ray: FarkasRay | UnboundedRay) -> Soluti
     return replace(unchecked, status=status, reason=reason, objective=objective, witness=witness)
 
 
-def _why_no_point(backend: str, answer: Answer) -> str:
+def _why_no_point(unchecked: Solution, answer: Answer) -> str:
+    backend, remedy = unchecked.backend, _remedy(unchecked)
     if answer.outcome == "infeasible":
-        return f"{backend} said {answer.status!r}, but no witness bears that out; {_REMEDY}"
-    return f"{backend} ended with {answer.status!r} and no usable point; {_REMEDY}"
+        return f"{backend} said {answer.status!r}, but no witness bears that out; {remedy}"
+    return f"{backend} ended with {answer.status!r} and no usable point; {remedy}"
+
+
+def _remedy(solution: Solution) -> str:
+    return advice.scale_or(solution.data, "try another backend")

@@ -24,6 +24,7 @@ from svmqp.comparator.mapped_solution import MappedSolution
 from svmqp.core.dataset import Dataset
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import DecisionFunction, Solution, has_model, model_of
+from svmqp.runner.advice import scale_or
 from svmqp.runner.solve import solve
 from svmqp.sweeps.job_result import JobResult
 
@@ -54,10 +55,12 @@ class Reference:
         if not math.isfinite(solution.gap):
             return solution.reason
         if solution.gap * _FAR_BELOW > accuracy:
-            remedy = "allow more time" if solution.status == "limit" else "scale the features"
+            remedy = scale_or(solution.data, "give a larger accuracy")
+            if solution.status == "limit":
+                remedy = "allow more time, or give a larger accuracy"
             return (
                 f"the reference has a gap of {solution.gap:.0e}, too large to judge an accuracy of "
-                f"{accuracy:g}; {remedy}, or give a larger accuracy"
+                f"{accuracy:g}; {remedy}"
             )
         return None
 

@@ -13,6 +13,7 @@ from svmqp.core.dataset import Dataset
 from svmqp.core.feature_space import Coordinates
 from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model, model_of
+from svmqp.runner.advice import without_remedy
 from svmqp.runner.solve import backend_for, run
 from svmqp.studies.claim_tests import Outcome, not_tested
 from svmqp.studies.plan import PlannedCheck
@@ -35,6 +36,8 @@ class BackendRun:
     #: Seconds for each solve, and for the whole study.
     time_limit: float
     total_time_limit: float = math.inf
+    #: The remedy for a miss is to use the reference backend, so none is given if that takes part.
+    beside_reference: bool = False
     _solutions: dict[tuple[Formulation, Dataset], Solution] = field(default_factory=dict)
     _tightened: set[tuple[Formulation, Dataset]] = field(default_factory=set)
     _seconds_spent: float = 0.0
@@ -93,6 +96,8 @@ class BackendRun:
         self._seconds_spent += seconds
         if solution.status == "limit" and limit < self.time_limit and seconds > limit / 2:
             return replace(solution, reason=self._out_of_time_reason)
+        if self.beside_reference and solution.status != "optimal":
+            return replace(solution, reason=without_remedy(solution.reason))
         return solution
 
     def _solved_primal(self, task: Task) -> Backend | None:

@@ -64,7 +64,8 @@ def requested_runs(reference: BackendRun, names: BackendNames) -> list[BackendRu
     if not chosen:
         raise InputError("backends is empty; name at least one, or leave it out.")
     distinct = {id(backend): backend for backend in chosen}.values()
-    return [_run_of(backend, reference, math.inf) for backend in distinct]
+    beside_reference = any(backend is reference.backend for backend in distinct)
+    return [_run_of(backend, reference, math.inf, beside_reference) for backend in distinct]
 
 
 def default_runs(
@@ -76,7 +77,7 @@ def default_runs(
     if largest + sum(others) / 8 > _MOST_WORK:
         reason = "the data is too big to finish in time; a backend that you name runs regardless"
         return [], {backend.name: reason for backend in chosen}
-    return [_run_of(backend, reference, _SECONDS) for backend in chosen], {}
+    return [_run_of(backend, reference, _SECONDS, beside_reference=True) for backend in chosen], {}
 
 
 def assign(
@@ -101,10 +102,12 @@ def assign(
     return assignments, left_out
 
 
-def _run_of(backend: Backend, reference: BackendRun, seconds: float) -> BackendRun:
+def _run_of(
+    backend: Backend, reference: BackendRun, seconds: float, beside_reference: bool
+) -> BackendRun:
     if backend is reference.backend:
         return reference
-    return BackendRun(backend, reference.tol, reference.time_limit, seconds)
+    return BackendRun(backend, reference.tol, reference.time_limit, seconds, beside_reference)
 
 
 def _work(data: Dataset) -> float:

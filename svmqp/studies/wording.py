@@ -9,6 +9,7 @@ from svmqp.comparator.comparison import worst
 from svmqp.display.summary import Summary, figure
 from svmqp.display.titles import parameters_of
 from svmqp.display.words import listed, plural
+from svmqp.runner.advice import scale_or
 from svmqp.studies.backend_run import uses_builders
 from svmqp.studies.claims import CLAIMS
 from svmqp.studies.facts import cost_text, facts_of, named_threshold
@@ -205,5 +206,6 @@ def _problem_with_classifiers(study: Findings) -> list[str]:
     if study.classifier.status != "optimal":
         return [f"The classifier is not solved: {study.classifier.reason}."]
     if study.bounds and study.bounds.verdict == "inconclusive":
-        return ["? The bound on m is within the classifier's error; scale the features."]
+        remedy = scale_or(study.data, "use a smaller tol")
+        return [f"? The bound on m is within the classifier's error; {remedy}."]
     return []

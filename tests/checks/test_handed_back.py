@@ -79,7 +79,8 @@ def test_a_large_intercept_is_judged_as_it_is_rounded(formulation, X, y, backend
     solution = svmqp.solve(formulation, svmqp.Dataset(X, y), backend=backend)
     if backend == "native":
         assert_honest(solution)
-        assert solution.status == "optimal" or "centre the features" in solution.reason
+        remedy = "centre the features" if max(X) > 1 else "centre the targets"
+        assert solution.status == "optimal" or remedy in solution.reason
     elif solution.status == "optimal":
         assert_honest(solution)
 

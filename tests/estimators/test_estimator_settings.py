@@ -105,8 +105,9 @@ def test_probabilities_that_were_cut_short_warn_too():
 
 
 def test_a_tolerance_out_of_reach_warns():
+    X, y = clusters()
     with pytest.warns(svmqp.Notice, match="3 of 3 subproblems.*StandardScaler.*larger tol"):
-        SVC(tol=1e-30).fit(*clusters())
+        SVC(tol=1e-30).fit(100 * X, y)
 
 
 def test_a_sigmoid_kernel_that_is_definite_agrees_with_scikit_learn():

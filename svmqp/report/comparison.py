@@ -9,7 +9,6 @@ from typing import Any
 
 from svmqp import formulations as fm
 from svmqp.comparator.comparison import worst
-from svmqp.comparator.threshold import NuThreshold
 from svmqp.core.dataset import Dataset, label_name, sorted_labels
 from svmqp.core.kernels import describe
 from svmqp.display.summary import figure, printable
@@ -23,27 +22,33 @@ from svmqp.studies import wording
 from svmqp.studies.facts import threshold_value
 from svmqp.studies.proof import Proof
 from svmqp.studies.result import Study
+from svmqp.studies.scope import NU, PAPER
 
-_THEOREM = (
-    "Pontil, Rifkin and Evgeniou, “From Regression to Classification in Support Vector Machines”, "
-    "show that on labels ±1 a support vector regressor is the classifier scaled by 1 − ε, once its "
-    "tube's half-width ε reaches a threshold a."
-)
+_THEOREMS = {
+    PAPER: (
+        "Pontil, Rifkin and Evgeniou, “From Regression to Classification in Support Vector "
+        "Machines”, show that on labels ±1 a support vector regressor is the classifier scaled by "
+        "1 − ε, once its tube's half-width ε reaches a threshold a."
+    ),
+    NU: (
+        "On labels ±1 the ν regressor with cost C is the ν classifier times C, for every C up to a "
+        "threshold C* and for no larger one."
+    ),
+}
+_SYMBOLS = {
+    PAPER: (
+        "φ is a point in feature space, s is its weight, and brackets name multipliers. (R′) sorts "
+        "the slacks of (R) by class, (R″) divides by 1 − ε, and (C′) drops the far edge, which "
+        "leaves (C). Each primal is followed by its dual."
+    ),
+    NU: (
+        "φ is a point in feature space, s is its weight, S is the sum of the weights, and brackets "
+        "name multipliers. Each primal is followed by its dual."
+    ),
+}
 _METHOD = "Here both sides are solved independently, and every answer is checked against the data."
 _NOT_TESTED = "No value in that range was given, so this run checks only what happens outside it."
-_SYMBOLS = (
-    "φ is a point in feature space, s is its weight, and brackets name multipliers. (R′) sorts the "
-    "slacks of (R) by class, (R″) divides by 1 − ε, and (C′) drops the far edge, which leaves (C). "
-    "Each primal is followed by its dual."
-)
-_NU_THEOREM = (
-    "On labels ±1 the ν regressor with cost C is the ν classifier times C, for every C up to a "
-    "threshold C* and for no larger one."
-)
-_NU_SYMBOLS = (
-    "φ is a point in feature space, s is its weight, S is the sum of the weights, and brackets "
-    "name multipliers. Each primal is followed by its dual."
-)
+_RESTATED = "R'", "R''", "C'"
 _MOST_NAMES, _MOST_ROWS = 30, 12
 
 
@@ -68,12 +73,10 @@ def render(
     """The page for one study, or for several, by their titles."""
     reword = invocation.reword
     verdict = worst(study.verdict for study in studies.values())
-    headline = next(wording.headline(s) for s in studies.values() if s.verdict == verdict)
+    decisive = next(study for study in studies.values() if study.verdict == verdict)
     source, first = next(iter(studies.items()))
-    is_nu = isinstance(first.threshold, NuThreshold)
-    theorem, symbols = (_NU_THEOREM, _NU_SYMBOLS) if is_nu else (_THEOREM, _SYMBOLS)
-    tested = any(map(_tests_theorem, studies.values()))
-    introduction = f"{theorem} {_METHOD if tested else _NOT_TESTED}"
+    tested = any("theorem" in study.claims for study in studies.values())
+    introduction = f"{_THEOREMS[first.names]} {_METHOD if tested else _NOT_TESTED}"
     if len(studies) == 1:
         subject, heading = f"{_subject(source)}, {wording.parameters(first)}", "Formulations"
         sections = [Section(*part) for part in _parts(first, progress, reword)]
@@ -83,20 +86,12 @@ def render(
     sections[0] = replace(sections[0], blocks=[introduction, *sections[0].blocks])
     if invocation.notices:
         sections.append(Section("Notices", list(dict.fromkeys(map(reword, invocation.notices)))))
-    sections.append(Section(heading, [symbols, *_statements(first)]))
+    sections.append(Section(heading, [_SYMBOLS[first.names], *_statements(first)]))
     sections.append(Section("Options", [invocation.options]))
     title = f"Classification as regression: {subject}"
     command = printable(invocation.command)
-    return page.render(title, _badge(verdict, tested), reword(headline), sections, command)
-
-
-def _tests_theorem(study: Study) -> bool:
-    return any(check.claim == "theorem" for check in study.checks)
-
-
-def _badge(verdict: str, tested: bool) -> str:
-    """Above a statement of the theorem, "holds" would say that the theorem was tested."""
-    return "not tested" if verdict == "holds" and not tested else verdict
+    headline = reword(wording.headline(decisive))
+    return page.render(title, wording.badge(decisive), headline, sections, command)
 
 
 def _subject(source: str) -> str:
@@ -113,7 +108,7 @@ def _example_sections(
     verdicts: list[Block] = []
     sections = []
     for title, study in studies.items():
-        verdicts.append(VerdictLine(_badge(study.verdict, _tests_theorem(study)), title))
+        verdicts.append(VerdictLine(wording.badge(study), title))
         verdicts += map(reword, wording.conclusion(study))
         blocks = [block for _, part in _parts(study, progress, reword) for block in part]
         sections.append(Section(title[0].upper() + title[1:], blocks))
@@ -144,8 +139,7 @@ def _parts(
 
 
 def _subproblems(study: Study) -> TextTable:
-    name = "C*" if isinstance(study.threshold, NuThreshold) else "a"
-    rows = [("subproblem", "status", "rows", "support vectors", "objective", name)]
+    rows = [("subproblem", "status", "rows", "support vectors", "objective", study.names.threshold)]
     for part in study.subproblems:
         svc, value = part.classifier, threshold_value(part.threshold)
         numbers = f"{len(svc.data):,}", f"{len(svc.support):,}", f"{svc.objective:.8g}", value
@@ -174,7 +168,7 @@ def _folded_if_long(rows: Sequence[Sequence[str]], text_columns: int, what: str)
 
 
 def _checks(study: Study, reword: Reword) -> TextTable:
-    header = "claim", "backend", wording.setting_name(study), "verdict", "error", "reason"
+    header = "claim", "backend", study.names.parameter, "verdict", "error", "reason"
     rows = [header]
     for claim, checks in study.by_claim().items():
         for check in checks:
@@ -207,13 +201,9 @@ def _first(names: Sequence[str]) -> str:
 
 def _statements(study: Study) -> Iterator[Block]:
     """Each primal and its dual, at the ε or C of the regressor that is drawn."""
-    svc, setting = study.classifier.formulation, curves.checked_setting(study)
-    if isinstance(svc, fm.Classification):
-        R = svc.as_regression(setting)
-        others = [fm.get(name, C=R.C, epsilon=R.epsilon, slack=R.slack) for name in fm.LABELS[1:5]]
-    else:
-        assert isinstance(svc, fm.NuClassification)
-        others = [svc.as_regression(setting)]
-    primals: list[Any] = [svc, *others]
+    R = curves.regressor(study, curves.checked_setting(study))
+    primals: list[Any] = [study.classifier.formulation, R]
+    if isinstance(R, fm.Regression):
+        primals += [fm.get(name, C=R.C, epsilon=R.epsilon, slack=R.slack) for name in _RESTATED]
     for primal in primals:
         yield from filter(None, (primal.statement(), primal.dual().statement()))

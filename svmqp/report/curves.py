@@ -75,31 +75,31 @@ def checked_setting(study: Study) -> float:
     It is one that the study checked: within the theorem's scope if there is one, or else outside.
     If it checked only ε ≥ 1, where there is nothing to draw, it is just above a.
     """
-    for claims in (("theorem",), ("below a", "above C*")):
+    for claim in ("theorem", study.names.outside):
         for check in study.checks:
-            if check.claim in claims:
-                return check.C or check.epsilon or 0.0
-    if isinstance(study.threshold, NuThreshold):
-        return study.threshold.C_star
+            if check.claim == claim:
+                return check.setting
     return min(just_above(study.threshold), 1 - 1e-12)
 
 
-def _regressor(study: Study, setting: float) -> _Job:
+def regressor(study: Study, setting: float) -> Formulation:
     svc = study.classifier.formulation
     assert isinstance(svc, fm.Classification | fm.NuClassification)
-    return _Job(svc.as_regression(setting))
+    return svc.as_regression(setting)
 
 
 def _tubes(study: Study) -> list[_Job]:
-    return [_regressor(study, checked_setting(study))]
+    return [_Job(regressor(study, checked_setting(study)))]
 
 
 def _across_threshold(study: Study) -> list[_Job]:
     found = study.threshold
     if isinstance(found, NuThreshold):
         eighths = sorted(range(1, 25), key=lambda step: -math.gcd(step, 8))  # coarse to fine
-        return [_regressor(study, found.C_star * step / 8) for step in eighths]
-    return [_regressor(study, epsilon) for epsilon in _epsilons(found.a) if epsilon < 1]
+        settings = [found.C_star * step / 8 for step in eighths]
+    else:
+        settings = [epsilon for epsilon in _epsilons(found.a) if epsilon < 1]
+    return [_Job(regressor(study, setting)) for setting in settings]
 
 
 def _solve(job: _Job, study: Study, seconds: float) -> Solution | None:

@@ -9,7 +9,6 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from svmqp import plots
-from svmqp.comparator.threshold import NuThreshold
 from svmqp.core.kernels import Precomputed
 from svmqp.core.solution import Solution
 from svmqp.plots._labels import axis_names
@@ -21,8 +20,7 @@ from svmqp.studies.scope import scope_of
 
 
 def pictures(study: Study, curves: Curves) -> Iterator[Picture]:
-    svc, is_nu = study.classifier, isinstance(study.threshold, NuThreshold)
-    factor = "C" if is_nu else "(1 − ε)"
+    svc, factor = study.classifier, study.names.factor
     regressor, matches = _regressor(study)
     if matches:
         in_space = (
@@ -34,8 +32,9 @@ def pictures(study: Study, curves: Curves) -> Iterator[Picture]:
             "regressor meets the classifier's conditions."
         )
     else:
-        in_space = f"{regressor}: as predicted, it is not the classifier rescaled."
-        far_edge = "The tube cannot hold the classifier's solution, so the two differ."
+        # Only the optimal values are sure to differ: w and b may still be the classifier's.
+        in_space = f"{regressor}, where the theorem does not apply."
+        far_edge = "The classifier's solution would leave points beyond the tube's far edge."
     yield from _in_space(study, curves.tubes, in_space)
     if curves.tubes:
         yield Picture(
@@ -60,7 +59,9 @@ def pictures(study: Study, curves: Curves) -> Iterator[Picture]:
             "default settings. (R) is the harder form: its optimum shrinks towards 0.",
         )
     if any(check.left != check.right for check in study.checks):
-        aside = "" if is_nu else " (below a, against the form that it restates)"
+        aside = ""
+        if "substitution" in study.claims:
+            aside = " (below a, against the form that it restates)"
         yield Picture(
             lambda ax: plots.errors(study, ax=ax),
             f"Each primal against the classifier{aside}, and each dual against its primal. "
@@ -74,7 +75,8 @@ def _regressor(study: Study) -> tuple[str, bool]:
     side = "above" if setting > scope.threshold else "below"
     if scope.is_near_threshold(setting) or setting == scope.threshold:
         side = "at"
-    words = f"The regressor at {scope.parameter} = {setting:.10g}, {side} {scope.threshold_name}"
+    names = scope.names
+    words = f"The regressor at {names.parameter} = {setting:.10g}, {side} {names.threshold}"
     return words, setting in scope
 
 

@@ -35,8 +35,8 @@ def inconclusive_near_threshold(test: ClaimTest, scope: Scope, value: float) -> 
     if not scope.is_near_threshold(value):
         return test
     reason = (
-        f"{scope.parameter} may be on the other side of {scope.threshold_name}, which is known "
-        f"only to {figure(scope.error)}; move it further away, or allow more time"
+        f"{scope.names.parameter} may be on the other side of {scope.names.threshold}, which is "
+        f"known only to {figure(scope.error)}; move it further away, or allow more time"
     )
 
     def test_that_cannot_fail(*solutions: Solution, rtol: float) -> Outcome:

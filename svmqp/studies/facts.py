@@ -45,7 +45,7 @@ def facts_of(study: Findings) -> dict[str, str]:
 
 
 def named_threshold(found: Threshold) -> str:
-    return f"{scope_of(found).threshold_name} = {threshold_value(found)}"
+    return f"{scope_of(found).names.threshold} = {threshold_value(found)}"
 
 
 def threshold_value(found: Threshold, digits: int = 6) -> str:
@@ -137,7 +137,7 @@ def _classes(study: Findings) -> dict[str, str]:
         thresholds.append(f"{short_name} {threshold_value(each.threshold, 3)}")
     return {
         "Classes": f"{count}, {_SCHEMES[str(study.multiclass)]}: {len(thresholds):,} subproblems",
-        f"Each {scope_of(study.threshold).threshold_name}": listed(thresholds, _MOST_LISTED),
+        f"Each {study.names.threshold}": listed(thresholds, _MOST_LISTED),
     }
 
 
@@ -145,8 +145,7 @@ def _predictions(study: Findings) -> str:
     """A failure if there is one, else the check that held with the fewest ties."""
     checks = [check for check in study.checks if check.claim == "votes"]
     if not checks:
-        parameter = scope_of(study.threshold).parameter
-        return f"not compared: the theorem applies to all at no {parameter} given"
+        return f"not compared: the theorem applies to all at no {study.names.parameter} given"
     order = ("fails", "holds", "inconclusive")
     # A reason is longer where it has ties to report.
     return min(checks, key=lambda check: (order.index(check.verdict), len(check.reason))).reason

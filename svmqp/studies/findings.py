@@ -14,6 +14,7 @@ from svmqp.studies.builder_check import BuilderCheck
 from svmqp.studies.classifiers import SolvedSubproblem
 from svmqp.studies.geometry import Bounds
 from svmqp.studies.proof import Proof
+from svmqp.studies.scope import Names, scope_of
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key", bound=Hashable)
@@ -51,6 +52,11 @@ class Check:
     C: float | None = None
     subproblem: str | None = None
 
+    @property
+    def setting(self) -> float:
+        """Its ε or its C, or 0 if it has neither."""
+        return self.C or self.epsilon or 0.0
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Findings:
@@ -82,6 +88,16 @@ class Findings:
     def backends(self) -> tuple[str, ...]:
         """The names of the backends that took part."""
         return tuple(dict.fromkeys(check.backend for check in self.checks))
+
+    @property
+    def claims(self) -> frozenset[str]:
+        """The kinds of claim that were checked."""
+        return frozenset(check.claim for check in self.checks)
+
+    @property
+    def names(self) -> Names:
+        """The words for its theorem, which is the paper's or the ν theorem."""
+        return scope_of(self.threshold).names
 
 
 def across_backends(checks: Iterable[Check]) -> list[list[Check]]:

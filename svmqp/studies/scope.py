@@ -10,12 +10,28 @@ from svmqp.core.maps import MATCH
 
 
 @dataclass(frozen=True)
-class Scope:
-    """The values of the regressor's `parameter` at which it is the classifier, rescaled."""
+class Names:
+    """How a theorem is put into words."""
 
-    #: "ε" or "C", and the name of its threshold, "a" or "C*".
+    #: The regressor's parameter, and its threshold.
     parameter: str
-    threshold_name: str
+    threshold: str
+    #: Where the theorem applies, and where it does not. The latter also names a claim.
+    inside: str
+    outside: str
+    #: The regressor is the classifier times this.
+    factor: str
+
+
+PAPER = Names("ε", "a", inside="from a on", outside="below a", factor="(1 − ε)")
+NU = Names("C", "C*", inside="up to C*", outside="above C*", factor="C")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The values of the regressor's parameter at which it is the classifier, rescaled."""
+
+    names: Names
     threshold: float
     error: float
     #: The values that count as within the scope. They allow for rounding in the threshold.
@@ -35,9 +51,9 @@ class Scope:
 def scope_of(found: Threshold) -> Scope:
     if isinstance(found, NuThreshold):
         high = found.C_star * (1 + MATCH)
-        return Scope("C", "C*", found.C_star, found.C_error, 0, high, strictness=-found.C_star)
+        return Scope(NU, found.C_star, found.C_error, 0, high, strictness=-found.C_star)
     low = found.a_min - min(found.a_error, 1e-9)
-    return Scope("ε", "a", found.a_min, found.a_error, low, 1, strictness=found.a)
+    return Scope(PAPER, found.a_min, found.a_error, low, 1, strictness=found.a)
 
 
 def common_threshold(thresholds: Sequence[Threshold]) -> Threshold:

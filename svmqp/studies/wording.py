@@ -12,14 +12,14 @@ from svmqp.display.words import listed, plural
 from svmqp.runner.advice import scale_or
 from svmqp.studies.backend_run import uses_builders
 from svmqp.studies.claims import CLAIMS
-from svmqp.studies.facts import cost_text, facts_of, named_threshold
+from svmqp.studies.facts import cost_text, facts_of, threshold_value
 from svmqp.studies.findings import Check, Findings, across_backends, combined_verdict, grouped
-from svmqp.studies.scope import scope_of
+from svmqp.studies.scope import Names
 
 #: Each kind of claim, as a row of the table.
 _ROWS = {
-    "theorem": "{side}: {left} ↔ {right}",
-    "votes": "{side}: same votes",
+    "theorem": "{inside}: {left} ↔ {right}",
+    "votes": "{inside}: same votes",
     "far slack": "from a on: η* = 0",
     "squared slack": "ξ² case, C unchanged",
     "below a": "below a: values differ by",
@@ -29,13 +29,6 @@ _ROWS = {
     "duality": "duality: {left} ↔ {right}",
     "wide tube": "ε ≥ 1: w = 0",
 }
-#: The main kinds of claim, in plain words.
-_PLAIN_WORDS = {
-    "theorem": "{side}, the regressor is the classifier rescaled",
-    "below a": "below a, the two differ",
-    "above C*": "above C*, the two differ",
-    "duality": "each dual matches its primal",
-}
 _TITLES = {
     "holds": "nothing contradicts the theorem, and some backend confirmed each claim",
     "fails": "a result contradicts the theory by more than solver error can explain",
@@ -44,26 +37,21 @@ _TITLES = {
 
 
 def summary(study: Findings) -> Summary:
-    table = [["claim", setting_name(study), *study.backends]]
+    table = [["claim", study.names.parameter, *study.backends]]
     for name, checks in by_claim(study).items():
         by_backend = grouped(checks, lambda check: check.backend)
         cells = [_cell(by_backend.get(backend, [])) for backend in study.backends]
         table.append([name, _settings(checks), *cells])
     closing = [*notes(study), *conclusion(study)]
     title = f"{headline(study)} ({parameters(study)})"
-    return Summary(study.verdict, title, facts_of(study), table, closing, text_columns=2)
+    return Summary(badge(study), title, facts_of(study), table, closing, text_columns=2)
 
 
 def digest(study: Findings, title: str) -> Summary:
     """What was checked and who confirmed it. A backend's miss is detailed only if it matters."""
     all_facts = facts_of(study)
     facts = {name: all_facts[name] for name in ("Classifier", "Threshold")}
-    by_kind = {check.claim: check for check in study.checks}
-    facts["Checked"] = "; ".join(
-        words.format(side=_side(by_kind[claim]))
-        for claim, words in _PLAIN_WORDS.items()
-        if claim in by_kind
-    )
+    facts["Checked"] = _main_claims(study)
     facts["Confirmed"] = _confirmed(study)
     facts["Fell short"] = _fell_short(study)
     if any(check.verdict != "agrees" for check in study.builders):
@@ -72,13 +60,16 @@ def digest(study: Findings, title: str) -> Summary:
     claims = across_backends(study.checks)
     unconfirmed = [c for checks in claims if combined_verdict(checks) != "holds" for c in checks]
     closing = [*_problems(study, unconfirmed), *conclusion(study)]
-    return Summary(study.verdict, title, {k: v for k, v in facts.items() if v}, notes=closing)
+    return Summary(badge(study), title, {k: v for k, v in facts.items() if v}, notes=closing)
 
 
 def notes(study: Findings) -> list[str]:
-    lines = ["Cells: the largest relative error. ? n/m: n of m checks were inconclusive."]
-    if any(check.claim == "above C*" for check in study.checks):
-        lines.append("Above C* the theory predicts a difference, so finding one confirms it.")
+    legend, outside = "Cells: the largest relative error", study.names.outside
+    if outside in study.claims:
+        legend += f"; but {outside} the theory predicts a difference in the optimal values"
+    lines = [f"{legend}."]
+    if any(check.verdict == "inconclusive" for check in study.checks):
+        lines.append("? n/m: n of m checks were inconclusive.")
     if study.subproblems:
         lines.append(
             "The regressor and the votes are checked on all subproblems; the rest, on the one "
@@ -95,12 +86,9 @@ def conclusion(study: Findings) -> list[str]:
 
 
 def by_claim(study: Findings) -> dict[str, list[Check]]:
-    return grouped(sorted(study.checks, key=lambda check: CLAIMS.index(check.claim)), _row_name)
-
-
-def setting_name(study: Findings) -> str:
-    """The regressor's parameter that the study varies."""
-    return scope_of(study.threshold).parameter
+    names = study.names
+    ordered = sorted(study.checks, key=lambda check: CLAIMS.index(check.claim))
+    return grouped(ordered, lambda check: _row_name(check, names))
 
 
 def setting(check: Check) -> str:
@@ -112,36 +100,45 @@ def setting(check: Check) -> str:
 
 def parameters(study: Findings) -> str:
     """The classifier's parameters and the values checked, as in "C = 5, ε = 0.2 and 0.9"."""
-    values = f"{setting_name(study)} = {_settings(study.checks, ' and ', most=2)}"
+    values = f"{study.names.parameter} = {_settings(study.checks, ' and ', most=2)}"
     return ", ".join([*parameters_of(study.classifier.formulation), values])
 
 
+def badge(study: Findings) -> str:
+    """The verdict, unless "holds" would suggest that the theorem was tested when it was not."""
+    if study.verdict == "holds" and "theorem" not in study.claims:
+        return "theorem not tested"
+    return study.verdict
+
+
 def headline(study: Findings) -> str:
-    kinds = {check.claim for check in study.checks}
-    if study.verdict != "holds" or "theorem" in kinds:
+    """What follows the badge."""
+    if badge(study) in _TITLES:
         return _TITLES[study.verdict]
-    title = "the theorem itself was not tested"
-    if kinds & {"below a", "above C*"}:
-        side = "below" if "below a" in kinds else "above"
-        return (
-            f"{title}: {side} {named_threshold(study.threshold)}, the regressor differs from the "
-            "classifier, as predicted"
-        )
-    return f"{title}: from ε = 1 on, w = 0, as predicted"
+    if study.names.outside in study.claims:
+        where = f"{study.names.outside} = {threshold_value(study.threshold)}"
+        return f"{where}, the regressor differs from the classifier, as predicted"
+    return "from ε = 1 on, w = 0, as predicted"
 
 
-def _side(check: Check) -> str:
-    return "from a on" if check.C is None else "up to C*"
+def _main_claims(study: Findings) -> str:
+    names = study.names
+    in_words = {
+        "theorem": f"{names.inside}, the regressor is the classifier rescaled",
+        names.outside: f"{names.outside}, the two differ",
+        "duality": "each dual matches its primal",
+    }
+    return "; ".join(words for claim, words in in_words.items() if claim in study.claims)
 
 
-def _row_name(check: Check) -> str:
+def _row_name(check: Check, names: Names) -> str:
     left, right = (label.replace("nu", "ν") for label in (check.left, check.right))
-    return _ROWS[check.claim].format(side=_side(check), left=left, right=right)
+    return _ROWS[check.claim].format(inside=names.inside, left=left, right=right)
 
 
 def _settings(checks: Sequence[Check], between: str = " ", most: int = 3) -> str:
     """The values of ε or C in rising order, or only the ends if there are many."""
-    ordered = sorted(checks, key=lambda check: check.C or check.epsilon or 0)
+    ordered = sorted(checks, key=lambda check: check.setting)
     values = [value for value in dict.fromkeys(map(setting, ordered)) if value]
     return between.join(values) if len(values) <= most else f"{values[0]} … {values[-1]}"
 
@@ -188,7 +185,7 @@ def _problems(study: Findings, checks: list[Check]) -> list[str]:
         for backend, cases in grouped(with_verdict, lambda check: check.backend).items():
             first, line = cases[0], f"{mark} {backend}"
             if setting(first):
-                line += f" at {setting_name(study)} = {setting(first)}"
+                line += f" at {study.names.parameter} = {setting(first)}"
             if first.subproblem:
                 line += f" for {first.subproblem}"
             if len(cases) > 1:

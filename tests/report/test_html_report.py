@@ -65,7 +65,7 @@ def test_a_report_of_awkward_names_and_its_command(capsys: pytest.CaptureFixture
 @pytest.mark.parametrize(
     ("flags", "word", "said", "drawn"),
     [
-        ("--C 5 --epsilon 0.2", "not tested", "below a = 0.631579, the regressor differs", "0.2"),
+        ("--C 5 --epsilon 0.2", "theorem not tested", "below a = 0.631579, the regressor", "0.2"),
         ("--C 5 --epsilon 0.2,0.9", "holds", "nothing contradicts the theorem", "0.9"),
     ],
 )
@@ -76,11 +76,11 @@ def test_the_heading_and_the_tube_are_of_what_was_checked(
     (heading,) = re.findall(r"<header>(.*)</header>", page(), re.DOTALL)
     assert f">{word}</span>" in heading
     assert said in heading
-    assert ("the theorem itself was not tested" in heading) == (word != "holds")
+    assert ("differs from the classifier, as predicted" in heading) == (word != "holds")
     assert f"C = 5, ε = {flags.split()[-1].replace(',', ' and ')}</title>" in page()
     assert f"The regressor at ε = {drawn}, " in page()
     assert f"ε = {drawn}" in figures()[1]
-    assert ("it is not the classifier rescaled" in page()) == (word != "holds")
+    assert ("where the theorem does not apply" in page()) == (word != "holds")
     assert "frame or JSON" not in page()
 
 

@@ -271,9 +271,28 @@ def test_a_min_is_shown_where_b_is_an_interval():
     assert "a_min = 0.200000" in flat(study)
 
 
-def test_a_study_below_a_says_that_the_theorem_was_not_tested():
-    study = svmqp.study(svmqp.load("paper-separable"), 5, epsilon=0.2, backends="native")
-    assert "was not tested: below a = 0.631579" in study.summary().title
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"C": 5, "epsilon": 0.2}, "below a = 0.631579, the regressor differs"),
+        ({"C": 5, "epsilon": 1.5}, "from ε = 1 on, w = 0"),
+        ({"C": 1, "nu": 0.4}, "above C* = 0.0067069, the regressor differs"),
+    ],
+)
+def test_a_study_outside_the_theorem_is_not_headed_holds(settings, said):
+    study = svmqp.study(svmqp.load("paper-separable"), **settings, backends="native")
+    assert study.verdict == "holds"
+    assert str(study).startswith(f"theorem not tested: {said}")
+    assert study.digest("title").text().startswith("theorem not tested: title")
+    assert ">holds<" not in study._repr_html_()
+
+
+def test_the_legend_explains_only_what_is_in_the_table():
+    data = svmqp.load("paper-separable")
+    below, above = (flat(svmqp.study(data, 5, epsilon=e, backends="native")) for e in (0.2, 0.9))
+    assert "below a the theory predicts a difference" in below
+    assert "predicts a difference" not in above
+    assert "? n/m" not in above
 
 
 def test_the_digest_gives_one_line_to_backends_that_fell_short(monkeypatch):

@@ -32,7 +32,8 @@ class Formulation(ABC):
     and `compare` can hold it against other formulations.
 
     A subclass that overrides its parent's `build` states another problem. So it does not inherit
-    the parent's `terms` or `dual`, and these are derived from the new `build`.
+    the parent's `terms` or `dual`, and these are derived from the new `build`. It keeps the
+    parent's `reduction`, which `compare` tests: the verdict is "fails" if the map no longer holds.
     """
 
     def __init_subclass__(cls) -> None:

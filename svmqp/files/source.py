@@ -64,17 +64,19 @@ def as_utf8(data: bytes, encoding: str | None, notice: Callable[[str], None]) ->
             raise InputError(f"this is {kind}; {_SAVE_AS_TEXT}")
     _require_short_lines(data)
     data = data.removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z.
-    detected = None
-    if encoding is None:
-        encoding = detected = chardet.detect(
+    if encoding is not None:
+        data = _transcoded(data, encoding, errors="strict")
+    else:
+        encoding = chardet.detect(
             data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
         )["encoding"]
-    if encoding is None:
-        raise _binary_data(data)
-    if detected == "cp1252":
-        notice("the text is not UTF-8 and was read as cp1252; `encoding=...` names another")
-    if detected != "ascii":  # ASCII is UTF-8 already, and to copy a large file is slow.
-        data = _transcoded(data, encoding)
+        if encoding is None:
+            raise _binary_data(data)
+        if encoding == "cp1252":
+            notice("the text is not UTF-8 and was read as cp1252; `encoding=...` names another")
+        if encoding != "ascii":  # ASCII is UTF-8 already, and to copy a large file is slow.
+            # Words in another code page may have bytes that cp1252 lacks. Its numbers never do.
+            data = _transcoded(data, encoding, errors="backslashreplace")
     if b"\r" in data:
         # Python's csv module, used without newline="", ends lines with the first of these.
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -85,9 +87,9 @@ def as_utf8(data: bytes, encoding: str | None, notice: Callable[[str], None]) ->
     return data
 
 
-def _transcoded(data: bytes, encoding: str) -> bytes:
+def _transcoded(data: bytes, encoding: str, errors: str) -> bytes:
     try:
-        text = data.decode(encoding)
+        text = data.decode(encoding, errors)
         # Joined files have byte-order marks in the middle, and web pages have spaces of no width.
         return text.replace("\ufeff", "").replace("\u200b", "").replace("\f", "").encode()
     except UnicodeError as error:

@@ -178,8 +178,12 @@ def test_a_code_page_outside_western_europe(read):
     words = ["健康な人です", "病気の人です"]
     content = ("体温,診断の結果\n" + f"36,{words[0]}\n39,{words[1]}\n" * 9).encode("cp932")
     assert read(content, encoding="cp932").y.tolist() == words * 9
-    with pytest.raises(InputError, match=r"not cp1252 text.*--encoding"):
-        read(content)
+    table = read(content)
+    assert table.X.ravel().tolist() == [36, 39] * 9
+    healthy, ill = table.y[:2]
+    assert healthy != ill
+    assert table.y.tolist() == [healthy, ill] * 9
+    assert re.search("not UTF-8.*--encoding", table.notices[0])
 
 
 @pytest.mark.parametrize(

@@ -162,6 +162,36 @@ def test_another_code_page_keeps_its_numbers_and_needs_naming(read, encoding, wo
     assert (table.feature_names, table.y[:2].tolist()) == ((name,), [first, second])
 
 
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1250", "šťastný"), ("cp850", "grün"), ("mac_roman", "français")]
+)
+def test_bytes_that_cp1252_lacks_do_not_stop_the_numbers_being_read(read, encoding, word):
+    table = read(f"{word},b,y\n1.5,2,0\n0.25,7,1\n3,4,0\n".encode(encoding))
+    assert (table.X.tolist(), table.y.tolist()) == (X, Y)
+    assert "--encoding" in table.notices[0]
+
+
+LANGUAGES = {
+    "French": "âge durée été élevé Noël français hôpital coût décédé",
+    "German": "Größe Höhe Länge grün weiß süß Österreich Übung männlich",
+    "Spanish": "año tamaño región niño sí índice categoría ¿qué? Ávila",
+    "Portuguese": "ação não região preço maçã saúde três avô órgão",
+    "Nordic": "ålder høyde blå röd Ærø kön Þór fjörður pää",
+}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("words", LANGUAGES.values(), ids=LANGUAGES)
+def test_western_names_and_labels_keep_every_letter(read, words, encoding):
+    rng = random.Random(0)
+    for rows in (2, 4, 6, 20, 60) * 2:
+        feature, label, *classes = rng.sample(words.split(), 4)
+        labels = classes * (rows // 2)
+        lines = [f"{feature};{label}", *(f"{rng.random():.2f};{name}" for name in labels)]
+        table = read("\r\n".join(lines).encode(encoding))
+        assert (table.feature_names, table.y.tolist()) == ((feature,), labels)
+
+
 WESTERN = "Müller café España Größe São Åse Søren œuf Öl Þór ação l’eau “ok” µg °C m² £ € è"
 
 

@@ -100,7 +100,11 @@ def decimal_mark(cells: Iterable[str]) -> Mark:
 
 @dataclass(frozen=True)
 class Column:
-    """Cells as written, with what a message needs to point at one of them."""
+    """Cells as written, with what a message needs to point at one of them.
+
+    A column of plain numbers holds only their values. Any other holds each different text once,
+    in `spellings`, and an index into that list for each row.
+    """
 
     #: From 0, or −1 for the labels of LIBSVM text.
     position: int
@@ -109,7 +113,7 @@ class Column:
     cells: NDArray[Any]
     #: The different texts in the column. Each occurs at least once.
     spellings: list[str] | None
-    #: Where each cell is, as a number of the `unit`.
+    #: The number of each cell's line or row, whichever `unit` says.
     lines: Indices
     mark: Mark = "."
     unit: str = "line"
@@ -178,7 +182,8 @@ class Column:
         if spellings is not None:
             used = np.bincount(cells, minlength=len(spellings)) > 0
             if not used.all():
-                cells, spellings = (np.cumsum(used) - 1).take(cells), [*compress(spellings, used)]
+                new_indices = np.cumsum(used) - 1
+                cells, spellings = new_indices.take(cells), list(compress(spellings, used))
         return replace(self, cells=cells, spellings=spellings, lines=lines)
 
     def numbers(self, may_be_categories: bool = False) -> Floats:
@@ -202,6 +207,7 @@ class Column:
         """The commonest spelling and the count of each different meaning, in sort order."""
         codes, spellings = self.distinct
         counts = np.bincount(codes)
+        # The spellings of each meaning, as indices, with the commonest first.
         groups: dict[Any, list[int]] = defaultdict(list)
         for i in np.argsort(-counts, kind="stable").tolist():
             if spellings[i].strip() not in MISSING:

@@ -7,6 +7,7 @@ import re
 import numpy as np
 
 from svmqp.files.column import Column, is_number
+from svmqp.linalg.arrays import Floats
 
 # With fewer rows, an ordinary feature may count up or be all different by chance.
 _ENOUGH_ROWS = 20
@@ -33,25 +34,29 @@ _DATE = re.compile(
 
 
 def holds_categories(column: Column, is_label: bool = False) -> bool:
-    """Words make categories, unless they are slips, placeholders or measurements with a unit."""
+    """Words make categories, unless they are typos, placeholders or measurements with a unit."""
     words = column.words
     if not words or any(map(is_number, words)):  # The latter have the wrong decimal mark.
         return False
     numbers = column.values[~np.isnan(column.values)]
     if len(numbers) and all(map(_PLACEHOLDER.fullmatch, words)):
         return False
-    codes, count = np.unique(numbers), int(np.count_nonzero(~column.missing)) - len(numbers)
-    are_common = count >= max(3, len(numbers) / (5 if len(words) == 1 else 10))
+    filled_cells = int(np.count_nonzero(~column.missing))
+    word_cells = filled_cells - len(numbers)
+    distinct = np.unique(numbers)
+    numbers_per_word = 5 if len(words) == 1 else 10
+    words_are_common = word_cells >= max(3, len(numbers) / numbers_per_word)
     # Labels may mix several words with any numbers that recur.
-    recur = 2 * (len(words) + len(codes)) <= count + len(numbers)
-    if is_label and len(words) > 1 and are_common and recur:
+    values_recur = 2 * (len(words) + len(distinct)) <= filled_cells
+    if is_label and len(words) > 1 and words_are_common and values_recur:
         return len(words) <= 10 or not _are_quantities(words)
     # Categories may include a few whole numbers, as in 1, 2, 3, more.
-    if _are_quantities(words) or len(codes) > 10 or not np.array_equal(codes, codes.round()):
+    few_whole_numbers = len(distinct) <= 10 and np.array_equal(distinct, distinct.round())
+    if not few_whole_numbers or _are_quantities(words):
         return False
     if all(map(_OPEN_ENDED.fullmatch, words)):
-        return count > min(1, len(numbers))
-    return count > len(numbers) or are_common
+        return word_cells > 1 or len(numbers) == 0
+    return word_cells > len(numbers) or words_are_common
 
 
 def _are_quantities(words: list[str]) -> bool:
@@ -74,9 +79,11 @@ def is_row_index(column: Column) -> bool:
     may_be_index = rows >= _ENOUGH_ROWS if name is None else _INDEX_NAME.fullmatch(name)
     if not may_be_index or values.max() not in (rows - 1, rows):
         return False
+    counting = np.arange(rows)
+    if np.array_equal(values, counting) or np.array_equal(values, counting + 1):
+        return True
     # Ranks are a feature, but they do not start from 0 as a shuffled index does.
-    counting, ordered = np.arange(rows), np.sort(values) if rows >= _ENOUGH_ROWS else values
-    return np.array_equal(ordered, counting) or np.array_equal(values, counting + 1)
+    return rows >= _ENOUGH_ROWS and np.array_equal(np.sort(values), counting)
 
 
 def suspected_kind(column: Column, categories: tuple[str, ...]) -> str | None:
@@ -89,12 +96,8 @@ def suspected_kind(column: Column, categories: tuple[str, ...]) -> str | None:
         return "a date or a time"
     rows = len(column.cells)
     if not categories:
-        if column.position != 0 or rows < _ENOUGH_ROWS:
-            return None
-        top = column.values[:10_000]
-        whole = top[top == top.round()]
-        long_or_counting = np.all(whole >= 10_000) or np.all(np.diff(whole) == 1)
-        return "an id" if long_or_counting and len(np.unique(whole)) > 0.9 * len(top) else None
+        is_id = column.position == 0 and rows >= _ENOUGH_ROWS and _are_ids(column.values[:10_000])
+        return "an id" if is_id else None
     if all(map(_DATE.fullmatch, categories)):
         return "a date or a time"
     if np.mean([name.count(" ") for name in categories]) >= 4:
@@ -102,3 +105,10 @@ def suspected_kind(column: Column, categories: tuple[str, ...]) -> str | None:
     if rows >= _ENOUGH_ROWS and len(categories) > rows / 2:
         return "an id or free text"
     return None
+
+
+def _are_ids(values: Floats) -> bool:
+    """Whether values are whole and nearly all different, and either long or consecutive."""
+    whole = values[values == values.round()]
+    long_or_consecutive = bool(np.all(whole >= 10_000) or np.all(np.diff(whole) == 1))
+    return long_or_consecutive and len(np.unique(whole)) > 0.9 * len(values)

@@ -43,12 +43,13 @@ _TOTALS = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
 def text_grid(data: bytes, reading: Reading) -> Grid:
-    """The table in UTF-8 text."""
+    """The table in UTF-8 text. Its shape and its header are found from a sample of the rows."""
     recipe = reading.recipe
     dialect, data = find_dialect(data, reading.separator, _separators(data, recipe))
     top, length = dialect.top_rows(data)
     rows = [row.cells for row in top if not row.is_comment] + dialect.spread_cells(data)
     rows = [cells for cells in rows if len(cells) == length]
+    # A row has `length` cells, and `width` without the blank ones that end every row.
     width = length
     while width > 1 and all(is_blank(cells[width - 1]) for cells in rows):
         width -= 1
@@ -58,20 +59,26 @@ def text_grid(data: bytes, reading: Reading) -> Grid:
             f"line {first.line}: {first.excerpt} begins a table of one column; "
             "put the features and the label on each line, or give the `delimiter=...` between them"
         )
+
     above, header = find_header(top, width, dialect.separator, reading)
     _note_skipped("above the data", [row for row in above if row is not header], reading)
-    skipped = above[-1].line + above[-1].text.count("\n") - 1 if above else 0
-    data = data[sum(map(len, islice(io.BytesIO(data), skipped))) :]
+    first_line = above[-1].line + above[-1].text.count("\n") if above else 1
+    start = sum(len(line) for line in islice(io.BytesIO(data), first_line - 1))
+    data = data[start:]
     names: Sequence[str | None] = [None] * width
     if header:
-        names = ["", *header.names(width)][-width:]  # R has no name above the row names.
-        _refuse_repeat(header, data, skipped + 1)
+        names = header.names(width)
+        if len(names) < width:  # R has no name above the row names.
+            names = ["", *names]
+        _refuse_repeated_header(header, data, first_line)
     elif recipe and len(top) < FEW_ROWS:  # The last cells of a few rows may just be missing.
-        names = [None] * max(width, min(length, len(recipe.fields) or recipe.width))
+        training_width = len(recipe.fields) or recipe.width
+        names = [None] * max(width, min(length, training_width))
+
     not_data = [row.cells for row in above]
     rows = [cells for cells in rows if cells not in not_data]
     sample = [set(cells) for cells in zip(*rows, strict=True)] or [set()] * length
-    body = _Body(data, skipped + 1, dialect, names, sample, reading)
+    body = _Body(data, first_line, dialect, names, sample, reading)
     return Grid(names, body.read, has_row_names=header is not None and len(header.cells) < width)
 
 
@@ -83,7 +90,7 @@ def _separators(data: bytes, recipe: Recipe | None) -> str:
     return "\t" if len(features) == 1 and features[0] == folded(first_line) else SEPARATORS
 
 
-def _refuse_repeat(header: TextRow, body: bytes, first_line: int) -> None:
+def _refuse_repeated_header(header: TextRow, body: bytes, first_line: int) -> None:
     text = header.text.encode()
     end_of_previous = body.find(b"\n" + text)
     if end_of_previous >= 0 or body.startswith(text):
@@ -109,23 +116,20 @@ class _Body:
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> list[Column]:
         """The decimal mark is the given one, or the one that the cells show, or training's."""
         given, recipe = self.reading.decimal, self.reading.recipe
-        usual = recipe.decimal if recipe else None
-        if (usual, self.dialect.separator) in {(",", ","), (".", ";")}:
-            usual = None  # This file was saved under other conventions than that one.
+        trained = recipe.decimal if recipe else None
+        if (trained, self.dialect.separator) in {(",", ","), (".", ";")}:
+            trained = None  # This file was saved under other conventions than that one.
         sample = {cell for j in positions for cell in self.sample[j]}
         mark = given or decimal_mark(sample)
-        columns = self._columns(spelled, mark or usual)
-        if mark is None:
+        columns = self._columns(spelled, mark or trained)
+        if mark is None:  # A cell outside the sample may show it.
             mark = decimal_mark(sample.union(*(columns[j].spellings or () for j in positions)))
-            if mark and mark != usual:
+            if mark and mark != trained:
                 columns = self._columns(spelled, mark)
         if not given:
-            self._note_mark(mark, usual, sample)
-        first = columns[0]
-        if recipe is None and first.words and _TOTALS.fullmatch(first.text(-1)):
-            in_last_row = first.cells == first.cells[-1]
-            if in_last_row.sum() == 1:
-                first.refuse(in_last_row, "begins a row of totals; delete the line")
+            self._note_mark(mark, trained, sample)
+        if recipe is None:
+            _refuse_totals(columns[0])
         return [columns[j] for j in positions]
 
     def _columns(self, spelled: Collection[int], mark: Mark) -> list[Column]:
@@ -134,13 +138,13 @@ class _Body:
         require_cells(rows, len(self.sample))
         lines = np.arange(self.first_line, self.first_line + rows)
         types = {j: _column_type(cells, j in spelled, mark) for j, cells in enumerate(self.sample)}
-        words = {j: kind for j, kind in types.items() if kind is not float}
+        text_types = {j: kind for j, kind in types.items() if kind is not float}
         # pandas gives up at a word among numbers, and version 3.0 at a long run of missing words.
         with suppress(ValueError, TypeError):
-            columns = self._parse(self.data, lines, mark, dtype=types if words else float)
+            columns = self._parse(self.data, lines, mark, dtype=types if text_types else float)
             if self._accounts_for_text(columns):
                 return columns
-        return self._parse(*self._tidied(), mark, dtype=words, low_memory=False)
+        return self._parse(*self._tidied(), mark, dtype=text_types, low_memory=False)
 
     def _parse(self, text: bytes, lines: Indices, mark: Mark, **options: Any) -> list[Column]:
         frame = read_csv(
@@ -166,23 +170,27 @@ class _Body:
             return False
         if not all(column.map(is_blank).all() for column in columns[len(self.names) :]):
             return False
-        expected, empty = rows * (len(columns) - 1), np.ones(rows, np.bool_)
+        separators = rows * (len(columns) - 1)
+        is_empty = np.ones(rows, np.bool_)
         for column in columns:
             within_quotes = [cell.count(separator) for cell in column.spellings or ()]
             if any(within_quotes):
-                expected += np.take(within_quotes, column.cells).sum()
-            if empty.any():
-                empty &= column.missing
-        return _count(self.data, separator) == expected and not empty.any()
+                separators += np.take(within_quotes, column.cells).sum()
+            if is_empty.any():
+                is_empty &= column.missing
+        return _count(self.data, separator) == separators and not is_empty.any()
 
     def _tidied(self) -> tuple[bytes, Indices]:
         """The rows of data, each with the usual number of cells, and the line of each."""
         dialect, length, width = self.dialect, len(self.sample), len(self.names)
         separator, quote = dialect.separator.encode(), dialect.quote.encode()
-        ending, doubtful_starts = separator * (length - width) + b"\n", b"# \t\n" + separator
+        ending = separator * (length - width) + b"\n"
+        doubtful_starts = b"# \t\n" + separator  # of a comment or an empty row
         numbered = enumerate(io.BytesIO(self.data), self.first_line)
-        text, lines, comments, empty = io.BytesIO(), [], [], []
+        text = io.BytesIO()
+        lines, comments, empty = [], [], []
         for number, line in numbered:
+            # Most lines need not be split, which is slow.
             is_usual = line.count(separator) == length - 1 and line.endswith(ending)
             if not is_usual or line[0] in doubtful_starts or line.find(quote) >= 0:
                 row = dialect.row(number, line, numbered)
@@ -212,11 +220,11 @@ class _Body:
             )
         return text.getvalue(), np.array(lines)
 
-    def _note_mark(self, shown: Mark, usual: Mark, sample: Collection[str]) -> None:
-        if shown == "," and usual != ",":
+    def _note_mark(self, shown: Mark, trained: Mark, sample: Collection[str]) -> None:
+        if shown == "," and trained != ",":
             self.reading.notice("numbers were read with a decimal comma, so 1,5 is one and a half")
-        elif shown is None and (usual == "," or self.dialect.separator in ";\t"):
-            taken, other = ("comma", ".") if usual == "," else ("point", ",")
+        elif shown is None and (trained == "," or self.dialect.separator in ";\t"):
+            taken, other = ("comma", ".") if trained == "," else ("point", ",")
             if cell := min(filter(_FITS_EITHER_MARK.fullmatch, sample), default=None):
                 self.reading.notice(
                     f"{quoted(cell.strip())} was read with the {taken} as the decimal mark; "
@@ -224,9 +232,17 @@ class _Body:
                 )
 
 
-def _column_type(sample: set[str], spelled: bool, mark: Mark) -> type | str:
-    """pandas converts plain numbers, unless their spellings are wanted and would be lost.
+def _refuse_totals(first: Column) -> None:
+    if first.words and _TOTALS.fullmatch(first.text(-1)):
+        like_last_row = first.cells == first.cells[-1]
+        if like_last_row.sum() == 1:
+            first.refuse(like_last_row, "begins a row of totals; delete the line")
 
+
+def _column_type(sample: set[str], spelled: bool, mark: Mark) -> type | str:
+    """The dtype that pandas reads a column as.
+
+    It converts plain numbers, unless their spellings are wanted (`spelled`) and would be lost.
     Only the sample is looked at, so a rare ``+1`` among ``1`` may be merged without a notice.
     """
     present = {cell.strip() for cell in sample} - MISSING

@@ -85,7 +85,8 @@ class Dialect:
 
     def top_rows(self, data: bytes) -> tuple[list[TextRow], int]:
         """The first rows that hold anything, and the commonest number of cells in them."""
-        lines, top, size = enumerate(io.BytesIO(data), 1), [], 0
+        lines = enumerate(io.BytesIO(data), 1)
+        top, size = [], 0
         lengths: Counter[int] = Counter()
         for number, line in lines:
             row = self.row(number, line, lines)
@@ -93,13 +94,15 @@ class Dialect:
                 continue
             top.append(row)
             if not row.is_comment:
-                length, size = len(row.cells), size + len(line)
+                length = len(row.cells)
                 lengths[length] += 1
+                size += len(line)
                 has_enough = lengths[length] * length > _SAMPLE_CELLS or size > 2**20
                 if lengths.total() == 200 or (has_enough and lengths[length] > FEW_ROWS):
                     break
         if not lengths:
             raise InputError("there are no rows; check that the file was saved in full")
+        # Rows of one cell may be titles, however many. Of two equally common, the longer wins.
         return top, max(lengths, key=lambda length: (length > 1, lengths[length], length))
 
     def spread_cells(self, data: bytes) -> list[list[str]]:
@@ -148,10 +151,11 @@ class Dialect:
         # Strict reading fails if a quote closes in the middle of a cell. It allows no padding.
         unpadded = re.sub(f"{self.quote} +", self.quote, text) if self.separator != " " else text
         next(self.split([unpadded], strict=True))
-        unquoted = [line.split(self.separator) for line in text.replace(self.quote, "").split("\n")]
-        shapes = {tuple(is_number(cell.strip()) for cell in cells) for cells in unquoted[:-1]}
-        is_alike = len(shapes) == 1 and len(unquoted[0]) == length and any(shapes.pop())
-        if is_alike and text.count(self.quote) == 2:
+        # Without the quotes, are these lines full rows that have numbers in the same columns?
+        rows = [line.split(self.separator) for line in text.replace(self.quote, "").split("\n")]
+        patterns = {tuple(is_number(cell.strip()) for cell in cells) for cells in rows[:-1]}
+        are_rows = len(rows[0]) == length and len(patterns) == 1 and any(patterns.pop())
+        if are_rows and text.count(self.quote) == 2:
             raise InputError(
                 f"line {number}: a quote opens here and closes some rows later; "
                 "correct those two cells"
@@ -171,7 +175,7 @@ def find_dialect(data: bytes, separator: str | None, candidates: str) -> tuple[D
     if declared := _DECLARATION.match(data):
         data, candidates = data[declared.end() :], declared[1].decode()
     lines = _first_lines(data)
-    separator = separator or max(candidates, key=lambda candidate: _merit(lines, candidate))
+    separator = separator or max(candidates, key=lambda candidate: _split_score(lines, candidate))
     if separator == " " and _has_spaces_in_cells(lines):
         tabbed = (_WIDE_GAP.sub("\t", line.decode().strip()) + "\n" for line in io.BytesIO(data))
         return Dialect("\t", _quote(lines, " ")), "".join(tabbed).encode()
@@ -206,12 +210,14 @@ def _quote(lines: list[str], separator: str) -> str:
         return '"'
     # In "5, 'a b', 7" padding comes before the quote, but in "5,he said 'no',7" a word does.
     start = r"(?<!\S)" if separator == " " else rf"(?<![^{edge}]) *"
-    return max(
-        "\"'", key=lambda q: len(re.findall(rf"{start}{q}[^{q}\n]*{q} *(?![^{edge}])", text))
-    )
+
+    def enclosed_cells(quote: str) -> int:
+        return len(re.findall(rf"{start}{quote}[^{quote}\n]*{quote} *(?![^{edge}])", text))
+
+    return max(['"', "'"], key=enclosed_cells)
 
 
-def _merit(lines: list[str], separator: str) -> float:
+def _split_score(lines: list[str], separator: str) -> float:
     """The share of rows of the usual length, plus the share of cells that are fully split."""
     if separator == " ":
         lines = [squeezed(line) for line in lines]
@@ -225,14 +231,18 @@ def _merit(lines: list[str], separator: str) -> float:
     if not lengths:
         return 0.0
     cells = Counter(chain.from_iterable(row[:30] for row in rows))
-    joined = [c for c in cells if _STILL_JOINED.search(c.strip()) and not is_number(squeezed(c))]
-    merit = max(lengths.values()) / len(rows) + 1 - sum(cells[c] for c in joined) / cells.total()
+    still_joined = sum(
+        count
+        for cell, count in cells.items()
+        if _STILL_JOINED.search(cell.strip()) and not is_number(squeezed(cell))
+    )
+    score = max(lengths.values()) / len(rows) + 1 - still_joined / cells.total()
     # Splitting at white space fits most tab-separated files too, so it has to fit clearly better.
-    return merit - 0.15 if separator == " " else merit
+    return score - 0.15 if separator == " " else score
 
 
 def _has_spaces_in_cells(lines: list[str]) -> bool:
-    """Whether aligned columns are parted by wider gaps only, as in ``dark red   1.5``."""
+    """Whether aligned columns are separated by wider gaps only, as in ``dark red   1.5``."""
     rows = [_WIDE_GAP.split(line.strip()) for line in lines]
     if not rows or any(_WORD_BESIDE_NUMBER.search(cell) for row in rows[1:] for cell in row):
         return False

@@ -36,10 +36,11 @@ def find_header(
     top: list[TextRow], width: int, separator: str, reading: Reading
 ) -> tuple[list[TextRow], TextRow | None]:
     """The rows above the data, and which of them is the header."""
-    sample, wanted = _Sample(top, width, reading.recipe), reading.header
-    above, comments, headers = _scan(top, sample, separator, wanted is not False)
+    sample = _Sample(top, width, reading.recipe)
+    wanted = reading.header  # True, False, or None to detect it
+    above, comments, headers = _scan(top, sample, separator, may_have_header=wanted is not False)
     if headers:
-        header = max(headers, key=sample.merit)
+        header = max(headers, key=sample.header_rank)
         if wanted is None and sample.is_doubtful(header.names(width)):
             reading.notice(
                 f"line {header.line} was taken for the header: {header.excerpt}; "
@@ -60,7 +61,7 @@ def find_header(
             raise header.wrong_length(width)
         return [*above, header], header
     # With no header below it, anything but a lone phrase or a comment may be a damaged row.
-    above = [*takewhile(lambda row: row.text.startswith("#") or _is_phrase(row), above)]
+    above = list(takewhile(lambda row: row.text.startswith("#") or _is_phrase(row), above))
     first = top[min(len(above), len(top) - 1)]
     if wanted is None and sample.may_be_header(first.names(width)):
         reading.notice(
@@ -78,7 +79,8 @@ def _scan(
     headers: list[TextRow] = []
     for row in top:
         names = row.names(width)
-        is_header = (width == 1 or any(names[1:])) and sample.is_header(row, again=bool(headers))
+        is_lone_phrase = width > 1 and not any(names[1:])
+        is_header = not is_lone_phrase and sample.is_header(row, below_header=bool(headers))
         is_prose = len(names) != width or (separator == " " and is_header)
         if row.is_comment or (row.text.startswith("#") and is_prose):
             comments.append(row)
@@ -106,13 +108,14 @@ class _Sample:
     """What the columns hold in the first rows and, for a file to predict, held in training."""
 
     def __init__(self, top: list[TextRow], width: int, recipe: Recipe | None) -> None:
-        sample = [row for row in top if not row.is_comment and row.fits(width)]
-        self.sample, self.width, self.recipe = sample, width, recipe
-        self.rows = [[*map(str.strip, row.cells[:width])] for row in sample]
-        columns = [*zip(*self.rows, strict=True)]
+        self.width, self.recipe = width, recipe
+        self.rows = [row for row in top if not row.is_comment and row.fits(width)]
+        self.cells = [list(map(str.strip, row.cells[:width])) for row in self.rows]
+        columns = list(zip(*self.cells, strict=True))
+        #: For each column, how often each cell occurs.
         self.counts = [Counter(column) for column in columns]
-        # Whatever stands above the data is in the first half.
-        self.numeric = [_mostly_numbers(column[len(sample) // 2 :]) for column in columns]
+        #: Whether each column holds numbers. Whatever stands above the data is in its first half.
+        self.numeric = [_mostly_numbers(column[len(column) // 2 :]) for column in columns]
         fields = recipe.fields if recipe else ()
         self.all_names = {folded(field.name) for field in fields if field.name}
         self.feature_names = {folded(field.name) for field in fields if field.name and field.means}
@@ -120,8 +123,8 @@ class _Sample:
         values += recipe.labels.classes if recipe else ()
         self.training_values = {folded(value) for value in values if not is_number(value)}
 
-    def is_header(self, row: TextRow, again: bool = False) -> bool:
-        """Whether a row has names or, `again` below such a row, more names or units."""
+    def is_header(self, row: TextRow, below_header: bool = False) -> bool:
+        """Whether a row has names or, if it is below such a row, more names or units."""
         names = row.names(self.width)
         if len(names) == self.width - 1 and self._has_row_names(row):
             names = ["", *names]
@@ -129,7 +132,7 @@ class _Sample:
             return False
         numbers, words, familiar, novel = self._compare(names)
         may_be_data = bool(numbers) or self.has_training_value(names)
-        if again:  # One word may be a slip in a row of data.
+        if below_header:  # One word may be a typo in a row of data.
             all_words = words > 1 and not familiar
             return not may_be_data and (all_words or self.has_training_names(names))
         if self.has_training_names(names):
@@ -140,14 +143,15 @@ class _Sample:
             # An index with no name says nothing, and may be the only column of numbers.
             numeric = self.numeric if names[0] else self.numeric[1:]
             return words > familiar if any(numeric) else not familiar
+        # Numbers may be names too, as in "age,2023,2024" or "0,1,2".
         if familiar:
             return False
         if words:
             return words + novel > len(numbers) or _is_sequence(numbers)
         return self._is_numbering(names, numbers)
 
-    def merit(self, row: TextRow) -> tuple[bool, bool, int, int]:
-        """Which of several rows of a header has the names.
+    def header_rank(self, row: TextRow) -> tuple[bool, bool, int, int]:
+        """Of several rows of a header, the one that ranks highest has the names.
 
         Group names above it and units below it have gaps and repeats. A title with as many words
         as there are columns has none, but comes earlier.
@@ -190,7 +194,7 @@ class _Sample:
 
     def _compare(self, names: list[str]) -> _Evidence:
         # Files that were joined repeat their header, which must not make it look like data.
-        copies = max(1, self.rows.count(names)) if any(self.numeric) else 1
+        copies = max(1, self.cells.count(names)) if any(self.numeric) else 1
         numbers, words, novel, familiar = [], 0, 0, 0
         for name, numeric, counts in zip(names, self.numeric, self.counts, strict=True):
             if name in MISSING:
@@ -207,7 +211,7 @@ class _Sample:
 
     def _has_row_names(self, header: TextRow) -> bool:
         """R and aligned text have no name above the row names, which all differ."""
-        below = [row for row in self.sample if row.line > header.line]
+        below = [row for row in self.rows if row.line > header.line]
         first = {row.cells[0] for row in below}
         if len(first) < len(below) or any(map(is_number, header.names(self.width))):
             return False
@@ -219,17 +223,21 @@ class _Sample:
         """Whether a row of numbers runs as names do, and is also unlike the rows of data."""
         if not _is_sequence(numbers):
             return False
-        if len(numbers) >= 4 and _is_sequence(self._compare(self.rows[-1]).numbers):
-            return False
-        unique = [(n, c) for n, c in zip(names, self.counts, strict=True) if c[n] == 1]
-        above_fractions = sum(
-            name.isdigit() and sum(cell.lstrip("-").isdigit() for cell in counts) == 1
-            for name, counts in unique
-        )
+        if len(numbers) >= 4 and _is_sequence(self._compare(self.cells[-1]).numbers):
+            return False  # The rows of data run in the same way.
+        # Count the columns in which the name stands out: as the only whole number, or as the only
+        # one of its value among a few classes.
+        above_fractions = above_classes = 0
+        for name, counts in zip(names, self.counts, strict=True):
+            if counts[name] == 1:
+                if name.isdigit() and sum(cell.lstrip("-").isdigit() for cell in counts) == 1:
+                    above_fractions += 1
+                if len(counts) <= min(20, len(self.rows) / 3):
+                    above_classes += 1
         if len(self.rows) < FEW_ROWS:
             return len(self.rows) > 2 and above_fractions > 1 and numbers[0] == 0
-        above_classes = any(len(counts) <= min(20, len(self.rows) / 3) for _, counts in unique)
-        return above_fractions > 0 or above_classes or (len(numbers) >= 5 and numbers[0] in (0, 1))
+        is_long_count = len(numbers) >= 5 and numbers[0] in (0, 1)
+        return above_fractions > 0 or above_classes > 0 or is_long_count
 
 
 def _mostly_numbers(column: Sequence[str]) -> bool:

@@ -20,7 +20,7 @@ from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
 from svmqp.display.words import plural, quoted
 from svmqp.files.column import Column, is_number
-from svmqp.files.encoding import encode_labels, fit_labels
+from svmqp.files.design_matrix import code_labels, fit_labels
 from svmqp.files.frames import read_csv
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Reading, Table
@@ -49,6 +49,7 @@ def is_libsvm(data: bytes) -> bool:
 
 
 def _has_mostly_pairs(rows: list[str]) -> bool:
+    """Whether more of the tokens are ``index:value`` pairs than are not."""
     votes = 0
     for label, *tokens in (row.split(" ") for row in rows):
         if re.fullmatch(f"[0-9]+:{_VALUE}", label):  # a row with no label
@@ -84,7 +85,7 @@ def read_libsvm(data: bytes, reading: Reading) -> tuple[Table, Recipe]:
         data = re.sub(rb"(?<!\S)0:\S+", b"0:0", data)
     # With no labels, a row of zeros is an empty line.
     X, label = _parse(data, keep_empty=bool(recipe) and not _LABELLED_LINE.search(data))
-    unlabelled = label.map(lambda cell: not cell)
+    unlabelled = label.map(lambda cell: cell == "")
     empty = unlabelled & (np.diff(X.indptr) == 0)
     if empty.any():
         count = plural(int(empty.sum()), "empty line")
@@ -96,7 +97,7 @@ def read_libsvm(data: bytes, reading: Reading) -> tuple[Table, Recipe]:
         if reading.index_base is None and _DECLARED_ZERO_BASED.match(data):
             reading = replace(reading, index_base=0)
         recipe = _fit_recipe(X, label, reading)
-    y = encode_labels(label, recipe.labels, reading)
+    y = code_labels(label, recipe.labels, reading)
     if recipe.precomputed:
         return Table(_kernel(X, recipe.points or range(1, recipe.width + 1)), y), recipe
     base = recipe.index_base
@@ -107,10 +108,10 @@ def read_libsvm(data: bytes, reading: Reading) -> tuple[Table, Recipe]:
             "index 0 occurs, which training did not use; if only this file counts from 0, "
             "use `index_base=0`"
         )
-    return replace(encode_sparse(X, base, recipe, reading), y=y), recipe
+    return replace(code_sparse(X, base, recipe, reading), y=y), recipe
 
 
-def encode_sparse(X: Matrix, base: int, recipe: Recipe, reading: Reading) -> Table:
+def code_sparse(X: Matrix, base: int, recipe: Recipe, reading: Reading) -> Table:
     """Training's columns, from `base` on, and the sums of squares outside. X is overwritten."""
     if any(field.categories for field in recipe.fields):
         raise InputError("these rows are sparse, but training had categories; give a table like it")
@@ -120,7 +121,8 @@ def encode_sparse(X: Matrix, base: int, recipe: Recipe, reading: Reading) -> Tab
     outside = np.flatnonzero((X.indices < 0) | (X.indices >= recipe.width))
     with np.errstate(over="ignore"):
         squares = X.data[outside] ** 2
-    beyond = np.bincount(np.searchsorted(X.indptr, outside, "right") - 1, squares, X.shape[0])
+    their_rows = np.searchsorted(X.indptr, outside, side="right") - 1
+    beyond = np.bincount(their_rows, weights=squares, minlength=X.shape[0])
     X.data[outside], X.indices[outside] = 0, 0
     X.eliminate_zeros()
     inside = sparse.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], recipe.width))
@@ -135,14 +137,16 @@ def _fit_recipe(X: Matrix, label: Column, reading: Reading) -> Recipe:
     label.refuse(label.missing, "is missing; fill it in or delete the row")
     labels = fit_labels(label, False, reading)
     if reading.precomputed:  # Index 0 names the column of each row's own point.
-        points, last = dense(narrowed(X, np.array([0]))).ravel(), X.shape[1] - 1
+        points = dense(narrowed(X, np.array([0]))).ravel()
+        last = X.shape[1] - 1
         wrong = (points < 1) | (points > last) | (points != points.round())
         if wrong.any():
             raise InputError(
                 f"{label.place(wrong)}: a row of a precomputed kernel must begin with 0:N, where N "
                 f"is its number from 1 to {last}; add that or choose another `kernel=...`"
             )
-        return Recipe("libsvm", len(points), labels, True, points=tuple(map(int, points)))
+        numbers = tuple(map(int, points))
+        return Recipe("libsvm", len(points), labels, precomputed=True, points=numbers)
     if X.nnz == 0:
         raise InputError("no row has a feature; write index:value pairs after each label")
     base = _index_base(X, label, reading)
@@ -239,7 +243,10 @@ def _split(line: bytes) -> tuple[bytes, bytes]:
 
 
 def _convert(rows: list[bytes], lines: list[int]) -> tuple[Indices, Indices, Floats]:
-    """The number of pairs in each row, and all their indices and values."""
+    """The number of pairs in each row, and all their indices and values.
+
+    With one pair on each line, the text is a table of two columns, which pandas converts.
+    """
     counts = np.array([row.count(b":") for row in rows])
     text = b"\n".join(rows).translate(_ONE_PAIR_A_LINE)
     if not text or text.isspace():
@@ -253,7 +260,8 @@ def _convert(rows: list[bytes], lines: list[int]) -> tuple[Indices, Indices, Flo
     if has_other_characters or indices.dtype != np.int64 or len(indices) != counts.sum():
         raise _first_fault(rows, lines)
     previous = np.roll(indices, 1)
-    previous[(np.cumsum(counts) - counts)[counts > 0]] = -1
+    row_starts = np.cumsum(counts) - counts
+    previous[row_starts[counts > 0]] = -1
     if (indices <= previous).any() or indices.max() > limits.MAX_INDEX or np.isinf(values).any():
         raise _first_fault(rows, lines)
     return counts, indices.astype(np.int32), values

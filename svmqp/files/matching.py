@@ -12,12 +12,12 @@ from svmqp.core.errors import InputError
 from svmqp.display.words import column_title, listed, plural, quoted
 from svmqp.files.column import Column, folded, is_number
 from svmqp.files.column_kinds import is_row_index
-from svmqp.files.encoding import handle_missing
+from svmqp.files.design_matrix import handle_missing
 from svmqp.files.recipe import Field, Labels, Recipe
 from svmqp.files.table import Grid, Reading
 from svmqp.linalg.arrays import Mask
 
-#: From the position of a column in training to its position in the new table.
+#: From the position j of a column in training to its position i in the new table.
 Places: TypeAlias = dict[int, int]
 
 
@@ -25,39 +25,42 @@ def match_columns(
     grid: Grid, recipe: Recipe, reading: Reading
 ) -> tuple[list[Column], Column | None]:
     """The features in training's order, and the label if there is one."""
-    used, target = _roles(recipe)
-    named = {} if reading.label is None else {target: grid.find(reading.label, reading, "label")}
-    taken = {*grid.find_all(reading, "drop"), *named.values()}
+    features, target = _roles(recipe)
+    given: Places = {}
+    if reading.label is not None:
+        given[target] = grid.find(reading.label, reading, "label")
+    taken = grid.find_all(reading, "drop").union(given.values())
     free = [i for i in range(grid.width) if i not in taken]
     places = _match_names(grid, recipe, free, reading)
     needed = [i for j, i in places.items() if recipe.fields[j].role != "dropped"] or free
-    positions = sorted({*needed, *named.values()})
+    positions = sorted({*needed, *given.values()})
     found = dict(zip(positions, grid.read(positions, ()), strict=True))
     if not places:
         places = _match_positions({i: found[i] for i in free}, recipe, reading)
         # Without names, a file that lacks a feature looks just like one that lacks the label.
         absent = [_title(recipe, j) for j in range(len(recipe.fields)) if j not in places]
-        is_as_usual = grid.in_memory and set(places) == set(used)
-        if absent and len(places) == grid.width and not is_as_usual:
+        is_plain_array = grid.in_memory and set(places) == set(features)
+        if absent and len(places) == grid.width and not is_plain_array:
             reading.notice(
                 f"columns were matched by position, and training's {listed(absent, 3)} was taken "
                 "to be absent; a header, `label=...` or `drop=...` would settle it"
             )
-    places |= named
-    columns = [found[places[j]] for j in used]
+    places |= given
+    columns = [found[places[j]] for j in features]
+    label = found[places[target]] if target in places else None
     if not reading.needs_labels:
-        return handle_missing(columns, reading), found[places[target]] if target in places else None
-    if target not in places:
+        return handle_missing(columns, reading), label
+    if label is None:
         title = _title(recipe, target)
         raise InputError(f"there is no label to score against; add training's {title}")
-    *columns, label = handle_missing([*columns, found[places[target]]], reading)
+    *columns, label = handle_missing([*columns, label], reading)
     return columns, label
 
 
 def _roles(recipe: Recipe) -> tuple[list[int], int]:
     """The positions of training's features, and of its label."""
-    used = [j for j, field in enumerate(recipe.fields) if field.means]
-    return used, [field.role for field in recipe.fields].index("label")
+    features = [j for j, field in enumerate(recipe.fields) if field.means]
+    return features, [field.role for field in recipe.fields].index("label")
 
 
 def _title(recipe: Recipe, j: int) -> str:
@@ -104,16 +107,9 @@ def _match_positions(columns: dict[int, Column], recipe: Recipe, reading: Readin
             f"there are {plural(len(columns), 'column')} where training had {len(recipe.fields):,};"
             " give the same columns, with or without the label, or use `drop=...` for some"
         )
-    places, *others = possible
-    if others:
-        label = next((p[target] + 1 for p in possible if target in p), "...")
-        if len(others[-1]) < len(columns):
-            doubt = "column 1 counts the rows; give `drop=1` if it is a row index"
-        else:
-            j, i = next((j, i) for j, i in places.items() if j not in others[0])
-            doubt = f"either the label or training's {_title(recipe, j)} is absent; "
-            doubt += f"give `drop={i + 1}` if it is the label"
-        raise InputError(f"{doubt}, and otherwise `label={label}`")
+    if len(possible) > 1:
+        raise _ambiguity(possible, len(columns), recipe)
+    places = possible[0]
     if target in places and recipe.labels.are_few:
         column = columns[places[target]]
         wrong = _is_no_class(column, recipe.labels)
@@ -125,6 +121,19 @@ def _match_positions(columns: dict[int, Column], recipe: Recipe, reading: Readin
     return places
 
 
+def _ambiguity(possible: list[Places], width: int, recipe: Recipe) -> InputError:
+    """The error for `width` columns that fit several arrangements."""
+    _, target = _roles(recipe)
+    label = next((places[target] + 1 for places in possible if target in places), "...")
+    if len(possible[-1]) < width:
+        doubt = "column 1 counts the rows; give `drop=1` if it is a row index"
+    else:
+        j, i = next((j, i) for j, i in possible[0].items() if j not in possible[1])
+        doubt = f"either the label or training's {_title(recipe, j)} is absent; "
+        doubt += f"give `drop={i + 1}` if it is the label"
+    return InputError(f"{doubt}, and otherwise `label={label}`")
+
+
 def _likeliest_arrangements(
     columns: dict[int, Column], recipe: Recipe, label_is_named: bool
 ) -> list[Places]:
@@ -133,10 +142,10 @@ def _likeliest_arrangements(
     Each piece of evidence rules out some arrangements, unless it would rule out all of them.
     """
     fields, labels = recipe.fields, recipe.labels
-    used, target = _roles(recipe)
+    features, target = _roles(recipe)
 
     def fits_kinds(places: Places) -> bool:
-        return not any(_differs_in_kind(fields[j], columns[places[j]]) for j in used)
+        return not any(_differs_in_kind(fields[j], columns[places[j]]) for j in features)
 
     def has_classes(places: Places) -> bool:
         return target in places and not _is_no_class(columns[places[target]], labels).any()
@@ -145,15 +154,17 @@ def _likeliest_arrangements(
         dropped = [columns[i] for j, i in places.items() if fields[j].role == "dropped"]
         return bool(dropped) and all(map(_may_be_ids, dropped))
 
-    possible = _arrangements(recipe, [*columns], label_is_named)
+    positions = list(columns)
+    possible = _arrangements(recipe, positions, label_is_named)
     evidence: list[Callable[[Places], bool]] = [fits_kinds]
     first = columns.get(0)
-    if first and (is_row_index(first) or (_counts(first) and not any(map(fits_kinds, possible)))):
-        possible += filter(fits_kinds, _arrangements(recipe, [*columns][1:], label_is_named))
-        if fields[0].role == "dropped":
+    none_fits = not any(map(fits_kinds, possible))
+    if first and (is_row_index(first) or (none_fits and _counts_rows(first))):
+        possible += filter(fits_kinds, _arrangements(recipe, positions[1:], label_is_named))
+        if fields[0].role == "dropped":  # It is the column that training left out.
             evidence.append(lambda places: places.get(0) == 0)
-        if first.name is not None or not _may_count(fields[0]):
-            evidence.append(lambda places: places[used[0]] != 0)
+        if first.name is not None or not _may_have_counted_rows(fields[0]):  # It is no feature.
+            evidence.append(lambda places: places[features[0]] != 0)
     if not labels.numeric:
         evidence.append(has_classes)
     if labels.are_few:
@@ -161,19 +172,19 @@ def _likeliest_arrangements(
     else:
         evidence.append(has_ids)
     for holds in evidence:
-        possible = [*filter(holds, possible)] or possible
+        possible = [places for places in possible if holds(places)] or possible
     # Those that differ only in what they call a column that is left out are the same.
     different: dict[tuple[int | None, ...], Places] = {}
     for places in possible:
-        different.setdefault(tuple(map(places.get, (*used, target))), places)
-    return [*different.values()]
+        different.setdefault(tuple(map(places.get, (*features, target))), places)
+    return list(different.values())
 
 
 def _arrangements(recipe: Recipe, free: list[int], label_is_named: bool) -> list[Places]:
     """All of training's columns or only its features, with or without the label."""
-    used, target = _roles(recipe)
-    every = [*range(len(recipe.fields))]
-    choices = [every, [j for j in every if j != target], sorted([*used, target]), used]
+    features, target = _roles(recipe)
+    every = list(range(len(recipe.fields)))
+    choices = [every, [j for j in every if j != target], sorted([*features, target]), features]
     return [
         dict(zip(chosen, free, strict=True))
         for chosen in choices
@@ -193,7 +204,7 @@ def _differs_in_kind(field: Field, column: Column) -> bool:
     return has_numbers == bool(field.categories)
 
 
-def _counts(column: Column) -> bool:
+def _counts_rows(column: Column) -> bool:
     """Whether a column counts from 0 or 1, even over too few rows for `is_row_index`."""
     start = 1 if column.values[0] == 1 and len(column.cells) > 1 else 0
     return np.array_equal(column.values, start + np.arange(len(column.cells)))
@@ -204,6 +215,6 @@ def _may_be_ids(column: Column) -> bool:
     return all_differ and not np.any(np.modf(column.values)[0] > 0)
 
 
-def _may_count(field: Field) -> bool:
+def _may_have_counted_rows(field: Field) -> bool:
     """Whether a feature's mean in training was that of a run of whole numbers, such as days."""
     return field.role == "number" and field.means[0] > 1 and round(2 * field.means[0], 6) % 1 == 0

@@ -21,8 +21,8 @@ from svmqp.core.kernels import Kernel, Precomputed
 from svmqp.display.words import plural
 from svmqp.files import frames
 from svmqp.files.delimited import text_grid
-from svmqp.files.encoding import encode, fit_recipe
-from svmqp.files.libsvm import encode_sparse, is_libsvm, read_libsvm
+from svmqp.files.design_matrix import apply_recipe, fit_recipe
+from svmqp.files.libsvm import code_sparse, is_libsvm, read_libsvm
 from svmqp.files.matching import match_columns
 from svmqp.files.recipe import Field, Missing, Recipe, Scale, fit_scaling
 from svmqp.files.source import as_utf8, read_bytes
@@ -165,7 +165,7 @@ def code_like(
     with _reporting("X", reading):
         if sparse.issparse(data):
             reading.refuse("a sparse matrix", _COLUMN_OPTIONS)
-            table = encode_sparse(validation.matrix("X", data).copy(), 0, recipe, reading)
+            table = code_sparse(validation.matrix("X", data).copy(), 0, recipe, reading)
         else:
             table, _ = _code(frames.memory_grid(data, recipe.decimal), reading)
         return _scaled(table, recipe)
@@ -209,7 +209,7 @@ def _code(content: Grid | bytes, reading: Reading) -> tuple[Table, Recipe]:
     recipe = reading.recipe
     if recipe is None:
         columns, label, recipe = fit_recipe(content, reading)
-        return encode(columns, label, recipe, reading), recipe
+        return apply_recipe(columns, label, recipe, reading), recipe
     if recipe.format == "libsvm":  # The table stands in for text in which an absent value is 0.
         extra = 0 if content.in_memory else 2  # a label, and a row index
         if not recipe.width <= content.width <= recipe.width + extra:
@@ -219,7 +219,7 @@ def _code(content: Grid | bytes, reading: Reading) -> tuple[Table, Recipe]:
             )
         features = (Field(None, "number", means=(0.0,)),) * recipe.width
         recipe = replace(recipe, fields=(*features, Field(None, "label")))
-    return encode(*match_columns(content, recipe, reading), recipe, reading), recipe
+    return apply_recipe(*match_columns(content, recipe, reading), recipe, reading), recipe
 
 
 def _has_only_labels(data: bytes, recipe: Recipe | None) -> bool:

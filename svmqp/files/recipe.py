@@ -55,7 +55,8 @@ class Labels:
     positive: str | None = None
 
     def meanings(self, mark: Mark) -> list[float | str]:
-        return [*self.values] or [meaning(name, mark) for name in self.classes]
+        """What a cell must mean, whatever its spelling, to be of each class."""
+        return list(self.values) or [meaning(name, mark) for name in self.classes]
 
     @property
     def are_few(self) -> bool:
@@ -75,8 +76,8 @@ class FeatureScaling:
     def apply(self, X: Matrix) -> Matrix:
         """X scaled. It stays sparse only if most of its features become 0."""
         features = np.array(self.features, dtype=np.int32)
+        block = _dense_columns(X, features)
         # Halving first keeps the difference of two very large values finite.
-        block = _block(X, features)
         block /= 2
         block -= np.array(self.centres) / 2
         with np.errstate(over="ignore"):
@@ -102,7 +103,7 @@ def fit_scaling(X: Matrix, method: Scale) -> FeatureScaling | None:
     if method == "none":
         return None
     used = np.unique(X.indices) if sparse.issparse(X) else np.arange(X.shape[1])
-    block = _block(X, used)
+    block = _dense_columns(X, used)
     low, high = block.min(axis=0), block.max(axis=0)
     # A power of two changes no digit, and keeps the sums from overflowing.
     unit = 2.0 ** np.frexp(np.maximum(-low, high) / 2)[1].clip(max=1023)
@@ -113,11 +114,16 @@ def fit_scaling(X: Matrix, method: Scale) -> FeatureScaling | None:
     else:
         centres, sizes = (low + high) / 2 * unit, (high - low) / 2 * unit
     varies = (high > low) & (sizes > 0)
-    return FeatureScaling(method, *(tuple(v[varies].tolist()) for v in (used, centres, sizes)))
+    return FeatureScaling(
+        method,
+        features=tuple(used[varies].tolist()),
+        centres=tuple(centres[varies].tolist()),
+        sizes=tuple(sizes[varies].tolist()),
+    )
 
 
-def _block(X: Matrix, features: np.ndarray) -> Floats:
-    """A dense copy of some columns, in increasing order."""
+def _dense_columns(X: Matrix, features: np.ndarray) -> Floats:
+    """A copy of some columns, in increasing order."""
     rows = X.shape[0]
     if not sparse.issparse(X):
         return np.asarray(X.take(features, axis=1))

@@ -102,7 +102,7 @@ class Grid:
         return column_title(position, self.names[position])
 
     def find_all(self, reading: Reading, argument: str) -> set[int]:
-        """The columns that an argument names. Commas part them, unless they are in a name."""
+        """The columns that an argument names. Commas separate them, unless they are in a name."""
         found: set[int] = set()
         for text in map(str, _as_list(getattr(reading, argument))):
             parts = [text] if self._named(text) else text.split(",")

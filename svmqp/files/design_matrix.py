@@ -1,7 +1,7 @@
-"""From columns to a matrix and labels.
+"""From a table's columns to the matrix X and the labels y.
 
-`fit_recipe` decides how a training table is coded. `encode` then codes any table by that recipe,
-the training table included.
+`fit_recipe` decides how a training table is coded. `apply_recipe` then codes any table by that
+recipe, the training table included.
 """
 
 from __future__ import annotations
@@ -33,13 +33,15 @@ def fit_recipe(grid: Grid, reading: Reading) -> tuple[list[Column], Column, Reci
     *columns, label = grid.read([*kept, target], {target, *forced})
     label = replace(label, remedy=", or choose another `label=...`")
     columns = _features(grid, columns, forced, reading)
-    # Decided on all the rows, so that a slip is found even in a row that is to be dropped.
-    coded = []
+    # Decided on all the rows, so that a typo is found even in a row that is to be dropped.
+    one_hot = []
     for column in columns:
-        if not reading.precomputed and (column.position in forced or holds_categories(column)):
-            coded.append(column.position)
+        if reading.precomputed:
+            column.numbers()
+        elif column.position in forced or holds_categories(column):
+            one_hot.append(column.position)
         else:
-            column.numbers(may_be_categories=not reading.precomputed)
+            column.numbers(may_be_categories=True)
     if label.missing.all():
         raise InputError(f"{label.title} has no values; fill it in{label.remedy}")
     *columns, label = handle_missing([*columns, label], reading)
@@ -49,9 +51,13 @@ def fit_recipe(grid: Grid, reading: Reading) -> tuple[list[Column], Column, Reci
     fields[target] = Field(label.name, "label")
     for column in columns:
         j = column.position
-        fields[j] = _fit_field(column, j in coded, j in forced or reading.precomputed, reading)
-    if coded:
-        shown = [f"{grid.title(j)} into {len(fields[j].categories)}" for j in coded]
+        counts = column.categories(reading.notice) if j in one_hot else {}
+        _require_few(column, len(counts), limits.MAX_CATEGORIES, "categories")
+        if j not in forced and not reading.precomputed:
+            _check_is_feature(column, tuple(counts), reading)
+        fields[j] = _fit_field(column, counts)
+    if one_hot:
+        shown = [f"{grid.title(j)} into {len(fields[j].categories)}" for j in one_hot]
         reading.notice(f"categories were one-hot coded: {listed(shown)}")
     rows, width = len(label.cells), sum(len(field.means) for field in fields)
     if reading.precomputed and rows != width:
@@ -68,35 +74,44 @@ def fit_labels(column: Column, categorical: bool, reading: Reading) -> Labels:
     if categorical or holds_categories(column, is_label=True):
         counts = column.categories(reading.notice)
         labels = Labels(False, tuple(counts))
-        # A class of one row among large ones is likely a slip, or the end of a file cut short.
-        rarest, *others = sorted(counts, key=counts.__getitem__)
-        if counts[rarest] == 1 and len(others) > 1 and counts[others[0]] >= 10:
-            lone = column.codes([meaning(rarest, column.mark)]) == 0
-            reading.notice(column.describe(lone, "is a class of one row; check its spelling"))
+        _note_class_of_one_row(column, counts, reading)
     else:
         values = np.unique(column.numbers(may_be_categories=True))
         most = limits.MAX_CLASSES if np.array_equal(values, values.round()) else FEW_CLASSES
         if len(values) > most and reading.positive is None:
             return Labels(True)
-        names = [spelt(value, column.mark) for value in values]
         if column.spellings:
-            names = [*column.categories(reading.notice)]
+            names = list(column.categories(reading.notice))
+        else:
+            names = [spelt(value, column.mark) for value in values]
         labels = Labels(True, tuple(names), tuple(values.tolist()))
     _require_few(column, len(labels.classes), limits.MAX_CLASSES, "classes")
     if reading.positive is None:
         return labels
-    wanted = str(reading.positive)
+    return replace(labels, positive=_positive_class(labels, str(reading.positive)))
+
+
+def _note_class_of_one_row(column: Column, counts: dict[str, int], reading: Reading) -> None:
+    """Among large classes, it is likely a typo, or the end of a file that was cut short."""
+    rarest, *others = sorted(counts, key=counts.__getitem__)
+    if counts[rarest] == 1 and len(others) > 1 and counts[others[0]] >= 10:
+        row = column.codes([meaning(rarest, column.mark)]) == 0
+        reading.notice(column.describe(row, "is a class of one row; check its spelling"))
+
+
+def _positive_class(labels: Labels, wanted: str) -> str:
+    """The class that `positive=...` names, as the file spells it."""
     for name, value in zip(labels.classes, labels.meanings("."), strict=True):
         if folded(name) == folded(wanted) or value == meaning(wanted, "."):
             if len(labels.classes) == 1:
                 raise InputError(f"every row has the class {quoted(name)}; a classifier needs two")
-            return replace(labels, positive=name)
+            return name
     shown = listed([name[:40] for name in labels.classes], 12)
     raise InputError(f"`positive=...` is {quoted(wanted)}, which no row has; choose from {shown}")
 
 
 def handle_missing(columns: list[Column], reading: Reading) -> list[Column]:
-    """Refuse missing cells, drop their rows, or leave them for `encode` to fill.
+    """Refuse missing cells, drop their rows, or leave them for `apply_recipe` to fill.
 
     If the file needs labels, they are the last column.
     """
@@ -109,7 +124,8 @@ def handle_missing(columns: list[Column], reading: Reading) -> list[Column]:
     counts = [int(np.count_nonzero(column.missing)) for column in with_gaps]
     incomplete = np.any([column.missing for column in with_gaps], axis=0)
     first = min(with_gaps, key=lambda column: int(column.missing.argmax()))
-    place, lost = first.place(incomplete), int(np.count_nonzero(incomplete))
+    place = first.place(incomplete)
+    lost = int(np.count_nonzero(incomplete))
     extent = f"{plural(sum(counts), 'missing cell')} in {plural(lost, 'row')}"
     if reading.missing == "error":
         other = "`missing='drop'` or " if reading.needs_labels else ""
@@ -130,9 +146,11 @@ def handle_missing(columns: list[Column], reading: Reading) -> list[Column]:
     return [column.select(kept, lines) for column in columns]
 
 
-def encode(columns: list[Column], label: Column | None, recipe: Recipe, reading: Reading) -> Table:
+def apply_recipe(
+    columns: list[Column], label: Column | None, recipe: Recipe, reading: Reading
+) -> Table:
     """Numbers as they are, categories one-hot coded, and means for missing cells."""
-    y = encode_labels(label, recipe.labels, reading) if label else None
+    y = code_labels(label, recipe.labels, reading) if label else None
     fields = [field for field in recipe.fields if field.means]
     rows, widths = len(columns[0].cells), [len(field.means) for field in fields]
     if rows * recipe.width > limits.MAX_DENSE_CELLS:
@@ -148,23 +166,21 @@ def encode(columns: list[Column], label: Column | None, recipe: Recipe, reading:
         for field, column in zip(fields, columns, strict=True)
     ]
     X = np.zeros((rows, recipe.width))
-    for some in blocks(
-        rows, recipe.width
-    ):  # A block of rows stays in the cache while it is filled.
-        block = X[some]
+    # A block of rows stays in the processor's cache while it is filled.
+    for block in blocks(rows, recipe.width):
         for start, field, cells in zip(starts, fields, values, strict=True):
             if field.categories:
-                known = np.flatnonzero(cells[some] >= 0)
-                block[known, start + cells[some][known]] = 1
+                known = block.start + np.flatnonzero(cells[block] >= 0)
+                X[known, start + cells[known]] = 1
             else:
-                block[:, start] = cells[some]
+                X[block, start] = cells[block]
     for start, field, column in zip(starts, fields, columns, strict=True):
         if column.missing.any():
             X[column.missing, start : start + len(field.means)] = field.means
     return Table(X, y)
 
 
-def encode_labels(column: Column, known: Labels, reading: Reading) -> NDArray[Any] | None:
+def code_labels(column: Column, known: Labels, reading: Reading) -> NDArray[Any] | None:
     """The labels, as training spelt them. None if some are absent and may be."""
     if reading.needs_labels:
         column.refuse(column.missing, "is a missing label; fill it in or delete the row")
@@ -174,28 +190,34 @@ def encode_labels(column: Column, known: Labels, reading: Reading) -> NDArray[An
         reading.notice(f"{column.place(column.missing)} has no label, so all labels were ignored")
         return None
     y: NDArray[Any]
+    new: list[str] = []
     if known.numeric:
         y = column.numbers()
-        may_be_new = reading.recipe and known.are_few
-        new = [*map(spelt, np.setdiff1d(y, known.values))] if may_be_new else []
+        if reading.recipe and known.are_few:
+            new = [spelt(value) for value in np.setdiff1d(y, known.values)]
     else:
-        spelling = dict(zip(known.meanings(column.mark), known.classes, strict=True))
-        for name in column.categories(reading.notice):
-            spelling.setdefault(meaning(name, column.mark), name)
-        names, most = [*spelling.values()], limits.MAX_LABEL_LENGTH
-        # NumPy gives every row the room of the longest label.
-        too_long = column.map(lambda cell: len(cell) > most)
-        column.refuse(too_long, f"is longer than {most} characters; shorten it{column.remedy}")
-        y = np.take(names, column.codes([*spelling]))
-        new = [name for name in names if name not in known.classes]
+        y, new = _word_labels(column, known, reading)
     if new:
-        reading.notice(
-            f"some labels are not among those of training: {listed([*map(quoted, new)])}"
-        )
+        shown = listed([quoted(name) for name in new])
+        reading.notice(f"some labels are not among those of training: {shown}")
     if known.positive is None:
         return y
     chosen = (known.values or known.classes)[known.classes.index(known.positive)]
     return np.where(y == chosen, 1.0, -1.0)
+
+
+def _word_labels(column: Column, known: Labels, reading: Reading) -> tuple[NDArray[Any], list[str]]:
+    """Each row's class, and the classes that training lacked."""
+    spelling = dict(zip(known.meanings(column.mark), known.classes, strict=True))
+    for name in column.categories(reading.notice):
+        spelling.setdefault(meaning(name, column.mark), name)
+    # NumPy gives every row the room of the longest label.
+    most = limits.MAX_LABEL_LENGTH
+    too_long = column.map(lambda cell: len(cell) > most)
+    column.refuse(too_long, f"is longer than {most} characters; shorten it{column.remedy}")
+    names = list(spelling.values())
+    new = [name for name in names if name not in known.classes]
+    return np.take(names, column.codes(list(spelling))), new
 
 
 def _codes(column: Column, field: Field, mark: Mark, reading: Reading) -> Indices:
@@ -203,10 +225,10 @@ def _codes(column: Column, field: Field, mark: Mark, reading: Reading) -> Indice
     codes = column.codes([meaning(name, mark) for name in field.categories])
     unseen = (codes < 0) & ~column.missing
     if unseen.any():
+        count, first = plural(int(unseen.sum()), "row"), column.text(int(unseen.argmax()))
         reading.notice(
-            f"{column.title} has a category that training did not have in "
-            f"{plural(int(unseen.sum()), 'row')}, first {quoted(column.text(int(unseen.argmax())))}"
-            f" on {column.place(unseen)}; it counts as none of the known ones"
+            f"{column.title} has a category that training did not have in {count}, first "
+            f"{quoted(first)} on {column.place(unseen)}; it counts as none of the known ones"
         )
     return codes
 
@@ -234,11 +256,12 @@ def _features(
 ) -> list[Column]:
     """The columns that are neither empty nor a row index, each with the way to leave it out."""
     kept: list[Column] = []
-    # An index may follow an empty margin or, in a frame that was saved twice, another index.
-    for skipped, column in enumerate(columns):
+    for rank, column in enumerate(columns):
         j = column.position
         column = replace(column, remedy=f", or leave the column out with `drop={j + 1}`")
-        may_be_index = not kept and j == skipped and j not in forced and j < columns[-1].position
+        # An index may follow an empty margin or, in a frame that was saved twice, another index.
+        comes_first = not kept and j == rank
+        may_be_index = comes_first and j not in forced and j < columns[-1].position
         if column.missing.all():
             reading.notice(f"{column.title} is empty and was left out")
         elif may_be_index and ((j == 0 and grid.has_row_names) or is_row_index(column)):
@@ -251,22 +274,25 @@ def _features(
     return kept
 
 
-def _fit_field(column: Column, categorical: bool, trusted: bool, reading: Reading) -> Field:
-    """Unless the column is `trusted`, a notice says if it is probably no feature."""
-    counts = column.categories(reading.notice) if categorical else {}
-    _require_few(column, len(counts), limits.MAX_CATEGORIES, "categories")
-    kind = None if trusted else suspected_kind(column, tuple(counts))
+def _check_is_feature(column: Column, categories: tuple[str, ...], reading: Reading) -> None:
+    """Point out ids, dates and free text, and refuse those that have very many categories."""
+    kind = suspected_kind(column, categories)
     number = column.position + 1
-    if kind and len(counts) > limits.MAX_SUSPECT_CATEGORIES:
+    if kind and len(categories) > limits.MAX_SUSPECT_CATEGORIES:
         raise InputError(
-            f"{column.title} looks like {kind}, with {len(counts):,} different values; leave it "
-            f"out with `drop={number}`, or one-hot code it with `categorical={number}`"
+            f"{column.title} looks like {kind}, with {len(categories):,} different values; leave "
+            f"it out with `drop={number}`, or one-hot code it with `categorical={number}`"
         )
     if kind:
         reading.notice(f"{column.title} looks like {kind}; `drop={number}` leaves it out")
-    if categorical:
+
+
+def _fit_field(column: Column, counts: dict[str, int]) -> Field:
+    """`counts` has the size of each category, and is empty for a column of numbers."""
+    if counts:
         total = sum(counts.values())
-        return Field(column.name, "category", (*counts,), tuple(n / total for n in counts.values()))
+        frequencies = tuple(count / total for count in counts.values())
+        return Field(column.name, "category", tuple(counts), frequencies)
     present = column.values[~column.missing] if column.missing.any() else column.values
     # Dividing first keeps the sum finite. Rounding must not make a constant column vary.
     with np.errstate(over="ignore"):

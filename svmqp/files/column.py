@@ -176,6 +176,14 @@ class Column:
         if wrong.any():
             raise InputError(self.describe(wrong, fault))
 
+    def require_few(self, count: int, limit: int, kind: str) -> None:
+        """Refuse a column that has too many classes or categories."""
+        if count > limit:
+            raise InputError(
+                f"{self.title} has {count:,} different values such as {quoted(self.text(0))}, and "
+                f"the limit is {limit:,} {kind}; group them{self.remedy}"
+            )
+
     def select(self, rows: Indices, lines: Indices) -> Column:
         """Some of the rows, which are on these lines."""
         cells, spellings = self.cells.take(rows), self.spellings

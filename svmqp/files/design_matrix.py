@@ -17,9 +17,10 @@ from svmqp.core import limits
 from svmqp.core.errors import InputError
 from svmqp.core.feature_space import blocks
 from svmqp.display.words import listed, plural, quoted
-from svmqp.files.column import Column, Mark, folded, meaning, spelt
+from svmqp.files.column import Column, Mark, meaning
 from svmqp.files.column_kinds import holds_categories, is_row_index, suspected_kind
-from svmqp.files.recipe import FEW_CLASSES, Field, Labels, Recipe
+from svmqp.files.labels import code_labels, fit_labels
+from svmqp.files.recipe import Field, Recipe
 from svmqp.files.table import Grid, Reading, Table
 from svmqp.linalg.arrays import Indices
 
@@ -52,7 +53,7 @@ def fit_recipe(grid: Grid, reading: Reading) -> tuple[list[Column], Column, Reci
     for column in columns:
         j = column.position
         counts = column.categories(reading.notice) if j in one_hot else {}
-        _require_few(column, len(counts), limits.MAX_CATEGORIES, "categories")
+        column.require_few(len(counts), limits.MAX_CATEGORIES, "categories")
         if j not in forced and not reading.precomputed:
             _check_is_feature(column, tuple(counts), reading)
         fields[j] = _fit_field(column, counts)
@@ -67,47 +68,6 @@ def fit_recipe(grid: Grid, reading: Reading) -> tuple[list[Column], Column, Reci
         )
     recipe = Recipe("table", width, labels, reading.precomputed, tuple(fields), reading.missing)
     return columns, label, replace(recipe, decimal=label.mark)
-
-
-def fit_labels(column: Column, categorical: bool, reading: Reading) -> Labels:
-    """The classes of a training column that has no missing cells, if it is not a target."""
-    if categorical or holds_categories(column, is_label=True):
-        counts = column.categories(reading.notice)
-        labels = Labels(False, tuple(counts))
-        _note_class_of_one_row(column, counts, reading)
-    else:
-        values = np.unique(column.numbers(may_be_categories=True))
-        most = limits.MAX_CLASSES if np.array_equal(values, values.round()) else FEW_CLASSES
-        if len(values) > most and reading.positive is None:
-            return Labels(True)
-        if column.spellings:
-            names = list(column.categories(reading.notice))
-        else:
-            names = [spelt(value, column.mark) for value in values]
-        labels = Labels(True, tuple(names), tuple(values.tolist()))
-    _require_few(column, len(labels.classes), limits.MAX_CLASSES, "classes")
-    if reading.positive is None:
-        return labels
-    return replace(labels, positive=_positive_class(labels, str(reading.positive)))
-
-
-def _note_class_of_one_row(column: Column, counts: dict[str, int], reading: Reading) -> None:
-    """Among large classes, it is likely a typo, or the end of a file that was cut short."""
-    rarest, *others = sorted(counts, key=counts.__getitem__)
-    if counts[rarest] == 1 and len(others) > 1 and counts[others[0]] >= 10:
-        row = column.codes([meaning(rarest, column.mark)]) == 0
-        reading.notice(column.describe(row, "is a class of one row; check its spelling"))
-
-
-def _positive_class(labels: Labels, wanted: str) -> str:
-    """The class that `positive=...` names, as the file spells it."""
-    for name, value in zip(labels.classes, labels.meanings("."), strict=True):
-        if folded(name) == folded(wanted) or value == meaning(wanted, "."):
-            if len(labels.classes) == 1:
-                raise InputError(f"every row has the class {quoted(name)}; a classifier needs two")
-            return name
-    shown = listed([name[:40] for name in labels.classes], 12)
-    raise InputError(f"`positive=...` is {quoted(wanted)}, which no row has; choose from {shown}")
 
 
 def handle_missing(columns: list[Column], reading: Reading) -> list[Column]:
@@ -178,46 +138,6 @@ def apply_recipe(
         if column.missing.any():
             X[column.missing, start : start + len(field.means)] = field.means
     return Table(X, y)
-
-
-def code_labels(column: Column, known: Labels, reading: Reading) -> NDArray[Any] | None:
-    """The labels, as training spelt them. None if some are absent and may be."""
-    if reading.needs_labels:
-        column.refuse(column.missing, "is a missing label; fill it in or delete the row")
-    elif column.missing.all() or (known.numeric and np.isnan(column.values).all()):
-        return None
-    elif column.missing.any():
-        reading.notice(f"{column.place(column.missing)} has no label, so all labels were ignored")
-        return None
-    y: NDArray[Any]
-    new: list[str] = []
-    if known.numeric:
-        y = column.numbers()
-        if reading.recipe and known.are_few:
-            new = [spelt(value) for value in np.setdiff1d(y, known.values)]
-    else:
-        y, new = _word_labels(column, known, reading)
-    if new:
-        shown = listed([quoted(name) for name in new])
-        reading.notice(f"some labels are not among those of training: {shown}")
-    if known.positive is None:
-        return y
-    chosen = (known.values or known.classes)[known.classes.index(known.positive)]
-    return np.where(y == chosen, 1.0, -1.0)
-
-
-def _word_labels(column: Column, known: Labels, reading: Reading) -> tuple[NDArray[Any], list[str]]:
-    """Each row's class, and the classes that training lacked."""
-    spelling = dict(zip(known.meanings(column.mark), known.classes, strict=True))
-    for name in column.categories(reading.notice):
-        spelling.setdefault(meaning(name, column.mark), name)
-    # NumPy gives every row the room of the longest label.
-    most = limits.MAX_LABEL_LENGTH
-    too_long = column.map(lambda cell: len(cell) > most)
-    column.refuse(too_long, f"is longer than {most} characters; shorten it{column.remedy}")
-    names = list(spelling.values())
-    new = [name for name in names if name not in known.classes]
-    return np.take(names, column.codes(list(spelling))), new
 
 
 def _codes(column: Column, field: Field, mark: Mark, reading: Reading) -> Indices:
@@ -298,11 +218,3 @@ def _fit_field(column: Column, counts: dict[str, int]) -> Field:
     with np.errstate(over="ignore"):
         mean = min(max((present / len(present)).sum(), present.min()), present.max())
     return Field(column.name, "number", means=(float(mean),))
-
-
-def _require_few(column: Column, count: int, limit: int, kind: str) -> None:
-    if count > limit:
-        raise InputError(
-            f"{column.title} has {count:,} different values such as {quoted(column.text(0))}, and "
-            f"the limit is {limit:,} {kind}; group them{column.remedy}"
-        )

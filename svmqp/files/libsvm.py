@@ -20,8 +20,8 @@ from svmqp.core.embedding import narrowed
 from svmqp.core.errors import InputError
 from svmqp.display.words import plural, quoted
 from svmqp.files.column import Column, is_number
-from svmqp.files.design_matrix import code_labels, fit_labels
 from svmqp.files.frames import read_csv
+from svmqp.files.labels import code_labels, fit_labels
 from svmqp.files.recipe import Recipe
 from svmqp.files.table import Reading, Table
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense

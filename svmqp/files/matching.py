@@ -32,8 +32,7 @@ def match_columns(
     taken = grid.find_all(reading, "drop").union(given.values())
     free = [i for i in range(grid.width) if i not in taken]
     places = _match_names(grid, recipe, free, reading)
-    needed = [i for j, i in places.items() if recipe.fields[j].role != "dropped"] or free
-    positions = sorted({*needed, *given.values()})
+    positions = _needed(places | given, recipe) if places else sorted([*free, *given.values()])
     found = dict(zip(positions, grid.read(positions, ()), strict=True))
     if not places:
         places = _match_positions({i: found[i] for i in free}, recipe, reading)
@@ -46,6 +45,10 @@ def match_columns(
                 "to be absent; a header, `label=...` or `drop=...` would settle it"
             )
     places |= given
+    needed = _needed(places, recipe)
+    if needed != positions and found[needed[0]].mark not in (None, recipe.decimal):
+        # The decimal mark may have come from a column that turned out to be left out.
+        found = dict(zip(needed, grid.read(needed, ()), strict=True))
     columns = [found[places[j]] for j in features]
     label = found[places[target]] if target in places else None
     if not reading.needs_labels:
@@ -61,6 +64,11 @@ def _roles(recipe: Recipe) -> tuple[list[int], int]:
     """The positions of training's features, and of its label."""
     features = [j for j, field in enumerate(recipe.fields) if field.means]
     return features, [field.role for field in recipe.fields].index("label")
+
+
+def _needed(places: Places, recipe: Recipe) -> list[int]:
+    """Where the features and the label are in the new table."""
+    return sorted(i for j, i in places.items() if recipe.fields[j].role != "dropped")
 
 
 def _title(recipe: Recipe, j: int) -> str:

@@ -269,3 +269,16 @@ def test_a_wrong_value_anywhere_in_a_recipe_is_refused(value):
 def test_a_recipe_that_contradicts_itself_is_refused(path, value, message):
     with pytest.raises(InputError, match=message):
         Recipe.from_dict(changed(path, value))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("2.1;1,5;a\n2.2;7;b\n2.3;8;a\n", [1.5, 7, 8]),
+        ("2,1;1.234;a\n2,2;7;b\n2,3;8;a\n", [1.234, 7, 8]),
+    ],
+)
+def test_a_dropped_column_has_no_say_in_the_decimal_mark(read, content, expected):
+    training = read(content, drop=1)
+    assert training.X.ravel().tolist() == expected
+    assert read(content, training.recipe).X.ravel().tolist() == expected

@@ -139,9 +139,11 @@ class _Body:
         lines = np.arange(self.first_line, self.first_line + rows)
         types = {j: _column_type(cells, j in spelled, mark) for j, cells in enumerate(self.sample)}
         text_types = {j: kind for j, kind in types.items() if kind is not float}
+        dtype = types if text_types else float
+        is_large = len(self.data) > 2**22  # pandas reads a small file faster in one piece.
         # pandas gives up at a word among numbers, and version 3.0 at a long run of missing words.
         with suppress(ValueError, TypeError):
-            columns = self._parse(self.data, lines, mark, dtype=types if text_types else float)
+            columns = self._parse(self.data, lines, mark, dtype=dtype, low_memory=is_large)
             if self._accounts_for_text(columns):
                 return columns
         return self._parse(*self._tidied(), mark, dtype=text_types, low_memory=False)

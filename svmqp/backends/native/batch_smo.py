@@ -32,6 +32,8 @@ _WHOLE = 1_500
 _TOLERANCES = 1e-2, 1e-3, 1e-4, 1e-6, 1e-8, 1e-10, 1e-12, 8 * EPS
 #: A problem that needs more steps than this for each term is better left to the other methods.
 _STEPS_PER_TERM = 12
+#: So is one that needs more `_work` than this, which takes as long as they do to start.
+_MOST_WORK = 1.2e6
 #: Where free² is more than this for each term, SMO finishes sooner than a factor would.
 _NEWTON_COST = 100
 #: A curvature below this is rounding, as between two copies of a point.
@@ -70,9 +72,9 @@ def suits(points: Any) -> bool:
 def solve_batch(
     batch: Batch, seconds: float, start: Floats | None = None
 ) -> tuple[Floats, Floats, Indices]:
-    """u for each term, and b and the steps taken for each problem. b is NaN where it gave up.
+    """u for each term, and b and the steps taken for each problem.
 
-    `start` is a u that sums to 0 in each problem.
+    Where it gave up, u is 0 and b is NaN. `start` is a u that sums to 0 in each problem.
     """
     deadline = jit.clock() + seconds
     terms, starts, kernel = batch.terms, batch.starts, _kernel(batch)
@@ -90,7 +92,7 @@ def solve_batch(
     pieces = [slice(first, first + count) for first in range(0, len(batch), count)]
     with jit.interpreted_at_first() if batch.is_tiny else contextlib.nullcontext():
         threads.each(solve_some, pieces, work=0 if batch.is_tiny else 1_000 * len(terms))
-    return u, b, steps
+    return np.where(np.isnan(b)[batch.problem], 0.0, u), b, steps
 
 
 def _shrunk_into_boxes(batch: Batch, u: Floats) -> Floats:
@@ -137,9 +139,11 @@ def _solve(K: LazyRows, s: Floats, lower: Floats, upper: Floats, u: Floats) -> t
             u[i], row = _moved(0.0, u[i], lower[i], upper[i]), _row(K, i)
             for k in range(len(u)):
                 s[k] -= u[i] * row[k]
-    b, steps, most = 0.0, 0, _STEPS_PER_TERM * (len(u) + 100)
+    b, steps = 0.0, 0
     for tolerance in _TOLERANCES:
-        steps += _smo(K, s, lower, upper, u, b, tolerance, most - steps)
+        steps, converged = _smo(K, s, lower, upper, u, b, tolerance, steps)
+        if not converged:
+            break
         _newton_step(K, s, lower, upper, u)
         highest, lowest, size = -np.inf, np.inf, 1.0
         for k in range(len(u)):
@@ -157,10 +161,11 @@ def _solve(K: LazyRows, s: Floats, lower: Floats, upper: Floats, u: Floats) -> t
 @njit(error_model="numpy")
 def _smo(
     K: LazyRows, s: Floats, lower: Floats, upper: Floats, u: Floats,
-    level: float, tolerance: float, most: int,
-) -> int:  # fmt: skip
+    level: float, tolerance: float, steps: int,
+) -> tuple[int, bool]:  # fmt: skip
     """Each step raises the u that pulls hardest, and lowers the one that then gains most.
 
+    Returns `steps` plus its own, and whether it reached the tolerance before it had to give up.
     `level` is a guess at b. A key has 12 digits, which are best spent on s − level.
     """
     # Added to s, these rule out the terms that cannot rise, and those that cannot fall.
@@ -168,12 +173,12 @@ def _smo(
     for k in range(len(u)):
         no_rise[k], no_fall[k] = _barriers(u[k], lower[k], upper[k])
         best = max(best, _key(s[k] - level + no_rise[k], k))
-    for step in range(most):
+    while steps < _STEPS_PER_TERM * (len(u) + 100) and _work(K, steps) < _MOST_WORK:
         i = best & _POSITION
         risen = _row(K, i)
         j = _partner(s[i] + no_rise[i], risen[i], risen, K.ridge, s, no_fall, tolerance)
         if j < 0:
-            return step
+            return steps, True
         fallen = _row(K, j)
         curvature = max(risen[i] + fallen[j] - 2 * risen[j], _FLAT)
         move = min((s[i] - s[j]) / curvature, upper[i] - u[i], u[j] - lower[j])
@@ -184,7 +189,17 @@ def _smo(
         for k in range(len(u)):
             s[k] -= move * (risen[k] - fallen[k])
             best = max(best, _key(s[k] - level + no_rise[k], k))
-    return most
+        steps += 1
+    return steps, False
+
+
+@njit
+def _work(K: LazyRows, steps: int) -> float:
+    """The cost so far, where a step costs 1 for each term. It is 0 once all of K is paid for."""
+    if len(K.kernel.whole):
+        return 0.0
+    cost_of_row = 0.5 + len(K.columns) / 12
+    return float(len(K.point) * (steps + K.slots[-1] * cost_of_row))
 
 
 @njit(error_model="numpy")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from svmqp import backends
@@ -18,7 +18,7 @@ from svmqp.linalg import threads
 from svmqp.linalg.jit import clock
 from svmqp.multiclass.solutions import Solutions
 from svmqp.multiclass.subproblems import Split, naming
-from svmqp.multiclass.together import solve_together
+from svmqp.multiclass.together import solve_together, suits_a_batch
 from svmqp.runner.solve import solve_allowing_no_margin
 
 
@@ -48,7 +48,7 @@ def solve_each(
         )
     validation.positive("tol", tol)  # here, so that the error does not name a subproblem
     deadline = clock() + validation.time_limit(time_limit)
-    solver = chosen_backend(formulation, parts, backend)
+    solver = cache(partial(chosen_backend, formulation, parts, backend))  # it builds a problem
     solve_data = partial(
         solve_allowing_no_margin, formulation, backend=backend, tol=tol, options=options
     )
@@ -59,7 +59,7 @@ def solve_each(
         subproblem, previous, began = subproblems[position], best.get(position), clock()
         seconds = max(min(share, deadline - began), 1e-9)
         initial = None if start is None else start[position]
-        if previous and solver.warm_starts:
+        if previous and solver().warm_starts:
             initial = previous
         with naming(parts, subproblem):
             solution = solve_data(subproblem.data, time_limit=seconds, start=initial)
@@ -70,13 +70,15 @@ def solve_each(
 
     with threads.limited(validation.n_jobs(n_jobs)):
         checked = {}
-        if solver is backends.get("native") and options is None:
+        batched = options is None and suits_a_batch(formulation, parts)
+        if batched and solver() is backends.get("native"):
             checked = solve_together(formulation, parts, tol, (deadline - clock()) / 2, start)
         waiting = [position for position in range(len(subproblems)) if position not in checked]
         while waiting:
             share = (deadline - clock()) / len(waiting)
             work = {position: len(subproblems[position].rows) ** 2 for position in waiting}
-            _largest_first(partial(solve_one, share=share), work, is_thread_safe(solver))
+            parallel = len(work) > 1 and is_thread_safe(solver())
+            _largest_first(partial(solve_one, share=share), work, parallel)
             waiting = sorted(cut_short) if clock() < deadline else []
             cut_short.clear()
     return Solutions(tuple(checked.get(p) or best[p] for p in range(len(subproblems))))

@@ -38,11 +38,8 @@ def solve_together(
     seconds: float,
     start: Sequence[Solution] | None,
 ) -> dict[int, Checked]:
-    """By position, the subproblems that a batch can take and has brought within `tol`."""
-    if not _can_take(formulation, parts):
-        return {}
-    most = batch_smo.MAX_TERMS if len(parts.subproblems) > 1 else _MOST_ALONE
-    small = [p for p, part in enumerate(parts.subproblems) if len(part.rows) <= most]
+    """By position, the subproblems that are brought within `tol`. Ask `suits_a_batch` first."""
+    small = [p for p, part in enumerate(parts.subproblems) if len(part.rows) <= batch_smo.MAX_TERMS]
     earlier = {}
     if start is not None:  # what was solved on its own last time is so again
         earlier = {p: each for p, each in enumerate(results_of(start)) if isinstance(each, Checked)}
@@ -68,9 +65,11 @@ def batch_of(formulation: Formulation, parts: Split, positions: list[int]) -> Ba
     return Batch(replace(terms, row=together.rows[terms.row]), starts, space, parts.codes)
 
 
-def _can_take(formulation: Formulation, parts: Split) -> bool:
-    """In (C) a row's term does not depend on the other rows. In a subclass it might."""
+def suits_a_batch(formulation: Formulation, parts: Split) -> bool:
+    # In (C) a row's term does not depend on the other rows. In a subclass it might.
     if type(formulation) is not Classification or parts.classes is None:
+        return False
+    if len(parts.subproblems) == 1 and len(parts.data) > _MOST_ALONE:
         return False
     if math.isinf(formulation.C) or formulation.power not in (1, 2):
         return False

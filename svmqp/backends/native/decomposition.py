@@ -27,19 +27,21 @@ from svmqp.linalg.loops import add_rows
 
 #: How many of the last block's free terms stay in the next.
 _FREE_TERMS_KEPT = 768
-#: Up to this many terms are solved as one block, with no shrinking.
-_ONE_BLOCK = 1024
+#: Up to this many terms are not worth shrinking.
+_FEW_TERMS = 1024
 #: A block is solved until its violation is this share of the whole problem's.
 _BLOCK_TOLERANCE = 0.2
 _STEPS_PER_TERM = 20
 #: This share of a block's new terms is a sample of the violators, and the rest are the worst.
 _SAMPLED = 0.7
-#: `descend_by_side` chooses its terms again once the violation has fallen by this factor.
-_SIDE_PROGRESS = 3.0
+#: The settled terms are tested again once the violation on the others has fallen by this factor.
+_PART_PROGRESS = 100.0
 #: A cold start raises each group's Σu in stages: one for each so many terms, up to a limit.
 _TERMS_PER_STAGE, _MOST_STAGES = 200, 16
 #: At this tolerance or a looser one, the starting g may be computed in single precision.
 _COARSE = 1e-4
+#: With fewer free terms than this, a coarse tolerance is loosened, by up to this factor.
+_MANY_FREE, _MOST_LOOSENING = 2_000, 20
 
 
 def decompose(
@@ -50,7 +52,7 @@ def decompose(
     max_steps: int,
     cache_bytes: float,
 ) -> Iterate:
-    """Improve u until the worst violation is within `tolerance` × margin, or for `max_steps`."""
+    """Improve u until the worst violation is about `tolerance` × margin, or for `max_steps`."""
     u, kernel = start.u.copy(), TermKernel(problem, cache_bytes)
     every = np.flatnonzero(problem.terms.has_row)  # the terms that read a point, which come first
     g, support, rounding = problem.terms.ridge * u, np.flatnonzero(u[every]), 0.0
@@ -64,16 +66,23 @@ def decompose(
     run = _Decomposition(problem, kernel, u, limits, limits.iterations + max_steps)
     if not len(support) and problem.terms.q.any():
         run.fill_groups(every, g)
-    margin, converged = np.inf, True
-    # Where the margin is a variable, it may shrink as u improves, and the tolerance with it. So
-    # solve again for as long as the margin keeps halving.
+    aim, converged = np.inf, True
+    # The aim depends on u: through the margin, where that is a variable, and through the number of
+    # free terms. So solve again for as long as the aim keeps halving.
     while converged:
-        last, margin = margin, problem.margin(u, g)
-        if not margin < last / 2:
+        last, aim = aim, _loosened(tolerance, problem.terms, u) * problem.margin(u, g)
+        if not aim < last / 2:
             break
-        descend = run.descend_by_side if kernel.shares_points else run.descend
-        converged = descend(every, g[: len(every)], max(tolerance * margin, rounding))
+        converged = run.descend(every, g[: len(every)], max(aim, rounding))
     return Iterate(u, converged=converged, rough=g if kernel.single_precision else None)
+
+
+def _loosened(tolerance: float, terms: Terms, u: Floats) -> float:
+    """Polishing follows a coarse solve. Its steps cost free², so with few it can start sooner."""
+    if tolerance < _COARSE:
+        return tolerance
+    free = max(np.count_nonzero(is_free(terms, u)), 1)
+    return tolerance * float(np.clip((_MANY_FREE / free) ** 2, 1, _MOST_LOOSENING))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,40 +114,11 @@ class _Decomposition:
                 break
         u[:] = self.problem.balanced(u)
 
-    def descend_by_side(self, every: Indices, g: Floats, tolerance: float) -> bool:
-        """As `descend`, for regression, where a point has a term for each side of the tube.
-
-        At most one of the two is usually active. So leave out the one with u = 0 that is further
-        from violating, solve on the rest, and choose again. The terms of one point have the same
-        w·φ, so testing those that were left out needs no kernel values.
-        """
-        terms, points = self.problem.terms.take(every), len(self.problem.points)
-        groups, by_point = self._groups_among(every), np.empty(points)
-        counts = np.bincount(terms.row)
-        left_out, progress = np.zeros(len(every), dtype=bool), _SIDE_PROGRESS
-        while True:
-            u = self.u[every]
-            rising, falling, _ = _pulls_less_intercepts(terms, groups, u, g)
-            pull = np.maximum(rising, -falling)
-            if 2 * pull.max() <= tolerance:
-                return True
-            mean_pull = np.bincount(terms.row, pull) / counts
-            if left_out.any() and not (pull[left_out] > 0).any():  # none was wrongly left out
-                progress *= 10
-            left_out = (u == 0) & (pull < mean_pull[terms.row]) & (pull <= 0)
-            chosen = np.flatnonzero(~left_out)
-            part = g[chosen]
-            converged = self.descend(chosen, part, max(0.9 * tolerance, pull.max() / progress))
-            by_point[terms.row[chosen]] = part - (terms.ridge * self.u[every])[chosen]
-            g[:] = by_point[terms.row] + terms.ridge * self.u[every]
-            if not converged or np.array_equal(u, self.u[every]):
-                return False
-
     def descend(self, active: Indices, g: Floats, tolerance: float) -> bool:
         """Optimise the active terms, and keep their `g` up to date in place."""
         terms, groups = self.problem.terms.take(active), self._groups_among(active)
         product = functools.cache(lambda: self.kernel.product_with(active))
-        block = np.empty(0, dtype=np.intp)
+        block, is_one_block = np.empty(0, dtype=np.intp), len(active) <= self.kernel.one_block
         while True:
             u = self.u[active]
             rising, falling, level = _pulls_less_intercepts(terms, groups, u, g)
@@ -151,14 +131,16 @@ class _Decomposition:
 
             # A term can be part of a violating pair only if it pulls past the opposite extreme.
             unsettled = pull >= -violation / 2
-            if len(active) > _ONE_BLOCK and 2 * np.count_nonzero(unsettled) < len(active):
-                self._descend_on_part(active, g, unsettled, max(tolerance / 2, violation / 100))
-            elif len(active) <= _ONE_BLOCK and self.kernel.single_precision:
+            if len(active) > _FEW_TERMS and 2 * np.count_nonzero(unsettled) < len(active):
+                self._descend_on_part(
+                    active, g, unsettled, max(tolerance / 2, violation / _PART_PROGRESS)
+                )
+            elif is_one_block and self.kernel.single_precision:
                 solved = self._solve_block(active, g + level, tolerance / 2)
                 moved, change = self._changes(active, u)  # SMO has their rows of K at hand
                 g += add_rows(solved.rows, solved.slots[moved], np.float32(change), (0, len(g)))
             else:
-                if len(active) <= _ONE_BLOCK:
+                if is_one_block:
                     block, aim = np.arange(len(active)), tolerance / 2
                 else:
                     kept = block[is_free(terms, u)[block]]

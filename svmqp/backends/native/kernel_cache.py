@@ -56,9 +56,9 @@ class TermKernel:
     def __init__(self, problem: Problem, cache_bytes: float) -> None:
         self._terms, self._source = problem.terms, _source(problem.points, cache_bytes)
         #: Whether most points have several terms, as in a tube.
-        self.shares_points = len(problem.terms) > 1.5 * len(problem.points)
+        self._shares_points = len(problem.terms) > 1.5 * len(problem.points)
         self.single_precision = self._source.dtype == np.float32
-        self.new_terms = self._source.new_terms
+        self.new_terms, self.one_block = self._source.new_terms, self._source.one_block
 
     def block(self, chosen: Indices, sum_is_fixed: bool) -> KernelBlock:
         return self._source.block(self._terms.row[chosen], self._terms.ridge[chosen], sum_is_fixed)
@@ -67,7 +67,7 @@ class TermKernel:
         row = self._terms.row
         points = row[columns]
         place: Rows = slice(None)
-        if self.shares_points:
+        if self._shares_points:
             present = np.bincount(points) > 0
             points, place = np.flatnonzero(present), np.cumsum(present)[points] - 1
         product = self._source.product_with(points)
@@ -82,6 +82,8 @@ class KernelSource(ABC):
     cost: int
     #: How many terms join each block. With those that stay, it must be within `MAX_BLOCK`.
     new_terms = 384
+    #: Up to this many terms are solved as one block.
+    one_block = MAX_BLOCK // 2
 
     @abstractmethod
     def against(self, columns: Indices) -> Tile: ...
@@ -160,7 +162,7 @@ class _DenseRBF(KernelSource):
         self.cost = 20 + points.shape[1]
         self._lazy = points.shape[1] <= _CHEAP
         if self._lazy:  # a row that SMO never uses then costs nothing
-            self.new_terms = 768
+            self.new_terms, self.one_block = 768, MAX_BLOCK
 
     def block(self, rows: Indices, ridge: Floats, sum_is_fixed: bool) -> KernelBlock:
         if not self._lazy:

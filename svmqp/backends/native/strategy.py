@@ -34,7 +34,7 @@ _FEW_FEATURES = 200
 _MANY_FEATURES = 2_000
 #: Coordinate descent is for more points than this, with at most this many columns in E.
 _FEW_POINTS, _FEW_UNPENALISED = 1_000, 8
-#: The violation at which SMO hands over to polishing.
+#: The violation at which SMO hands over to polishing, if there are many free terms.
 _HANDOVER = 1e-3
 #: A warm start is polished directly if at most this many terms violate the optimality conditions.
 #: Otherwise it only gives the next method its first (w, z).

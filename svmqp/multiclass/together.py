@@ -90,6 +90,8 @@ def _solve(
     built = perf_counter()
     with np.errstate(all="ignore"):  # the check catches whatever an overflow spoils
         u, b, steps = batch_smo.solve_batch(batch, seconds, start)
+    if np.isnan(b).all():
+        return {}
     answered = perf_counter()
     checks = batch_gaps(batch, u, b)
     spent = {

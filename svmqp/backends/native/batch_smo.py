@@ -33,7 +33,7 @@ _TOLERANCES = 1e-2, 1e-3, 1e-4, 1e-6, 1e-8, 1e-10, 1e-12, 8 * EPS
 #: A problem that needs more steps than this for each term is better left to the other methods.
 _STEPS_PER_TERM = 12
 #: So is one that needs more `_work` than this, which takes as long as they do to start.
-_MOST_WORK = 1.2e6
+_MOST_WORK = 1e6
 #: Where free² is more than this for each term, SMO finishes sooner than a factor would.
 _NEWTON_COST = 100
 #: A curvature below this is rounding, as between two copies of a point.
@@ -89,9 +89,11 @@ def solve_batch(
             _solve_all(kernel, ends, *arrays, np.empty(largest**2), u, b[some], steps[some])
 
     count = max(_TERMS_AT_ONCE // largest, 1)
-    pieces = [slice(first, first + count) for first in range(0, len(batch), count)]
+    first, *others = [slice(p, p + count) for p in range(0, len(batch), count)]
     with jit.interpreted_at_first() if batch.is_tiny else contextlib.nullcontext():
-        threads.each(solve_some, pieces, work=0 if batch.is_tiny else 1_000 * len(terms))
+        solve_some(first)
+        if not np.isnan(b[first]).all():  # if those were all too hard, the others probably are
+            threads.each(solve_some, others, work=0 if batch.is_tiny else 1_000 * len(terms))
     return np.where(np.isnan(b)[batch.problem], 0.0, u), b, steps
 
 

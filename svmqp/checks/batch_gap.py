@@ -70,7 +70,7 @@ def _products(batch: Batch, u: Floats) -> tuple[Floats, Floats]:
         vectors, vector_place = _distinct(row[used], count)
         U = np.zeros((len(problems), len(vectors)))
         np.add.at(U, (problem_place[problem[used]], vector_place[row[used]]), u[used])
-        weights, cuts = np.vstack([U, np.abs(U)]), blocks(len(points), 8 * len(vectors))
+        weights, cuts = np.vstack([U, np.abs(U)]), blocks(len(points), len(vectors))
         products = np.hstack([weights @ batch.gram(vectors, points[cut]) for cut in cuts])
         cells = problem_place[problem[members]], point_place[row[members]]
         g[members], sizes[members] = products[cells], products[len(U) :][cells]

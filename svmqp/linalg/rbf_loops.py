@@ -45,25 +45,31 @@ def powers_of_two(values: Floats, factor: float) -> None:
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def gaussians(A: Floats, Bt: Floats, factor: float) -> Floats:
-    """2^(factor ‖a − b‖²), from the differences themselves, four features at a time."""
+    """2^(factor ‖a − b‖²) for each row a of A and column b of Bt."""
     K = np.empty((len(A), Bt.shape[1]))
     for i in range(len(A)):
-        row, k = K[i], 0
-        for j in range(len(row)):
-            row[j] = 0.0
-        while k + 4 <= len(Bt):
-            a, b, c, d = A[i, k], A[i, k + 1], A[i, k + 2], A[i, k + 3]
-            P, Q, R, S = Bt[k], Bt[k + 1], Bt[k + 2], Bt[k + 3]
-            for j in range(len(row)):
-                p, q, r, s = P[j] - a, Q[j] - b, R[j] - c, S[j] - d
-                row[j] = row[j] + p * p + q * q + r * r + s * s
-            k += 4
-        for rest in range(k, len(Bt)):
-            a, P = A[i, rest], Bt[rest]
-            for j in range(len(row)):
-                row[j] += (P[j] - a) * (P[j] - a)
-        powers_of_two(row, factor)
+        fill_gaussians(K[i], A[i], Bt, factor)
     return K
+
+
+@njit(fastmath={"contract"})
+def fill_gaussians(row: Floats, x: Floats, Bt: Floats, factor: float) -> None:
+    """One row of `gaussians`, from the differences themselves, four features at a time."""
+    for j in range(len(row)):
+        row[j] = 0.0
+    k = 0
+    while k + 4 <= len(Bt):
+        a, b, c, d = x[k], x[k + 1], x[k + 2], x[k + 3]
+        P, Q, R, S = Bt[k], Bt[k + 1], Bt[k + 2], Bt[k + 3]
+        for j in range(len(row)):
+            p, q, r, s = P[j] - a, Q[j] - b, R[j] - c, S[j] - d
+            row[j] = row[j] + p * p + q * q + r * r + s * s
+        k += 4
+    for rest in range(k, len(Bt)):
+        a, P = x[rest], Bt[rest]
+        for j in range(len(row)):
+            row[j] += (P[j] - a) * (P[j] - a)
+    powers_of_two(row, factor)
 
 
 def short_rows(A: Matrix, dtype: Any) -> tuple[Any, Indices, Indices]:

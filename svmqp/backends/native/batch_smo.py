@@ -19,7 +19,7 @@ from svmqp.core.batch import Batch
 from svmqp.linalg import jit, threads
 from svmqp.linalg.arrays import EPS, Floats, Indices, dense
 from svmqp.linalg.jit import njit
-from svmqp.linalg.rbf_loops import gaussians
+from svmqp.linalg.rbf_loops import fill_gaussians
 
 #: A problem has at most this many terms, so that a term's position fits in a float's lowest bits.
 MAX_TERMS = 2048
@@ -287,9 +287,7 @@ def _row(K: LazyRows, i: int) -> Any:
         for k in range(len(row)):
             row[k] = kernel.whole[point[i], point[k]]
     else:
-        values = gaussians(kernel.points[point[i] : point[i] + 1], K.columns, kernel.factor)[0]
-        for k in range(len(row)):
-            row[k] = values[k]
+        fill_gaussians(row, kernel.points[point[i]], K.columns, kernel.factor)
     row[i] += K.ridge[i]
     return row
 

@@ -67,8 +67,9 @@ def matrix(name: str, value: Any, *, copy: bool = True) -> Matrix:
     Without `copy`, an array that is like that already comes back as a read-only view.
     """
     if sparse.issparse(value):
-        result = sparse.csr_array(value if value.ndim == 2 else value.reshape(-1, 1), copy=True)
-        result.data = _floats(name, result.data)
+        given = sparse.csr_array(value if value.ndim == 2 else value.reshape(-1, 1))
+        parts = _floats(name, given.data), given.indices.copy(), given.indptr.copy()
+        result = sparse.csr_array(parts, shape=given.shape)
         result.sum_duplicates()
         result.eliminate_zeros()
         entries = result.data

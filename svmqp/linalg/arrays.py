@@ -52,8 +52,9 @@ def squared(matrix: Matrix) -> Matrix:
 def squared_norms(matrix: Matrix) -> Floats:
     """The squared length of each row."""
     if sparse.issparse(matrix):
-        rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-        return np.bincount(rows, matrix.data**2, matrix.shape[0]).astype(np.float64)
+        # All the squares go in one column, so that a very wide matrix costs no more.
+        parts = matrix.data**2, np.zeros_like(matrix.indices), matrix.indptr
+        return np.asarray(sparse.csr_array(parts, shape=(matrix.shape[0], 1)) @ np.ones(1))
     return np.concatenate(by_rows(lambda rows: np.einsum("ij,ij->i", *[matrix[rows]] * 2), matrix))
 
 

@@ -40,8 +40,8 @@ _PART_PROGRESS = 100.0
 _TERMS_PER_STAGE, _MOST_STAGES = 200, 16
 #: At this tolerance or a looser one, the starting g may be computed in single precision.
 _COARSE = 1e-4
-#: With fewer free terms than this, a coarse tolerance is loosened, by up to this factor.
-_MANY_FREE, _MOST_LOOSENING = 2_000, 20
+#: With fewer free terms and fewer terms than these, a coarse tolerance is loosened, up to a limit.
+_MANY_FREE, _MANY_TERMS, _MOST_LOOSENING = 2_000, 40_000, 20
 
 
 def decompose(
@@ -78,11 +78,15 @@ def decompose(
 
 
 def _loosened(tolerance: float, terms: Terms, u: Floats) -> float:
-    """Polishing follows a coarse solve. Its steps cost free², so with few it can start sooner."""
+    """Polishing follows a coarse solve, and can start sooner where it is cheap.
+
+    Each of its steps costs free², and each of its rounds tests every term.
+    """
     if tolerance < _COARSE:
         return tolerance
     free = max(np.count_nonzero(is_free(terms, u)), 1)
-    return tolerance * float(np.clip((_MANY_FREE / free) ** 2, 1, _MOST_LOOSENING))
+    factor = min((_MANY_FREE / free) ** 2, (_MANY_TERMS / len(u)) ** 2, _MOST_LOOSENING)
+    return tolerance * max(factor, 1)
 
 
 @dataclass(frozen=True, eq=False)

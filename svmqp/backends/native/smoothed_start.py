@@ -19,9 +19,9 @@ from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats, Mask
 
 #: The rounding starts this wide, in units of the margin, and narrows by this factor.
-_WIDEST, _NARROWING = 3.0, 3.0
+_WIDEST, _NARROWING = 2.0, 3.0
 #: From this many terms for each column, the first steps are taken on a sample of one in `_SAMPLE`.
-_TALL, _SAMPLE = 1_000, 16
+_TALL, _SAMPLE = 400, 16
 _MAX_STEPS = 40
 
 

@@ -41,7 +41,7 @@ _HANDOVER = 1e-3
 _WARM_TERMS = 8
 #: If the terms near their kinks have up to this many matrix entries in all, smoothing and then
 #: polishing is faster than the interior-point method.
-_FEW_ENTRIES = 1_500
+_FEW_ENTRIES = 4_500
 #: Two attempts on a kernel, the second with a larger budget. Each is (SMO's steps for each point,
 #: the n·rank² that a low-rank factor of K may cost if SMO has not converged by then).
 _KERNEL_BUDGETS = (50, 3e8), (600, 3e9)

@@ -158,3 +158,21 @@ jit.njit(lambda: 0)()
 assert (SVC().fit(X, y).decision_function(X) == plain).all()
 """
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("classes", [3, 8])
+def test_a_batch_soon_leaves_hard_problems_to_the_ordinary_solve(classes):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400 * classes, 10)), np.arange(400 * classes) % classes
+    parts, formulation = (
+        multiclass.split(svmqp.Dataset(X, y, svmqp.RBF()), "ovo"),
+        fm.Classification(100),
+    )
+    batch = batch_of(formulation, parts, list(range(len(parts.subproblems))))
+    u, b, steps = batch_smo.solve_batch(batch, math.inf)
+    assert np.isnan(b).all()
+    assert not u.any()
+    assert steps.max() < 800  # less than one step for each term
+    assert np.count_nonzero(steps) == min(len(batch), 10)  # the rest are not tried
+    if classes == 3:
+        assert {each.status for each in multiclass.solve_each(formulation, parts)} == {"optimal"}

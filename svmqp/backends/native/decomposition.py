@@ -84,7 +84,7 @@ def _loosened(tolerance: float, terms: Terms, u: Floats) -> float:
     """
     if tolerance < _COARSE:
         return tolerance
-    free = max(np.count_nonzero(is_free(terms, u)), 1)
+    free = max(int(is_free(terms, u).sum()), 1)
     factor = min((_MANY_FREE / free) ** 2, (_MANY_TERMS / len(u)) ** 2, _MOST_LOOSENING)
     return tolerance * max(factor, 1)
 

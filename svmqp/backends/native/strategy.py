@@ -168,6 +168,8 @@ class Strategy:
         if near_kinks * (design.width - 1) <= _FEW_ENTRIES and mostly_linear:
             smoothed = smoothed_start(terms, design, problem.floor, limits, x)
             guess = Iterate(smoothed.u, smoothed.x[: design.weights], smoothed.x[design.weights :])
+            if limits.overrun:  # polishing may begin with a linear program, which is slow
+                yield guess
             quick = polish(problem, guess, limits, max_steps=8 * near_kinks)
             if quick.converged or limits.overrun:
                 yield quick

@@ -119,7 +119,7 @@ def test_time_that_quick_subproblems_leave_goes_to_the_slow_one(monkeypatch):
         clock[0] += time_limit
         return replace(solution, status="limit", gap=1.0)
 
-    monkeypatch.setattr(fitting, "solve", solve)
+    monkeypatch.setattr(fitting, "solve_allowing_no_margin", solve)
     monkeypatch.setattr(fitting, "clock", lambda: clock[0])
     parts = multiclass.split(svmqp.Dataset(*clusters()), "ovo")
     solutions = multiclass.solve_each(fm.Classification(), parts, time_limit=9, n_jobs=1)

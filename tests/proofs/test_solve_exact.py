@@ -172,7 +172,7 @@ def test_the_plain_values_keep_every_digit():
 def test_new_rows_must_have_the_training_columns_in_order(solver):
     frame = pd.DataFrame({"u": [0, 1, 3], "v": [2, 0, 1]})
     solution = solver(fm.Classification(), svmqp.Dataset(frame, [-1, 1, 1]))
-    assert solution.decision_function([0, 2]) == solution.decision_function(frame)[:1]
+    assert solution.decision_function([0, 2]) == solution.decision_function(frame[:1])
     for wrong in frame[["v", "u"]], frame[["u"]]:
         with pytest.raises(svmqp.InputError, match="same features in the same order"):
             solution.decision_function(wrong)

@@ -54,8 +54,9 @@ def serial():
     return grid()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def client():
+    """A new cluster for each test, since Dask does not always replace a worker that was killed."""
     distributed = pytest.importorskip("distributed")
     cluster = distributed.LocalCluster(
         n_workers=2,
@@ -155,7 +156,6 @@ def test_dask_survives_a_worker_killed_in_mid_solve(client, tmp_path):
     assert (tmp_path / "solves").read_text().split().count(f"{HANGS:g}") == 2
     # The two workers and the replacement each opened the data at most once.
     assert len(log.read_text().split()) <= 3
-    client.wait_for_workers(2)
 
 
 @pytest.mark.parametrize("warm_start", [False, True], ids=["single jobs", "one chain"])
@@ -175,7 +175,6 @@ def test_on_dask_a_solve_that_kills_every_worker_costs_only_its_row(client, warm
         client.run_on_scheduler(allow_failures, before)
     assert list(frame.status) == ["optimal", "failed", "optimal", "optimal"]
     assert "each Dask worker that took this solve died" in frame.reason[1]
-    client.wait_for_workers(2)
 
 
 def test_a_dask_client_closed_in_mid_sweep_leaves_nothing_behind(client, tmp_path):

@@ -226,3 +226,16 @@ def test_a_start_brings_its_values_only_where_they_still_hold(slack):
     assert problem.start(task.start + 0.1, task.start_values).rough is None
     other = blobs(kernel=svmqp.RBF(0.6))
     assert started_from(first, Task(second, other, second.band(other), 1e-8)).start_values is None
+
+
+def test_an_attempt_at_polishing_ends_after_a_few_rounds(monkeypatch):
+    """On labels ±1, ν regression has so many ties that each round gains almost nothing."""
+    from svmqp.backends.native import polish
+
+    rounds, optimise = [], polish.optimise
+    monkeypatch.setattr(polish, "optimise", lambda *args: rounds.append(1) or optimise(*args))
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6_000, 10))
+    y = np.where(X[:, 0] + rng.normal(size=len(X)) > 1, 1.0, -1.0)
+    assert svmqp.solve(fm.NuRegression(), svmqp.Dataset(X, y)).status == "optimal"
+    assert len(rounds) < 20

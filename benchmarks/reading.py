@@ -37,6 +37,9 @@ FILES: dict[str, tuple[str, Callable[[Path], Any]]] = {
 
 
 def reading(folder: Path) -> None:
+    if not all((folder / name).is_file() for name in FILES):
+        report.say(f"\nReading is left out: it needs {', '.join(FILES)} in {folder}.")
+        return
     report.heading("Reading")
     ratios = []
     with tempfile.TemporaryDirectory() as scratch:

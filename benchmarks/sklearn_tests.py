@@ -37,7 +37,9 @@ CAUSES = {
         test_probability_raises_futurewarning test_svc_nusvc_probA_probB_deprecated
     """,
     "`max_iter` counts other steps": "test_linear_svm_convergence_warnings",
-    "equal models agree to rounding, not to the bit": "test_custom_kernel_not_array_input",
+    "equal models agree to rounding, not to the bit": """
+        test_custom_kernel_not_array_input test_libsvm_parameters
+    """,
 }
 
 

@@ -48,7 +48,8 @@ def solve_each(
         )
     validation.positive("tol", tol)  # here, so that the error does not name a subproblem
     deadline = clock() + validation.time_limit(time_limit)
-    solver = cache(partial(chosen_backend, formulation, parts, backend))  # it builds a problem
+    # To choose the backend means building a subproblem, so it waits until it is needed.
+    solver = cache(partial(chosen_backend, formulation, parts, backend))
     solve_data = partial(
         solve_allowing_no_margin, formulation, backend=backend, tol=tol, options=options
     )

@@ -89,7 +89,7 @@ def split(data: Dataset, multiclass: Scheme | None, names: Sequence[str] = ()) -
         else:
             rows, other = np.concatenate([members[negative], members[positive]]), names[negative]
             rows.sort(kind="stable")
-        signs = 2.0 * (codes[rows] == positive) - 1
+        signs = np.where(codes[rows] == positive, 1.0, -1.0)
         subproblems.append(
             Subproblem(rows, _LazySubset(data, rows, signs, (other, names[positive])))
         )

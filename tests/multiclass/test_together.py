@@ -164,10 +164,8 @@ assert (SVC().fit(X, y).decision_function(X) == plain).all()
 def test_a_batch_soon_leaves_hard_problems_to_the_ordinary_solve(classes):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400 * classes, 10)), np.arange(400 * classes) % classes
-    parts, formulation = (
-        multiclass.split(svmqp.Dataset(X, y, svmqp.RBF()), "ovo"),
-        fm.Classification(100),
-    )
+    parts = multiclass.split(svmqp.Dataset(X, y, svmqp.RBF()), "ovo")
+    formulation = fm.Classification(100)
     batch = batch_of(formulation, parts, list(range(len(parts.subproblems))))
     u, b, steps = batch_smo.solve_batch(batch, math.inf)
     assert np.isnan(b).all()

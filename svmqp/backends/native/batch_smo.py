@@ -32,7 +32,7 @@ _WHOLE = 1_500
 _TOLERANCES = 1e-2, 1e-3, 1e-4, 1e-6, 1e-8, 1e-10, 1e-12, 8 * EPS
 #: A problem that needs more steps than this for each term is better left to the other methods.
 _STEPS_PER_TERM = 12
-#: So is one that needs more `_work` than this, which takes as long as they do to start.
+#: So is one that needs more `_work` than this. It is about the 2 ms that a batch saves on a solve.
 _MOST_WORK = 1e6
 #: Where free² is more than this for each term, SMO finishes sooner than a factor would.
 _NEWTON_COST = 100
@@ -197,7 +197,10 @@ def _smo(
 
 @njit
 def _work(K: LazyRows, steps: int) -> float:
-    """The cost so far, where a step costs 1 for each term. It is 0 once all of K is paid for."""
+    """The cost of the steps and of the rows computed so far. A step costs 1 for each term.
+
+    If all of K was computed beforehand, giving up would waste that, so nothing is counted.
+    """
     if len(K.kernel.whole):
         return 0.0
     cost_of_row = 0.5 + len(K.columns) / 12

@@ -27,8 +27,7 @@ _MAX_FREE = 10_000
 _EXTRA_TERMS = 100, 400, 1_500
 #: A generous bound on the error of a single-precision g, as a share of ‖u‖.
 _SINGLE_PRECISION = 3e-6
-#: A solve that is allowed few steps is an attempt, and is also allowed few rounds.
-_MAX_ROUNDS, _ROUNDS_OF_ATTEMPT = 200, 8
+_MAX_ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +49,8 @@ def polish(
     limits: SolveLimits,
     *,
     inset: float = 0,
-    max_steps: int | None = None,
+    max_steps: int = 10**9,
+    max_rounds: int = _MAX_ROUNDS,
 ) -> Iterate:
     """Work on coordinates if `start` has a w, and on inner products if not.
 
@@ -58,7 +58,7 @@ def polish(
     Rounding then cannot put a term on the other side, where the full cost would multiply the miss.
     """
     terms, w, z = problem.terms, start.w, start.z
-    last_iteration = limits.iterations + (max_steps or 10**9)
+    last_iteration = limits.iterations + max_steps
     starting_g = None if problem.groups is not None else _exact(problem, start.u, w).g
     u = problem.balanced(problem.netted(start.u), starting_g, z)
     state = _exact(problem, u, w) if start.rough is None else _rough(problem, start.rough, u)
@@ -67,7 +67,7 @@ def polish(
     # A violation of up to this many times the estimated rounding error is accepted. If a round
     # gains no more than rounding error, the estimate was too low, and the factor is doubled.
     allowance = 2.0
-    for round_number in range(_ROUNDS_OF_ATTEMPT if max_steps else _MAX_ROUNDS):
+    for round_number in range(max_rounds):
         z = problem.variables(u, state.g + (problem.terms.target - terms.target), z)
         violation = violations(terms, u, state.g, z)
         if round_number and not state.lag.any():

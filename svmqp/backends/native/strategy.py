@@ -42,6 +42,8 @@ _WARM_TERMS = 8
 #: If the terms near their kinks have up to this many matrix entries in all, smoothing and then
 #: polishing is faster than the interior-point method.
 _FEW_ENTRIES = 4_500
+#: With many ties, each round of polishing gains little. So a first try stops after this many.
+_FEW_ROUNDS = 8
 #: Two attempts on a kernel, the second with a larger budget. Each is (SMO's steps for each point,
 #: the n·rank² that a low-rank factor of K may cost if SMO has not converged by then).
 _KERNEL_BUDGETS = (50, 3e8), (600, 3e9)
@@ -158,7 +160,7 @@ class Strategy:
             g = design.times(np.append(w, np.zeros(len(terms.q)))) + terms.ridge * start
             z = problem.variables(start, g)
             if np.count_nonzero(violations(terms, start, g, z) > _HANDOVER) <= _WARM_TERMS:
-                warm = polish(problem, Iterate(start, w, z), limits, max_steps=4 * _WARM_TERMS)
+                warm = self._try_polishing(Iterate(start, w, z), max_steps=4 * _WARM_TERMS)
                 if warm.converged or limits.overrun:
                     yield warm
             x = np.append(w, z)
@@ -170,13 +172,17 @@ class Strategy:
             guess = Iterate(smoothed.u, smoothed.x[: design.weights], smoothed.x[design.weights :])
             if limits.overrun:  # polishing may begin with a linear program, which is slow
                 yield guess
-            quick = polish(problem, guess, limits, max_steps=8 * near_kinks)
+            quick = self._try_polishing(guess, max_steps=8 * near_kinks)
             if quick.converged or limits.overrun:
                 yield quick
         guess = near_optimum(problem, design, limits, x)
         if not mostly_linear:  # many terms are then free, and polishing is slow
             yield guess
         yield polish(problem, guess, limits) if self._can_polish(guess) else guess
+
+    def _try_polishing(self, guess: Iterate, max_steps: int) -> Iterate:
+        """Polish briefly, where another method will take over if that is not enough."""
+        return polish(self.problem, guess, self.limits, max_steps=max_steps, max_rounds=_FEW_ROUNDS)
 
     def _on_kernel(self, start: Iterate | None) -> Iterator[Iterate]:
         problem, limits = self.problem, self.limits

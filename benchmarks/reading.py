@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import tempfile
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,10 @@ def reading(folder: Path) -> None:
         return
     report.heading("Reading")
     ratios = []
-    with tempfile.TemporaryDirectory() as scratch:
+    # From version 3.1, pandas reads a large file on every core, whatever threadpoolctl allows.
+    can_thread = hasattr(pd.options.mode, "max_threads")
+    one_thread = pd.option_context("mode.max_threads", 1) if can_thread else nullcontext()
+    with one_thread, tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "data"
         for name, (peer, read) in FILES.items():
             text = (folder / name).read_bytes()

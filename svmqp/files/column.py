@@ -147,11 +147,24 @@ class Column:
         return self.map(lambda cell: cell in MISSING)
 
     @cached_property
+    def missing_count(self) -> int:
+        return int(np.count_nonzero(self.missing))
+
+    @property
+    def is_empty(self) -> bool:
+        return self.missing_count == len(self.cells)
+
+    @cached_property
     def values(self) -> Floats:
         """Each cell's number, or NaN if it is not one."""
         if self.spellings is None:
             return self.cells
         return self.map(lambda cell: to_number(cell, self.mark))
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest number."""
+        return float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values))
 
     @cached_property
     def words(self) -> list[str]:
@@ -208,7 +221,8 @@ class Column:
             else:
                 fault = f"lacks the decimal mark of the other numbers; correct it{remedy}"
             self.refuse(wrong, fault)
-        self.refuse(np.isinf(self.values), f"is not finite; correct it{self.remedy}")
+        if any(map(math.isinf, self.extremes)):
+            self.refuse(np.isinf(self.values), f"is not finite; correct it{self.remedy}")
         return self.values
 
     def categories(self, notice: Callable[[str], None]) -> dict[str, int]:

@@ -41,7 +41,7 @@ def holds_categories(column: Column, is_label: bool = False) -> bool:
     numbers = column.values[~np.isnan(column.values)]
     if len(numbers) and all(map(_PLACEHOLDER.fullmatch, words)):
         return False
-    filled_cells = int(np.count_nonzero(~column.missing))
+    filled_cells = len(column.cells) - column.missing_count
     word_cells = filled_cells - len(numbers)
     distinct = np.unique(numbers)
     numbers_per_word = 5 if len(words) == 1 else 10
@@ -77,7 +77,7 @@ def is_row_index(column: Column) -> bool:
             return distinct == rows
         return distinct > min(rows - 1, 10) and np.array_equal(values, np.abs(values).round())
     may_be_index = rows >= _ENOUGH_ROWS if name is None else _INDEX_NAME.fullmatch(name)
-    if not may_be_index or values.max() not in (rows - 1, rows):
+    if not may_be_index or column.extremes[1] not in (rows - 1, rows):
         return False
     counting = np.arange(rows)
     if np.array_equal(values, counting) or np.array_equal(values, counting + 1):

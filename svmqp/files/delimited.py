@@ -140,7 +140,7 @@ class _Body:
         types = {j: _column_type(cells, j in spelled, mark) for j, cells in enumerate(self.sample)}
         text_types = {j: kind for j, kind in types.items() if kind is not float}
         dtype = types if text_types else float
-        is_large = len(self.data) > 2**22  # pandas reads a small file faster in one piece.
+        is_large = len(self.data) > 2**20  # pandas reads a small file faster in one piece.
         # pandas gives up at a word among numbers, and version 3.0 at a long run of missing words.
         with suppress(ValueError, TypeError):
             columns = self._parse(self.data, lines, mark, dtype=dtype, low_memory=is_large)

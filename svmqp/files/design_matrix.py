@@ -43,7 +43,7 @@ def fit_recipe(grid: Grid, reading: Reading) -> tuple[list[Column], Column, Reci
             one_hot.append(column.position)
         else:
             column.numbers(may_be_categories=True)
-    if label.missing.all():
+    if label.is_empty:
         raise InputError(f"{label.title} has no values; fill it in{label.remedy}")
     *columns, label = handle_missing([*columns, label], reading)
     labels = fit_labels(label, target in forced, reading)
@@ -75,13 +75,13 @@ def handle_missing(columns: list[Column], reading: Reading) -> list[Column]:
 
     If the file needs labels, they are the last column.
     """
-    with_gaps = [column for column in columns if column.missing.any()]
+    with_gaps = [column for column in columns if column.missing_count]
     if not with_gaps:
         return columns
     if reading.missing == "mean" and reading.needs_labels:
         fault = "is a missing label, which no mean can replace; use `missing='drop'`"
         columns[-1].refuse(columns[-1].missing, fault)
-    counts = [int(np.count_nonzero(column.missing)) for column in with_gaps]
+    counts = [column.missing_count for column in with_gaps]
     incomplete = np.any([column.missing for column in with_gaps], axis=0)
     first = min(with_gaps, key=lambda column: int(column.missing.argmax()))
     place = first.place(incomplete)
@@ -135,7 +135,7 @@ def apply_recipe(
             else:
                 X[block, start] = cells[block]
     for start, field, column in zip(starts, fields, columns, strict=True):
-        if column.missing.any():
+        if column.missing_count:
             X[column.missing, start : start + len(field.means)] = field.means
     return Table(X, y)
 
@@ -182,7 +182,7 @@ def _features(
         # An index may follow an empty margin or, in a frame that was saved twice, another index.
         comes_first = not kept and j == rank
         may_be_index = comes_first and j not in forced and j < columns[-1].position
-        if column.missing.all():
+        if column.is_empty:
             reading.notice(f"{column.title} is empty and was left out")
         elif may_be_index and ((j == 0 and grid.has_row_names) or is_row_index(column)):
             remedy = "" if column.name else "; to keep it, name it in a header"
@@ -213,8 +213,9 @@ def _fit_field(column: Column, counts: dict[str, int]) -> Field:
         total = sum(counts.values())
         frequencies = tuple(count / total for count in counts.values())
         return Field(column.name, "category", tuple(counts), frequencies)
-    present = column.values[~column.missing] if column.missing.any() else column.values
+    present = column.values[~column.missing] if column.missing_count else column.values
     # Dividing first keeps the sum finite. Rounding must not make a constant column vary.
+    low, high = column.extremes
     with np.errstate(over="ignore"):
-        mean = min(max((present / len(present)).sum(), present.min()), present.max())
+        mean = min(max((present / len(present)).sum(), low), high)
     return Field(column.name, "number", means=(float(mean),))

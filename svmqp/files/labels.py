@@ -62,9 +62,9 @@ def code_labels(column: Column, known: Labels, reading: Reading) -> NDArray[Any]
     """The labels, as training spelt them. None if some are absent and may be."""
     if reading.needs_labels:
         column.refuse(column.missing, "is a missing label; fill it in or delete the row")
-    elif column.missing.all() or (known.numeric and np.isnan(column.values).all()):
+    elif column.is_empty or (known.numeric and np.isnan(column.values).all()):
         return None
-    elif column.missing.any():
+    elif column.missing_count:
         reading.notice(f"{column.place(column.missing)} has no label, so all labels were ignored")
         return None
     y: NDArray[Any]

@@ -206,7 +206,7 @@ def _is_no_class(column: Column, labels: Labels) -> Mask:
 
 def _differs_in_kind(field: Field, column: Column) -> bool:
     """Whether a column has only words where training had only numbers, or the other way round."""
-    if column.missing.all() or any(map(is_number, field.categories)):
+    if column.is_empty or any(map(is_number, field.categories)):
         return False
     has_numbers = column.spellings is None or any(is_number(c.strip()) for c in column.spellings)
     return has_numbers == bool(field.categories)

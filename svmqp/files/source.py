@@ -10,6 +10,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -39,6 +40,10 @@ _ENCODINGS = [
     *["ascii", "cp1252", "utf-8", "utf-8-sig"],
     *["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"],
 ]
+# The only accent may be on the last line. With a smaller `max_bytes`, chardet copies the file.
+_detect = partial(
+    chardet.detect, max_bytes=sys.maxsize, include_encodings=_ENCODINGS, compat_names=False
+)
 _SAVE_AS_TEXT = "save the data as CSV or LIBSVM text in UTF-8"
 
 
@@ -48,8 +53,7 @@ def read_bytes(path: str) -> bytes:
     for kind, (signature, opener) in _COMPRESSED.items():
         if re.match(signature, data):
             try:
-                with opener(io.BytesIO(data)) as stream:
-                    return _decompressed(stream, len(data))
+                return _decompressed(opener(io.BytesIO(data)), len(data))
             except (EOFError, OSError, lzma.LZMAError, zlib.error):
                 raise InputError(
                     f"the {kind} data is cut short or damaged; copy or download the file again"
@@ -57,26 +61,18 @@ def read_bytes(path: str) -> bytes:
     return data
 
 
-def as_utf8(data: bytes, encoding: str | None, notice: Callable[[str], None]) -> bytes:
+def as_utf8(data: bytes, given: str | None, notice: Callable[[str], None]) -> bytes:
     """The text in UTF-8, with a plain newline at the end of every line."""
-    for kind, signature in _UNSUPPORTED.items():
-        if re.match(signature, data[:_PIECE]):
-            raise InputError(f"this is {kind}; {_SAVE_AS_TEXT}")
-    _require_short_lines(data)
+    _require_text(data)
     data = data.removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z.
-    if encoding is not None:
-        data = _transcoded(data, encoding, errors="strict")
-    else:
-        encoding = chardet.detect(
-            data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
-        )["encoding"]
-        if encoding is None:
-            raise _binary_data(data)
-        if encoding == "cp1252":
-            notice("the text is not UTF-8 and was read as cp1252; `encoding=...` names another")
-        if encoding != "ascii":  # ASCII is UTF-8 already, and to copy a large file is slow.
-            # Words in another code page may have bytes that cp1252 lacks. Its numbers never do.
-            data = _transcoded(data, encoding, errors="backslashreplace")
+    encoding = given or _detect(data)["encoding"]
+    if encoding is None:
+        raise _binary_data(data)
+    if encoding == "cp1252" and not given:
+        notice("the text is not UTF-8 and was read as cp1252; `encoding=...` names another")
+    if given or encoding != "ascii":  # ASCII is UTF-8 already, and to copy a large file is slow.
+        # Words in another code page may have bytes that cp1252 lacks. Its numbers never do.
+        data = _transcoded(data, encoding, "strict" if given else "backslashreplace")
     if b"\r" in data:
         # Python's csv module, used without newline="", ends lines with the first of these.
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -155,7 +151,11 @@ def _decompressed(stream: IO[bytes], packed: int) -> bytes:
     return stream.read(size)
 
 
-def _require_short_lines(data: bytes) -> None:
+def _require_text(data: bytes) -> None:
+    """Refuse a format that is known not to be read, and a line that is too long."""
+    for kind, signature in _UNSUPPORTED.items():
+        if re.compile(signature).match(data, endpos=_PIECE):
+            raise InputError(f"this is {kind}; {_SAVE_AS_TEXT}")
     start, limit = 0, limits.MAX_LINE_BYTES
     while len(data) - start > limit:
         start = max(data.rfind(end, start, start + limit + 1) for end in (b"\n", b"\r")) + 1

@@ -37,12 +37,10 @@ def fit_recipe(grid: Grid, reading: Reading) -> tuple[list[Column], Column, Reci
     # Decided on all the rows, so that a typo is found even in a row that is to be dropped.
     one_hot = []
     for column in columns:
-        if reading.precomputed:
-            column.numbers()
-        elif column.position in forced or holds_categories(column):
+        if not reading.precomputed and (column.position in forced or holds_categories(column)):
             one_hot.append(column.position)
         else:
-            column.numbers(may_be_categories=True)
+            column.numbers(may_be_categories=not reading.precomputed)
     if label.is_empty:
         raise InputError(f"{label.title} has no values; fill it in{label.remedy}")
     *columns, label = handle_missing([*columns, label], reading)
@@ -81,12 +79,12 @@ def handle_missing(columns: list[Column], reading: Reading) -> list[Column]:
     if reading.missing == "mean" and reading.needs_labels:
         fault = "is a missing label, which no mean can replace; use `missing='drop'`"
         columns[-1].refuse(columns[-1].missing, fault)
-    counts = [column.missing_count for column in with_gaps]
     incomplete = np.any([column.missing for column in with_gaps], axis=0)
     first = min(with_gaps, key=lambda column: int(column.missing.argmax()))
     place = first.place(incomplete)
     lost = int(np.count_nonzero(incomplete))
-    extent = f"{plural(sum(counts), 'missing cell')} in {plural(lost, 'row')}"
+    cells = sum(column.missing_count for column in with_gaps)
+    extent = f"{plural(cells, 'missing cell')} in {plural(lost, 'row')}"
     if reading.missing == "error":
         other = "`missing='drop'` or " if reading.needs_labels else ""
         first.refuse(incomplete, f"is missing ({extent}); use {other}`missing='mean'`")
@@ -94,7 +92,7 @@ def handle_missing(columns: list[Column], reading: Reading) -> list[Column]:
         reading.notice(f"filled {extent} with training means, the first on {place}")
         return columns
     if incomplete.all():
-        worst = with_gaps[int(np.argmax(counts))]
+        worst = max(with_gaps, key=lambda column: column.missing_count)
         raise InputError(
             f"every row has a missing cell, most often in {worst.title}; "
             f"use `missing='mean'`{worst.remedy}"

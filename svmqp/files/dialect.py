@@ -21,7 +21,7 @@ SEPARATORS = "\t;|, "
 #: Too few rows to show what a column usually holds.
 FEW_ROWS = 10
 
-_SAMPLE_CELLS = 1_000
+_CELLS = 1_000  # enough for a sample
 _DECLARATION = re.compile(rb'"?sep=([\t;|,: ])"?[\t ;,]*(?=\n)', re.IGNORECASE)
 _STILL_JOINED = re.compile(r"[\t;|,]|^[-+\d.]+ +[-+\d.]+( |$)")
 _WIDE_GAP = re.compile(r"[ \t]{2,}|\t")
@@ -86,7 +86,7 @@ class Dialect:
     def top_rows(self, data: bytes) -> tuple[list[TextRow], int]:
         """The first rows that hold anything, and the commonest number of cells in them."""
         lines = enumerate(io.BytesIO(data), 1)
-        top, size = [], 0
+        top = []
         lengths: Counter[int] = Counter()
         for number, line in lines:
             row = self.row(number, line, lines)
@@ -96,9 +96,7 @@ class Dialect:
             if not row.is_comment:
                 length = len(row.cells)
                 lengths[length] += 1
-                size += len(line)
-                has_enough = lengths[length] * length > _SAMPLE_CELLS or size > 2**20
-                if lengths.total() == 200 or (has_enough and lengths[length] > FEW_ROWS):
+                if lengths.total() == 200 or lengths[length] > max(FEW_ROWS, _CELLS / length):
                     break
         if not lengths:
             raise InputError("there are no rows; check that the file was saved in full")

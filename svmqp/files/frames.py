@@ -44,10 +44,16 @@ def cells_of(series: Any, mark: Mark) -> tuple[Any, list[str] | None]:
     if series.dtype.kind in "iuf":
         return series.to_numpy(np.float64), None
     codes, distinct = series.factorize()
-    spellings = [spelt(v, mark) if isinstance(v, float) else str(v) for v in distinct.tolist()]
+    spellings = [_cell_text(value, mark) for value in distinct.tolist()]
     if (codes < 0).any():  # pandas' code for a missing cell
         return np.where(codes < 0, len(spellings), codes), [*spellings, ""]
     return codes, spellings
+
+
+def _cell_text(value: Any, mark: Mark) -> str:
+    if value is None:
+        return ""
+    return spelt(value, mark) if isinstance(value, float) else str(value)
 
 
 def memory_grid(data: Any, mark: Mark) -> Grid:
@@ -158,7 +164,7 @@ def _tab_separated(rows: Iterator[Any], mark: Mark, packed: int) -> tuple[bytes,
             raise ValueError("too many rows")
         if mark is None and any(isinstance(cell, float) and cell % 1 for cell in row):
             mark = "."
-        cells = [_cell_text(cell, mark) for cell in row]
+        cells = [squeezed(_cell_text(cell, mark)) for cell in row]
         while cells and not cells[-1]:
             cells.pop()
         table.append(cells)
@@ -170,12 +176,6 @@ def _tab_separated(rows: Iterator[Any], mark: Mark, packed: int) -> tuple[bytes,
     writer = csv.writer(text, delimiter="\t", quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writerows(cells + [""] * (width - len(cells)) for cells in table)
     return text.getvalue().encode(), mark
-
-
-def _cell_text(value: Any, mark: Mark) -> str:
-    if value is None:
-        return ""
-    return spelt(value, mark) if isinstance(value, float) else squeezed(str(value))
 
 
 def _extra(module: str, kind: str) -> Any:

@@ -33,7 +33,11 @@ _TIME_OF_DAY = re.compile(r"[012]?\d:[0-5]\d(:[0-5]\d)?")
 _ONE_PAIR_A_LINE = bytes.maketrans(b" \t\v", b"\n\n\n")
 # scikit-learn writes this if it is given a comment to write.
 _DECLARED_ZERO_BASED = re.compile(rb"(?:#.*\n)*?# Column indices are zero-based")
-_LABELLED_LINE = re.compile(rb"(?m)^[ \t]*[^\s:#]+[\s#]")
+_LINE = re.compile(
+    rb"[ \t\v\f]*([^\s:#]+(?=[\s#])|)"  # the label, if any
+    rb"[ \t\v\f]*(?:qid:[^\s#]+)?([^#\n]*)"  # the pairs, after the query's id
+    rb"(.*)\n"  # the comment
+)
 
 
 def is_libsvm(data: bytes) -> bool:
@@ -83,17 +87,8 @@ def read_libsvm(data: bytes, reading: Reading) -> tuple[Table, Recipe]:
     recipe = reading.recipe
     if recipe and recipe.precomputed:  # What follows "0:" may be anything.
         data = re.sub(rb"(?<!\S)0:\S+", b"0:0", data)
-    # With no labels, a row of zeros is an empty line.
-    X, label = _parse(data, keep_empty=bool(recipe) and not _LABELLED_LINE.search(data))
-    unlabelled = label.map(lambda cell: cell == "")
-    empty = unlabelled & (np.diff(X.indptr) == 0)
-    if empty.any():
-        count = plural(int(empty.sum()), "empty line")
-        reading.notice(f"{count} read as zeros, first {label.place(empty)}")
+    X, label = _parse(data, reading)
     if recipe is None:
-        if unlabelled.any():
-            place = label.place(unlabelled)
-            raise InputError(f"{place}: the label is missing; begin the line with it")
         if reading.index_base is None and _DECLARED_ZERO_BASED.match(data):
             reading = replace(reading, index_base=0)
         recipe = _fit_recipe(X, label, reading)
@@ -134,6 +129,9 @@ def code_sparse(X: Matrix, base: int, recipe: Recipe, reading: Reading) -> Table
 
 
 def _fit_recipe(X: Matrix, label: Column, reading: Reading) -> Recipe:
+    unlabelled = label.map(lambda cell: cell == "")
+    if unlabelled.any():
+        raise InputError(f"{label.place(unlabelled)}: the label is missing; begin the line with it")
     label.refuse(label.missing, "is missing; fill it in or delete the row")
     labels = fit_labels(label, False, reading)
     if reading.precomputed:  # Index 0 names the column of each row's own point.
@@ -187,59 +185,33 @@ def _kernel(X: Matrix, points: Sequence[int]) -> Floats:
     return dense(narrowed(X, columns)[:, order])
 
 
-def _parse(data: bytes, keep_empty: bool) -> tuple[Matrix, Column]:
-    """A sparse matrix whose column j holds the file's index j, and the labels, "" where absent.
-
-    With `keep_empty`, an empty line between rows is a row of zeros.
-    """
+def _parse(data: bytes, reading: Reading) -> tuple[Matrix, Column]:
+    """A sparse matrix whose column j holds the file's index j, and the labels, "" where absent."""
     if not data.isascii():
         data = data.replace("\xa0".encode(), b" ").replace("−".encode(), b"-")
-    source, number, blocks = io.BytesIO(data), 0, []
-    lines: list[int] = []
-    labels: list[bytes] = []
-    while block := source.readlines(2**20):
-        rows = []
-        for line in block:
-            number += 1
-            label, pairs = _split(line)
-            if label or pairs or (keep_empty and lines and line.isspace()):
-                lines.append(number)
-                labels.append(label)
-                rows.append(pairs)
-        if rows:
-            blocks.append(_convert(rows, lines[-len(rows) :]))
+    found = _LINE.split(b"\n" + data)  # The extra line makes item n of each list that of line n.
+    labels, pairs, comments = found[1::4], found[2::4], found[3::4]
+    lines = [n for n, label in enumerate(labels) if label or pairs[n]]
     if not lines:
         raise InputError("there are no rows; check that the file was saved in full")
-    counts, indices, values = map(np.concatenate, zip(*blocks, strict=True))
-    while not (labels[-1] or counts[-1]):  # Empty lines at the end are not rows.
-        del labels[-1], lines[-1]
-        counts = counts[:-1]
+    empty = [n for n in range(lines[0], lines[-1]) if not (labels[n] or pairs[n] or comments[n])]
+    if empty and reading.recipe and not any(labels):  # That is how a row of zeros is written.
+        reading.notice(f"{plural(len(empty), 'empty line')} read as zeros, first line {empty[0]}")
+        lines = sorted(lines + empty)
+    step = 1 + len(lines) * 2**20 // len(data)  # about a megabyte
+    blocks = (lines[start : start + step] for start in range(0, len(lines), step))
+    parts = [_convert([pairs[n] for n in block], block) for block in blocks]
+    counts, indices, values = map(np.concatenate, zip(*parts, strict=True))
     # scikit-learn's SVMs refuse 64-bit indices. The limits on size and index keep these in range.
     starts = np.cumsum(np.r_[0, counts]).astype(np.int32)
-    shape = len(lines), int(indices.max(initial=0)) + 1
-    return sparse.csr_array((values, indices, starts), shape=shape), _label_column(labels, lines)
+    X = sparse.csr_array((values, indices, starts), (len(lines), int(indices.max(initial=0)) + 1))
 
-
-def _label_column(labels: list[bytes], lines: list[int]) -> Column:
-    codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
-    cells = np.array([codes[label] for label in labels])
+    codes: dict[bytes, int] = {}
+    cells = np.array([codes.setdefault(labels[n], len(codes)) for n in lines])
     column = Column(-1, None, cells, [label.decode() for label in codes], np.array(lines))
     has_comma = column.map(lambda cell: "," in cell)
     column.refuse(has_comma, "makes a multilabel row; give each row one label")
-    return column
-
-
-def _split(line: bytes) -> tuple[bytes, bytes]:
-    """A line's label and its pairs, without the comment and the query's id."""
-    content = line.partition(b"#")[0]
-    parts = content.split(None, 1)
-    if not parts or parts[0].find(b":") >= 0:
-        label, pairs = b"", content.strip()
-    else:
-        label, pairs = parts[0], parts[1] if len(parts) > 1 else b""
-    if pairs.startswith(b"qid:"):
-        pairs = re.sub(rb"^qid:\S+", b"", pairs)
-    return label, pairs
+    return X, column
 
 
 def _convert(rows: list[bytes], lines: list[int]) -> tuple[Indices, Indices, Floats]:

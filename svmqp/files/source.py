@@ -61,18 +61,10 @@ def read_bytes(path: str) -> bytes:
     return data
 
 
-def as_utf8(data: bytes, given: str | None, notice: Callable[[str], None]) -> bytes:
+def as_utf8(data: bytes, encoding: str | None, notice: Callable[[str], None]) -> bytes:
     """The text in UTF-8, with a plain newline at the end of every line."""
     _require_text(data)
-    data = data.removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z.
-    encoding = given or _detect(data)["encoding"]
-    if encoding is None:
-        raise _binary_data(data)
-    if encoding == "cp1252" and not given:
-        notice("the text is not UTF-8 and was read as cp1252; `encoding=...` names another")
-    if given or encoding != "ascii":  # ASCII is UTF-8 already, and to copy a large file is slow.
-        # Words in another code page may have bytes that cp1252 lacks. Its numbers never do.
-        data = _transcoded(data, encoding, "strict" if given else "backslashreplace")
+    data = _transcoded(data.removesuffix(b"\x1a"), encoding, notice)  # DOS ends it with Ctrl-Z.
     if b"\r" in data:
         # Python's csv module, used without newline="", ends lines with the first of these.
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -83,9 +75,18 @@ def as_utf8(data: bytes, given: str | None, notice: Callable[[str], None]) -> by
     return data
 
 
-def _transcoded(data: bytes, encoding: str, errors: str) -> bytes:
+def _transcoded(data: bytes, given: str | None, notice: Callable[[str], None]) -> bytes:
+    """To UTF-8, from the given encoding or the one that chardet names."""
+    encoding = given or _detect(data)["encoding"]
+    if encoding is None:
+        raise _binary_data(data)
+    if encoding == "ascii" and not given:  # It is UTF-8 already, and to copy a large file is slow.
+        return data
+    if encoding == "cp1252" and not given:
+        notice("the text is not UTF-8 and was read as cp1252; `encoding=...` names another")
     try:
-        text = data.decode(encoding, errors)
+        # Words in another code page may have bytes that cp1252 lacks. Its numbers never do.
+        text = data.decode(encoding, "strict" if given else "backslashreplace")
         # Joined files have byte-order marks in the middle, and web pages have spaces of no width.
         return text.replace("\ufeff", "").replace("\u200b", "").replace("\f", "").encode()
     except UnicodeError as error:

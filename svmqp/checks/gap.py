@@ -83,7 +83,9 @@ def gap_bound(
 ) -> GapBound | None:
     """Check u, with the solver's own w and z if it has them. None if u cannot be repaired."""
     feasible = repaired(terms, u)
-    return None if feasible is None else _from_feasible(Pair(terms, space, feasible), w, z, tol)
+    if feasible is None:
+        return None
+    return _from_feasible(Pair(terms, space, feasible, screen=True), w, z, tol)
 
 
 def bound_at(terms: Terms, space: Space, u: Floats, z: Floats) -> GapBound:

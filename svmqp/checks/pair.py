@@ -19,6 +19,7 @@ import numpy as np
 from svmqp.checks import products
 from svmqp.checks.products import Vector
 from svmqp.checks.repair import residuals
+from svmqp.checks.screening import screened
 from svmqp.checks.targets import centred_targets, exact_products
 from svmqp.core.feature_space import Coordinates, Space
 from svmqp.core.terms import Terms
@@ -53,11 +54,13 @@ class PrimalPoint:
 class Pair:
     """A primal-dual pair of problems, with a fixed feasible u. `at` evaluates a primal point."""
 
-    def __init__(self, terms: Terms, space: Space, u: Floats) -> None:
+    def __init__(self, terms: Terms, space: Space, u: Floats, *, screen: bool = False) -> None:
+        """With `screen`, rows that have no loss at v may be computed only roughly."""
         self.terms, self.space, self.u = terms, space, u
         self.t, self._t_rounding = centred_targets(terms)
         self.coefficients = terms.by_row(u, len(space.diagonal))
-        self.v = products.combination(space, self.coefficients, total=self._total)
+        v = screened(terms, space, self.coefficients) if screen else None
+        self.v = v or products.combination(space, self.coefficients, total=self._total)
 
     @property
     def _total(self) -> float:
@@ -154,6 +157,8 @@ class Pair:
         from svmqp.checks.compiled import term_sums
 
         terms = self.terms
+        if w.error is not None:
+            noise = noise + terms.by_term(w.error)
         loss, gap_of_terms, violation = term_sums(
             terms.lower, terms.upper, terms.ridge, terms.power, self._penalty, self.u, s, noise
         )

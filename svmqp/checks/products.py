@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +27,8 @@ class Vector:
     g: Floats
     noise: Floats
     explicit: bool
+    #: Where some g are known only roughly, a bound on the error of each.
+    error: Floats | None = None
 
     @cached_property
     def squared_norm(self) -> float:
@@ -44,14 +47,16 @@ class Vector:
         return math.sqrt(max(float(step @ (step if self.explicit else self.g - other.g)), 0.0))
 
     def __mul__(self, factor: float) -> Vector:
-        return Vector(factor * self.entries, factor * self.g, factor * self.noise, self.explicit)
+        entries, g, noise = factor * self.entries, factor * self.g, factor * self.noise
+        error = None if self.error is None else factor * self.error
+        return Vector(entries, g, noise, self.explicit, error)
 
 
 def vector(space: Space, entries: Floats) -> Vector:
     from svmqp.checks.compiled import add_products
 
     if not isinstance(space, Coordinates):
-        return Vector(entries, *_kernel_product(space, entries), explicit=False)
+        return _kernel_product(space, entries)
     Phi = space.points
     if sparse.issparse(Phi):
         g, squares = Phi @ entries, squared(Phi) @ entries**2
@@ -87,42 +92,79 @@ def at_origin(space: Space, w: Vector) -> float:
     return 0.0 if space.origin is None else float(space.origin @ w.entries)
 
 
-def _kernel_product(space: InnerProducts, u: Floats) -> tuple[Floats, Floats]:
-    """Ku and its rounding. K is symmetric, so a tile within the support serves twice."""
+def on_support(space: InnerProducts, u: Floats) -> Vector:
+    """Σ u_i φ_i, with g only where u is not 0. K is symmetric, so each tile serves twice."""
     from svmqp.checks.compiled import add_products, column_products
 
     support = _alternating(u)
-    if 0 < len(u) * len(support) <= _ONE_TILE:
-        K, (g, squares) = space.gram(slice(None), support), np.zeros((2, len(u)))
-        add_products(np.ascontiguousarray(K), u[support], g, squares)
-        return g, EPS * np.sqrt(squares) * space.entry_rounding
-    order = np.concatenate([support, np.flatnonzero(u == 0)])
-    weights, sums, cost = u[order], np.zeros((2, len(u))), space.entry_cost
+    weights, cost = u[support], space.entry_cost
 
     def strip(columns: slice) -> Floats:
         """What these columns add to the rows from theirs on, and what their mirror image adds."""
         first, end = columns.start, min(columns.stop, len(support))
-        tile, own = space.against(order[first:end]), np.zeros((2, len(u)))
+        tile, own = space.against(support[columns]), np.zeros((2, len(support)))
 
         def add(cut: slice) -> Floats:
             rows = slice(first + cut.start, first + cut.stop)
-            K = np.ascontiguousarray(tile(order[rows]))
-            add_products(K, weights[first:end], own[0, rows], own[1, rows])
-            beyond = slice(max(end - rows.start, 0), max(len(support) - rows.start, 0))
+            K = np.ascontiguousarray(tile(support[rows]))
+            add_products(K, weights[columns], own[0, rows], own[1, rows])
+            beyond = slice(max(end - rows.start, 0), None)
             return column_products(K[beyond], weights[rows][beyond])
 
-        cuts = tiles(len(u) - first, end - first, cost)[0]
-        own[:, first:end] += sum(threads.each(add, cuts, (len(u) - first) * (end - first) * cost))
+        height = len(support) - first
+        cuts = tiles(height, end - first, cost)[0]
+        own[:, columns] += sum(threads.each(add, cuts, height * (end - first) * cost))
         return own
 
+    g, squares = np.zeros((2, len(u)))
+    g[support], squares[support] = _sum_of_strips(strip, len(support), len(support), cost)
+    noise = EPS * np.sqrt(squares) * space.entry_rounding
+    return Vector(u, g, noise, explicit=False, error=np.where(u == 0, np.inf, 0))
+
+
+def recomputed(space: InnerProducts, v: Vector, rows: Indices) -> Vector:
+    """v with g computed in full precision on these rows."""
+    from svmqp.checks.compiled import add_products
+
+    assert v.error is not None
+    support, cost = _alternating(v.entries), space.entry_cost
+
+    def strip(columns: slice) -> Floats:
+        tile, own = space.against(support[columns]), np.zeros((2, len(rows)))
+        weights = v.entries[support[columns]]
+
+        def add(cut: slice) -> None:
+            add_products(np.ascontiguousarray(tile(rows[cut])), weights, own[0, cut], own[1, cut])
+
+        threads.each(add, tiles(len(rows), len(weights), cost)[0], len(rows) * len(weights) * cost)
+        return own
+
+    g, noise, error = v.g.copy(), v.noise.copy(), v.error.copy()
+    g[rows], squares = _sum_of_strips(strip, len(rows), len(support), cost)
+    noise[rows] = EPS * np.sqrt(squares) * np.broadcast_to(space.entry_rounding, len(g))[rows]
+    error[rows] = 0
+    return Vector(v.entries, g, noise, explicit=False, error=error if error.any() else None)
+
+
+def _sum_of_strips(strip: Callable[[slice], Floats], rows: int, columns: int, cost: int) -> Floats:
+    """Cut the columns of K into strips, and add up what `strip` gives for each."""
+    strips, sums = tiles(0, columns, cost)[1] if rows else [], np.zeros((2, rows))
     # With many strips, each thread takes whole ones, and so seldom waits for another.
-    strips = tiles(0, len(support), cost)[1]
-    at_once = 1 if len(strips) < 4 * threads.count() else max(2**22 // len(u), threads.count())
+    at_once = 1 if len(strips) < 4 * threads.count() else max(2**22 // rows, threads.count())
     for start in range(0, len(strips), at_once):
-        sums += sum(threads.each(strip, strips[start : start + at_once], math.inf))
-    g, squares = np.empty((2, len(u)))
-    g[order], squares[order] = sums
-    return g, EPS * np.sqrt(squares) * space.entry_rounding
+        sums += sum(threads.each(strip, strips[start : start + at_once], rows * columns * cost))
+    return sums
+
+
+def _kernel_product(space: InnerProducts, u: Floats) -> Vector:
+    from svmqp.checks.compiled import add_products
+
+    if not 0 < len(u) * np.count_nonzero(u) <= _ONE_TILE:
+        return recomputed(space, on_support(space, u), np.flatnonzero(u == 0))
+    support = _alternating(u)
+    K, (g, squares) = space.gram(slice(None), support), np.zeros((2, len(u)))
+    add_products(np.ascontiguousarray(K), u[support], g, squares)
+    return Vector(u, g, EPS * np.sqrt(squares) * space.entry_rounding, explicit=False)
 
 
 def _alternating(u: Floats) -> Indices:

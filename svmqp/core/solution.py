@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -28,7 +29,7 @@ _CONTAINERS = "w", "dual_coef", "witness", "variables", "multipliers", "options"
 
 @dataclass(frozen=True, eq=False)
 class DecisionFunction:
-    """f = `vector`·φ + `intercept` in a data set's centred space, and its `fitted` values.
+    """f = `vector`·φ + `intercept` in a data set's centred space.
 
     About the true origin the intercept is `b`.
     """
@@ -36,11 +37,21 @@ class DecisionFunction:
     vector: Floats
     intercept: float
     b: float
-    fitted: Floats
+    #: f on the training rows. On rows with no loss, it may have only single precision.
+    roughly_fitted: Floats
     norm: float
+    #: In that case, this computes `vector`·φ on the training rows in full.
+    recompute: Callable[[], Floats] | None = None
 
     def __post_init__(self) -> None:
-        frozen(self.vector), frozen(self.fitted)
+        frozen(self.vector), frozen(self.roughly_fitted)
+
+    @cached_property
+    def fitted(self) -> Floats:
+        """f on the training rows."""
+        if self.recompute is None:
+            return self.roughly_fitted
+        return frozen(self.recompute() + self.intercept)
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,7 +28,7 @@ def resolution_of(solutions: Sequence[Solution]) -> float:
 def _typical_f(result: Solution | Checked) -> float:
     if isinstance(result, Checked):
         return result.typical_f
-    return float(np.abs(model_of(result).fitted).mean()) / margin_of(result)
+    return float(np.abs(model_of(result).roughly_fitted).mean()) / margin_of(result)
 
 
 def with_exact_zeros(decisions: Floats, resolution: float) -> Floats:

@@ -91,7 +91,7 @@ class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
 
     def _warn_if_few_outliers(self, solution: Solution) -> None:
         """ν bounds the rows outside and on the boundary together, and nearly all can be on it."""
-        f, weight = model_of(solution).fitted, solution.data.sample_weight
+        f, weight = model_of(solution).roughly_fitted, solution.data.sample_weight
         expected_rows = self.nu * np.count_nonzero(weight)
         outside = weight @ (f < -self._resolution) / weight.sum()
         if expected_rows < _FEW_ROWS or self.nu > _SMALL_NU or outside > self.nu / 4:

@@ -18,6 +18,9 @@ _C = (
     0.0013333558146416936, 0.0001540353044173605, 1.525273382983612e-05, 1.321544258792169e-06,
     1.0178062445845774e-07, 7.072585949269223e-09, 4.4549605981865186e-10,
 )  # fmt: skip
+#: The same two for single precision, which give 2^r to 3e-7.
+_SINGLE_ROUNDER = np.float32(1.5 * 2.0**23)
+_S = tuple(map(np.float32, (0.69314718, 0.24022349, 0.05550381, 0.00966637, 0.00133813)))
 
 
 @njit(fastmath={"contract"})  # reassociation would undo the rounding
@@ -33,6 +36,25 @@ def _power_of_two(x: float) -> Any:
     power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
     result = power + (power * r) * (low + r4 * (middle + r4 * high))
     return result if x > -430 else 0.0  # so that no square is subnormal
+
+
+@njit(fastmath={"contract"})
+def single_power_of_two(x: Any) -> Any:
+    """2^x in single precision, with x kept between −60 and 0."""
+    x = x if x > np.float32(-60) else np.float32(-60)
+    x = x if x < np.float32(0) else np.float32(0)
+    shifted = x + _SINGLE_ROUNDER
+    r = x - (shifted - _SINGLE_ROUNDER)
+    fraction = np.float32(1) + r * (_S[0] + r * (_S[1] + r * (_S[2] + r * (_S[3] + r * _S[4]))))
+    exponent = np.int32(np.float32(shifted).view(np.int32) << np.int32(23))
+    return np.int32(np.float32(fraction).view(np.int32) + exponent).view(np.float32)
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def single_powers_of_two(values: Any) -> None:
+    """Replace each x of a flat float32 array by 2^x, or by 1 if that is more."""
+    for i in range(len(values)):
+        values[i] = single_power_of_two(values[i])
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from svmqp.checks import products
 from svmqp.checks.gap import GapBound
 from svmqp.core import limits
 from svmqp.core.dataset import Dataset
-from svmqp.core.feature_space import Coordinates, blocks
+from svmqp.core.feature_space import Coordinates, InnerProducts, Space, blocks
 from svmqp.core.formulation import Formulation, author_of, overrides
 from svmqp.core.solution import DecisionFunction, Solution, primal_values, updated
 from svmqp.linalg.arrays import Floats, frozen
@@ -92,7 +93,14 @@ def _checked_function(data: Dataset, bound: GapBound) -> DecisionFunction:
     fitted, intercept = w.g + in_space, in_space
     if bound.pair.space is not data.space:  # it was checked about the true origin
         intercept += products.at_origin(data.space, w)
-    return DecisionFunction(w.entries, intercept, b, fitted, math.sqrt(w.squared_norm))
+    recompute = None if w.error is None else partial(_in_full, data.space, w)
+    return DecisionFunction(w.entries, intercept, b, fitted, math.sqrt(w.squared_norm), recompute)
+
+
+def _in_full(space: Space, w: products.Vector) -> Floats:
+    assert isinstance(space, InnerProducts)
+    assert w.error is not None
+    return products.recomputed(space, w, np.flatnonzero(w.error)).g
 
 
 def _function_of(data: Dataset, w: Floats, b: float) -> DecisionFunction:

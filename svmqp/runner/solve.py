@@ -207,7 +207,7 @@ def started_from(start: Solution, task: Task) -> Task:
     values = None
     if start.data.space is data.space and not overrides(start.formulation, "decision_values"):
         model = model_of(start)
-        values = factor * (model.fitted - model.intercept)
+        values = factor * (model.roughly_fitted - model.intercept)
     return replace(task, start=factor * start.dual_coef, start_values=values)
 
 

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.backends.native import interior_point, kernel_cache, smo, smoothed_start, strategy
+from svmqp.backends.native import interior_point, kernel_cache, smoothed_start, strategy
 from svmqp.backends.native.problem import Problem
 from svmqp.linalg import rbf_loops, threads
 
@@ -29,11 +29,11 @@ def test_the_kernels_exponential_is_right_to_rounding():
     assert values[-3:].tolist() == [0, 0, 1]
 
 
-def test_the_solvers_single_precision_exponential():
+def test_the_single_precision_exponential():
     x = np.linspace(-59, 0, 5_001, dtype=np.float32)
     values = x.copy()
-    smo.powers_of_two(values)
-    np.testing.assert_allclose(values, 2.0 ** x.astype(float), rtol=5e-7)
+    rbf_loops.single_powers_of_two(values)
+    np.testing.assert_allclose(values, 2.0 ** x.astype(float), rtol=3e-7)
 
 
 def primal_and_dual(solution, K):

@@ -12,7 +12,8 @@ import numpy as np
 
 from svmqp.backends.native.points import DistinctPoints
 from svmqp.backends.native.problem import Problem
-from svmqp.backends.native.smo import MAX_BLOCK, KernelBlock, powers_of_two, weighted_powers
+from svmqp.backends.native.rbf_products import dense_product, sparse_product
+from svmqp.backends.native.smo import MAX_BLOCK, KernelBlock
 from svmqp.core.feature_space import Rows
 from svmqp.linalg import loops, threads
 from svmqp.linalg.arrays import (
@@ -27,7 +28,7 @@ from svmqp.linalg.arrays import (
     rows_of,
     squared_norms,
 )
-from svmqp.linalg.rbf_loops import short_products, short_rows
+from svmqp.linalg.rbf_loops import short_products, short_rows, single_powers_of_two
 
 #: Past this median γ‖x‖², single precision leaves too few digits of the exponent.
 _MAX_NORM = 200
@@ -183,7 +184,7 @@ class _DenseRBF(KernelSource):
         parts = np.array_split(self._right(columns), 3 * threads.count() - 2)
 
         def product(rows: Indices, u: Floats) -> Floats:
-            strip = partial(weighted_powers, rows_of(self._left, rows), u=u.astype(np.float32))
+            strip = partial(dense_product, rows_of(self._left, rows), u=u.astype(np.float32))
             strips = threads.each(strip, parts, len(rows) * len(columns) * self.cost / 2)
             return np.concatenate(strips, dtype=np.float64)
 
@@ -210,9 +211,24 @@ class _SparseRBF(KernelSource):
         Bt = np.ascontiguousarray(dense(points[columns]).T)
         return lambda rows: _powers(short_products(self._rows, rows, Bt, offsets, offsets[columns]))
 
+    def product_with(self, columns: Indices) -> Product:
+        points, offsets = self._points, self._offsets
+        parts = [
+            (np.ascontiguousarray(dense(points[columns[cut]]).T), offsets[columns[cut]])
+            for cut in _strips(len(columns))
+        ]
+
+        def product(rows: Indices, u: Floats) -> Floats:
+            strip = partial(sparse_product, self._rows, rows, offsets, u.astype(np.float32))
+            work = len(rows) * len(columns) * self.cost / 2
+            strips = threads.each(lambda part: strip(*part), parts, work)
+            return np.concatenate(strips, dtype=np.float64)
+
+        return product
+
 
 def _powers(exponents: Any) -> Any:
-    powers_of_two(exponents.reshape(-1))
+    single_powers_of_two(exponents.reshape(-1))
     return exponents
 
 

@@ -1,4 +1,4 @@
-"""The single-precision inner loops of decomposition, in forms that the compiler vectorises."""
+"""SMO on a block of K in single precision, in a form that the compiler vectorises."""
 
 from __future__ import annotations
 
@@ -8,18 +8,14 @@ import numpy as np
 
 from svmqp.linalg.arrays import Floats, Indices
 from svmqp.linalg.jit import njit
+from svmqp.linalg.rbf_loops import single_power_of_two
 
 #: A block has at most this many terms, so that a term's position fits in a float's lowest bits.
 MAX_BLOCK = 2048
 
 _F, _I = np.float32, np.int32
 _POSITION = _I(MAX_BLOCK - 1)
-_TILE = 256
 _NEVER, _FLAT = _F(1e15), _F(1e-6)
-#: (2^r − 1)/r, interpolated at the Chebyshev points of [−½, ½]. That gives 2^r to 2e-7.
-_C = tuple(map(_F, (0.69314718, 0.24022349, 0.05550381, 0.00966637, 0.00133813)))
-#: Adding this rounds to a whole number k, and leaves k + 127 in the lowest bits.
-_ROUNDER = _F(1.5 * 2.0**23 + 127)
 
 
 class KernelBlock(NamedTuple):
@@ -35,41 +31,6 @@ class KernelBlock(NamedTuple):
     scale: float
     left: Any
     right: Any
-
-
-@njit(fastmath={"contract"})  # reassociation would undo the rounding
-def _power_of_two(x: Any) -> Any:
-    x = x if x > _F(-60) else _F(-60)
-    x = x if x < _F(0) else _F(0)
-    shifted = x + _ROUNDER
-    r = x - (shifted - _ROUNDER)
-    r2 = r * r
-    power = _I(_F(shifted).view(_I) << _I(23)).view(_F)
-    return power + (power * r) * ((_C[0] + _C[1] * r) + r2 * ((_C[2] + _C[3] * r) + r2 * _C[4]))
-
-
-@njit(cache=True, nogil=True, fastmath={"contract"})
-def powers_of_two(values: Any) -> None:
-    """Replace each x ≤ 0 of a flat float32 array by 2^x."""
-    for i in range(len(values)):
-        values[i] = _power_of_two(values[i])
-
-
-@njit(cache=True, nogil=True, fastmath={"contract"})
-def weighted_powers(left: Any, right: Any, u: Any) -> Any:
-    """Σ_j u_j 2^(left_j · right_i) for each i, tile by tile, and all outside the interpreter."""
-    total, buffer = np.zeros(len(right), _F), np.empty(_TILE * _TILE, _F)
-    for first in range(0, len(right), _TILE):
-        columns, sums = right[first : first + _TILE], total[first : first + _TILE]
-        for start in range(0, len(left), _TILE):
-            rows = left[start : start + _TILE]
-            flat = buffer[: len(rows) * len(columns)]
-            K = np.dot(rows, columns.T, flat.reshape(len(rows), len(columns)))
-            for j in range(len(rows)):
-                row, weight = K[j], u[start + j]
-                for i in range(len(row)):
-                    sums[i] += weight * _power_of_two(row[i])
-    return total
 
 
 @njit(inline="always")
@@ -171,7 +132,7 @@ def _row(block: KernelBlock, i: int) -> Any:
         for k in range(len(row)):
             row[k] = row[k] + a * A[k] + b * B[k] + c * C[k] + d * D[k]
     for k in range(len(row)):
-        row[k] = _power_of_two(row[k])
+        row[k] = single_power_of_two(row[k])
     row[i] = block.diagonal[i]
     return row
 

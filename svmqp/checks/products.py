@@ -16,6 +16,8 @@ from svmqp.linalg.arrays import EPS, Floats, Indices, rows_of, squared
 
 #: So few entries of K are not worth cutting up.
 _ONE_TILE = 20_000
+#: How many columns of K are taken at once.
+_STRIP = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +119,9 @@ def on_support(space: InnerProducts, u: Floats) -> Vector:
         return own
 
     g, squares = np.zeros((2, len(u)))
-    g[support], squares[support] = _sum_of_strips(strip, len(support), len(support), cost)
+    # The square at the top of each strip is computed whole, so a small support gets narrow strips.
+    width = min(max(len(support) // 8, _STRIP // 4), _STRIP)
+    g[support], squares[support] = _sum_of_strips(strip, len(support), len(support), width, cost)
     noise = EPS * np.sqrt(squares) * space.entry_rounding
     return Vector(u, g, noise, explicit=False, error=np.where(u == 0, np.inf, 0))
 
@@ -140,15 +144,20 @@ def recomputed(space: InnerProducts, v: Vector, rows: Indices) -> Vector:
         return own
 
     g, noise, error = v.g.copy(), v.noise.copy(), v.error.copy()
-    g[rows], squares = _sum_of_strips(strip, len(rows), len(support), cost)
+    g[rows], squares = _sum_of_strips(strip, len(rows), len(support), _STRIP, cost)
     noise[rows] = EPS * np.sqrt(squares) * np.broadcast_to(space.entry_rounding, len(g))[rows]
     error[rows] = 0
     return Vector(v.entries, g, noise, explicit=False, error=error if error.any() else None)
 
 
-def _sum_of_strips(strip: Callable[[slice], Floats], rows: int, columns: int, cost: int) -> Floats:
+def _sum_of_strips(
+    strip: Callable[[slice], Floats], rows: int, columns: int, width: int, cost: int
+) -> Floats:
     """Cut the columns of K into strips, and add up what `strip` gives for each."""
-    strips, sums = tiles(0, columns, cost)[1] if rows else [], np.zeros((2, rows))
+    sums = np.zeros((2, rows))
+    if not rows:
+        return sums
+    strips = [slice(start, start + width) for start in range(0, columns, width)]
     # With many strips, each thread takes whole ones, and so seldom waits for another.
     at_once = 1 if len(strips) < 4 * threads.count() else max(2**22 // rows, threads.count())
     for start in range(0, len(strips), at_once):

@@ -13,8 +13,6 @@ The gap is charged for the errors that remain, so it is a bound whichever rows a
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from svmqp.checks import products, single_precision
@@ -22,37 +20,38 @@ from svmqp.checks.intercept import optimal_intercepts
 from svmqp.checks.products import Vector
 from svmqp.checks.targets import centred_targets
 from svmqp.core.feature_space import InnerProducts, Space
-from svmqp.core.kernels import RBF, gamma_of
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import Floats, Indices, is_dense_enough, squared_norms
+from svmqp.linalg.arrays import Floats, Indices, is_dense_enough
 
 #: With fewer entries of K outside the support, screening saves less than it costs.
 _FEW_ENTRIES = 400_000
-#: Nor does it pay if the typical error is more than this share of the margin.
-_LARGEST_ERROR = 0.5
+#: Nor does it pay if the error, were K all ones, would be more than this share of the margin.
+_LARGEST_SHARE = 0.6
 #: The most cells in a dense copy of the support.
 _MAX_CELLS = 1e8
 
 
 def screened(terms: Terms, space: Space, u: Floats) -> Vector | None:
     """Σ u_i φ_i, known only roughly on rows that have no loss. None if that would save nothing."""
-    if not (isinstance(space, InnerProducts) and isinstance(space.kernel, RBF)):
+    if not isinstance(space, InnerProducts) or space.rbf is None or terms.groups is None:
         return None
     support, others = np.flatnonzero(u != 0), np.flatnonzero(u == 0)
-    if terms.groups is None or len(support) * len(others) < _FEW_ENTRIES:
+    if len(support) * len(others) < _FEW_ENTRIES:
         return None
-    points, gamma = space.points, gamma_of(space.kernel)
-    if not is_dense_enough(points) or len(support) * points.shape[1] > _MAX_CELLS:
+    if not is_dense_enough(space.points) or len(support) * space.points.shape[1] > _MAX_CELLS:
+        return None
+    errors = single_precision.exponent_errors(space.rbf)
+    if errors.max() > single_precision.LARGEST_ERROR:
         return None
 
-    v, norms = products.on_support(space, u), gamma * squared_norms(points)
-    error = single_precision.worst_error(points, norms, u)
+    v = products.on_support(space, u)
     # In a ν form, the margin is a variable of about the size of f.
     margin = terms.unit if terms.unit > 0 else np.abs(v.g[support]).mean()
-    if error.mean() > _LARGEST_ERROR * margin:
+    typical_error = (single_precision.LEAST_ERROR + 2 * errors.mean()) * np.abs(u).sum()
+    if typical_error > _LARGEST_SHARE * margin:
         return products.recomputed(space, v, others)
-    v.g[others] = single_precision.product(points, gamma, norms, u, others)
-    v = replace(v, error=np.where(u == 0, error, 0))
+    assert v.error is not None
+    v.g[others], v.error[others] = single_precision.product(space.rbf, u, others)
     while v.error is not None and len(rows := _doubtful_rows(terms, v)):
         v = products.recomputed(space, v, rows)
     return v

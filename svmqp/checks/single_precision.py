@@ -1,6 +1,10 @@
-"""Ku for the RBF kernel in single precision, and a worst-case bound on its error.
+"""Ku for the RBF kernel in single precision, with a worst-case bound on its error.
 
-Each entry of K is 2^x, where x = (2γ a·b − γ‖a‖² − γ‖b‖²) / ln 2. `norms` holds each row's γ‖a‖².
+Each entry of K is 2^x, where x = (2γ a·b − γ‖a‖² − γ‖b‖²) / ln 2. Errors are counted in roundings.
+
+- The parts of x ln 2 come to at most 2γ(‖a‖² + ‖b‖²) in size. Each is rounded up to three times,
+  and once more for each part that is added to it. K's relative error is the error of that sum.
+- The power and the product with u add eight roundings, and a sum adds one for each of its terms.
 """
 
 from __future__ import annotations
@@ -15,7 +19,6 @@ from svmqp.linalg import threads
 from svmqp.linalg.arrays import (
     Floats,
     Indices,
-    Matrix,
     dense,
     entries_by_row,
     extended,
@@ -23,82 +26,92 @@ from svmqp.linalg.arrays import (
     rows_of,
 )
 from svmqp.linalg.jit import njit
+from svmqp.linalg.rbf import RBFPoints
 from svmqp.linalg.rbf_loops import short_products, short_rows, single_power_of_two
 
 #: The largest relative error of one operation in single precision.
 _ROUNDING = 2.0**-24
 #: This many terms are summed in single precision, and those sums in double precision.
 _RUN = 128
+#: The error of each term of a sum, were its exponent exact.
+LEAST_ERROR = (8 + _RUN) * _ROUNDING
+#: Where no exponent errs by more than this, a factor covers the errors of second order.
+LARGEST_ERROR, _SECOND_ORDER = 0.05, 1.1
+#: Entries of K below this are not computed.
+_TINY = 2.0**-59
 _ROWS_AT_ONCE = 512
 
 
-def worst_error(points: Matrix, norms: Floats, u: Floats) -> Floats:
-    """For each row, a bound on the error of `product`.
-
-    An exponent's parts come to at most 2γ(‖a‖² + ‖b‖²) in size. Each is rounded up to three times,
-    and once more for each part that is added to it. K errs by no more than its exponent does, since
-    K ≤ 1. The power and the weight add eight roundings, and the sum adds one for each term.
-    """
-    features = entries_by_row(points).max() if sparse.issparse(points) else points.shape[1]
-    sizes = np.abs(u)
-    of_exponents = 2 * (features + 5) * (norms * sizes.sum() + norms @ sizes)
-    return np.asarray(_ROUNDING * (of_exponents + (8 + _RUN) * sizes.sum()))
+def exponent_errors(points: RBFPoints) -> Floats:
+    """For each point, the most that it adds to the relative error of an entry of K."""
+    X = points.matrix
+    features = int(entries_by_row(X).max() if sparse.issparse(X) else X.shape[1])
+    return 2 * (features + 5) * _ROUNDING * points.norms
 
 
-def product(points: Matrix, gamma: float, norms: Floats, u: Floats, rows: Indices) -> Floats:
-    """Ku on these rows."""
-    support, scale = np.flatnonzero(u != 0), np.abs(u).max()
-    weights = (u[support] / scale).astype(np.float32)
-    offsets = (-norms / math.log(2)).astype(np.float32)
-    points = (points * math.sqrt(2 * gamma / math.log(2))).astype(np.float32)
-    vectors = dense(rows_of(points, support))
+def product(points: RBFPoints, u: Floats, rows: Indices) -> tuple[Floats, Floats]:
+    """Ku on these rows, and its error. No `exponent_errors` may be above `LARGEST_ERROR`."""
+    support, scale, errors = np.flatnonzero(u != 0), np.abs(u).max(), exponent_errors(points)
+    weights = u[support] / scale
+    sizes = np.abs(weights) * (1 + errors[support] / LEAST_ERROR)
+    both = np.stack([weights, sizes]).astype(np.float32)
+    total, size = scale * _weighted_sums(points, rows, support, both)
+    error = _SECOND_ORDER * (LEAST_ERROR + errors[rows]) * size
+    return total, error + _TINY * scale * len(support)
 
-    if has_short_rows(points):
-        arrays = short_rows(points, np.float32)
-        given = vectors.T.copy(), offsets, offsets[support], weights
+
+def _weighted_sums(points: RBFPoints, rows: Indices, columns: Indices, weights: Any) -> Floats:
+    """weights @ K[columns, rows], for two rows of weights."""
+    offsets: Any = (points.offsets / math.log(2)).astype(np.float32)
+    X = (points.matrix * math.sqrt(2 * points.gamma / math.log(2))).astype(np.float32)
+    vectors = dense(rows_of(X, columns))
+    if has_short_rows(X):
+        arrays, Bt = short_rows(X, np.float32), vectors.T.copy()
 
         def sums(part: Indices) -> Floats:
-            return _sparse_sums(arrays, part, *given)
+            return _sparse_sums(arrays, part, Bt, offsets, offsets[columns], weights)
     else:
-        right = extended(vectors, offsets[support], 1.0, dtype=np.float32)
+        right = extended(vectors, offsets[columns], 1.0, dtype=np.float32)
 
         def sums(part: Indices) -> Floats:
-            left = extended(dense(rows_of(points, part)), 1.0, offsets[part], dtype=np.float32)
+            left = extended(dense(rows_of(X, part)), 1.0, offsets[part], dtype=np.float32)
             return _dense_sums(left, right, weights)
 
     parts = np.array_split(rows, math.ceil(len(rows) / _ROWS_AT_ONCE))
-    found = threads.each(sums, parts, work=10 * len(rows) * len(weights))
-    return np.asarray(scale * np.concatenate(found))
+    return np.hstack(threads.each(sums, parts, work=10 * len(rows) * len(columns)))
 
 
 @njit(cache=True, nogil=True)
 def _dense_sums(left: Any, right: Any, weights: Any) -> Floats:
-    """Σ_j weights_j 2^(left_i · right_j), for each i."""
-    sums = np.zeros(len(left))
+    """The exponents are left @ rightᵀ."""
+    sums = np.zeros((2, len(left)))
     for start in range(0, len(right), _RUN):
-        run = slice(start, start + _RUN)
-        _add_powers(np.dot(left, right[run].T), weights[run], sums)
+        _add_powers(np.dot(left, right[start : start + _RUN].T), weights, start, sums)
     return sums
 
 
 @njit(cache=True, nogil=True)
 def _sparse_sums(
-    arrays: Any, rows: Indices, columns: Any, offsets: Any, column_offsets: Any, weights: Any
+    A: Any, rows: Indices, Bt: Any, offsets: Any, B_offsets: Any, weights: Any
 ) -> Floats:
-    """The same, where the exponents come from `short_products`."""
-    sums = np.zeros(len(rows))
-    for start in range(0, len(weights), _RUN):
+    """The exponents are the `short_products` of these rows of A with Bt."""
+    sums = np.zeros((2, len(rows)))
+    for start in range(0, len(B_offsets), _RUN):
         run = slice(start, start + _RUN)
-        strip = columns[:, run].copy()
-        exponents = short_products(arrays, rows, strip, offsets, column_offsets[run])
-        _add_powers(exponents, weights[run], sums)
+        exponents = short_products(A, rows, Bt[:, run].copy(), offsets, B_offsets[run])
+        _add_powers(exponents, weights, start, sums)
     return sums
 
 
 @njit(fastmath=True)
-def _add_powers(exponents: Any, weights: Any, sums: Floats) -> None:
-    for i in range(len(sums)):
-        row, total = exponents[i], np.float32(0)
-        for j in range(len(weights)):
-            total += weights[j] * single_power_of_two(row[j])
-        sums[i] += total
+def _add_powers(exponents: Any, weights: Any, start: int, sums: Floats) -> None:
+    first, second = weights[0][start:], weights[1][start:]
+    for i in range(len(exponents)):
+        row = exponents[i]
+        first_sum = second_sum = np.float32(0)
+        for j in range(len(row)):
+            entry = single_power_of_two(row[j])
+            first_sum += first[j] * entry
+            second_sum += second[j] * entry
+        sums[0, i] += first_sum
+        sums[1, i] += second_sum

@@ -21,11 +21,13 @@ from svmqp.core.kernels import (
     Polynomial,
     Precomputed,
     describe,
+    gamma_of,
     is_users,
     kernel_values,
 )
 from svmqp.linalg import threads
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, frozen, rows_of, squared_norms
+from svmqp.linalg.rbf import RBFPoints, rbf_against
 
 Rows: TypeAlias = Indices | slice
 
@@ -89,15 +91,22 @@ class InnerProducts:
 
     def against(self, columns: Indices) -> Callable[[Rows], Floats]:
         """rows ↦ K[rows, columns], for many blocks of rows."""
-        if not isinstance(self.kernel, RBF):
+        if self.rbf is None:
             return partial(self.gram, columns=columns)
-        kernel = self.kernel.against(rows_of(self.points, columns))
-        return lambda rows: kernel(rows_of(self.points, rows))
+        fixed = RBFPoints(rows_of(self.points, columns), self.rbf.gamma)
+        return partial(rbf_against(fixed), self.rbf)
 
     @cached_property
+    def rbf(self) -> RBFPoints | None:
+        """The points, if the kernel is RBF."""
+        if not isinstance(self.kernel, RBF):
+            return None
+        return RBFPoints(self.points, gamma_of(self.kernel))
+
+    @property
     def entry_rounding(self) -> Floats | float:
         """For each row, the likely relative error in its entries of K, in units of rounding."""
-        return self.kernel.rounding(self.points) if isinstance(self.kernel, RBF) else 1.0
+        return 1.0 if self.rbf is None else self.rbf.rounding
 
     @property
     def entry_cost(self) -> int:

@@ -1,8 +1,7 @@
-"""Kernels: what K(x, x′) is, computed to the last few digits."""
+"""Kernels: what K(x, x′) is."""
 
 from __future__ import annotations
 
-import math
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,20 +16,12 @@ from svmqp.linalg.arrays import (
     Floats,
     Matrix,
     dense,
-    extended,
-    has_short_rows,
-    is_dense_enough,
-    squared_norms,
 )
+from svmqp.linalg.rbf import RBFPoints, rbf_against
 
 Gamma: TypeAlias = float | Literal["scale"]
 
-#: ‖a‖² + ‖b‖² − 2a·b cancels for close points. Where both γ‖x‖² pass this, differences are taken.
-_FAR = 32
-_DIRECT_WIDTH = 20  # up to this many features, differences cost no more than a matrix product
-_PAIRS_AT_ONCE = 4096
 _DIAGONAL_ROWS = 64
-_LOG2_E = 1 / math.log(2)
 
 
 @dataclass(frozen=True)
@@ -108,30 +99,13 @@ class RBF:
 
     def rounding(self, A: Matrix) -> Floats:
         """For each row of A, the likely relative error in K(a, ·), in units of rounding."""
-        return np.clip(gamma_of(self) * squared_norms(A), 1, _FAR)
+        return RBFPoints(A, gamma_of(self)).rounding
 
     def against(self, B: Matrix) -> Callable[[Matrix], Floats]:
         """A ↦ K(A, B), with the work on B done once."""
-        from svmqp.linalg.rbf_loops import gaussians, powers_of_two
-
         gamma = gamma_of(self)
-        if B.shape[1] <= _DIRECT_WIDTH:
-            Bt = np.array(dense(B).T, dtype=np.float64, order="C")
-            return lambda A: gaussians(
-                np.array(dense(A), np.float64, order="C"), Bt, -gamma * _LOG2_E
-            )
-        norms = gamma * squared_norms(B)
-        far, exponents = np.flatnonzero(norms > _FAR), _exponents(B, gamma, norms)
-
-        def kernel(A: Matrix) -> Floats:
-            own = gamma * squared_norms(A)
-            exponent = exponents(A, own)
-            if len(far) and len(rows := np.flatnonzero(own > _FAR)):
-                exponent[np.ix_(rows, far)] = -gamma * _squared_distances(A[rows], B[far])
-            powers_of_two(exponent.reshape(-1), _LOG2_E)
-            return exponent
-
-        return kernel
+        tile = rbf_against(RBFPoints(B, gamma))
+        return lambda A: tile(RBFPoints(A, gamma), slice(None))
 
 
 @dataclass(frozen=True)
@@ -217,32 +191,3 @@ def _checked_gamma(gamma: object) -> Gamma:
     if isinstance(gamma, str) and gamma == "scale":
         return "scale"
     raise InputError(f"gamma is {gamma!r}; give a number above 0, or 'scale'.")
-
-
-def _exponents(B: Matrix, gamma: float, norms: Floats) -> Callable[[Matrix, Floats], Floats]:
-    """(A, γ‖a‖²) ↦ 2γ a·b − γ‖a‖² − γ‖b‖², by the product that suits rows like B's."""
-    from svmqp.linalg.rbf_loops import short_products, short_rows
-
-    if not is_dense_enough(B):
-        return lambda A, own: np.ascontiguousarray(
-            2 * gamma * dense(A @ B.T) - own[:, None] - norms
-        )
-    if has_short_rows(B):
-        Bt = np.ascontiguousarray(2 * gamma * dense(B).T)
-        return lambda A, own: np.asarray(
-            short_products(short_rows(A, Bt.dtype), np.arange(len(own)), Bt, -own, -norms)
-        )
-    right = extended(2 * gamma * dense(B), -norms, -1.0)
-    return lambda A, own: extended(dense(A), 1.0, own) @ right.T
-
-
-def _squared_distances(A: Matrix, B: Matrix) -> Floats:
-    """‖a − b‖² with a small relative error, however far the points are from the origin."""
-    A, B = (dense(points) if is_dense_enough(points) else points for points in (A, B))
-    norms = squared_norms(A)[:, None] + squared_norms(B)
-    distances = norms - 2 * dense(A @ B.T)
-    left, right = np.nonzero(distances < norms / 16)
-    for start in range(0, len(left), _PAIRS_AT_ONCE):
-        i, j = left[start : start + _PAIRS_AT_ONCE], right[start : start + _PAIRS_AT_ONCE]
-        distances[i, j] = squared_norms(A[i] - B[j])
-    return distances

@@ -33,7 +33,7 @@ from svmqp.checks.witness import cancels
 from svmqp.core.feature_space import Coordinates, Space
 from svmqp.core.groups import NO_GROUP
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import EPS, Floats, dense
+from svmqp.linalg.arrays import EPS, Floats, dense, max_where
 
 #: The values of δ to try in step 3. To "stretch" (w, z) is to multiply it by 1 + δ.
 _STRETCHES = EPS * 4.0 ** np.arange(17)
@@ -257,7 +257,7 @@ def _with_intercepts_nudged(bound: GapBound) -> GapBound:
         directions.append(float(penalises_low) - float(penalises_high))
     if not any(directions):
         return bound
-    step = 2 * np.max(point.noise, where=pair.u != 0, initial=0) + pair.intercept_spacing(point)
+    step = 2 * max_where(point.noise, pair.u != 0, 0) + pair.intercept_spacing(point)
     z = point.centred_z + step * terms.groups.variables(directions)
     nudged = _bound(pair, pair.at(point.w, z), bound.leeway)
     return nudged if nudged.gap < bound.gap else bound
@@ -293,8 +293,8 @@ def _without_inactive(bound: GapBound) -> Floats | None:
     if terms.groups is None:
         return None
     # The distance from the kink, on the side where the optimal u is 0.
-    has_no_loss = np.where(s > 0, terms.upper, terms.lower) == 0
-    room = np.where(has_no_loss, np.abs(s), 0) * terms.has_row
+    has_no_loss = ((s > 0) & (terms.upper == 0)) | ((s <= 0) & (terms.lower == 0))
+    room = np.abs(s) * (has_no_loss & terms.has_row)
     if not (room * pair.u).any():
         return None
     # The error in w·φ, by Cauchy-Schwarz. Test with it first, since the error in f costs more.

@@ -13,7 +13,7 @@ import numpy as np
 
 from svmqp.core.groups import NO_GROUP, Groups
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import EPS, Floats, Indices
+from svmqp.linalg.arrays import EPS, Floats, Indices, max_where, min_where
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +93,8 @@ def best_shifts(
         terms, s = terms.take(members), s[members]
     if not terms.is_constraint.any():
         return _unconstrained(terms, s, price)
-    least = float(np.max(s, where=terms.is_constraint & np.isinf(terms.upper), initial=-np.inf))
-    most = float(np.min(s, where=terms.is_constraint & np.isinf(terms.lower), initial=np.inf))
+    least = max_where(s, terms.is_constraint & np.isinf(terms.upper))
+    most = min_where(s, terms.is_constraint & np.isinf(terms.lower))
     if least > most:
         return (least + most) / 2, (least + most) / 2
     # Where a constraint is met its loss is linear, with the slope of its finite bound.
@@ -110,8 +110,8 @@ def best_shifts(
 
 def _unconstrained(terms: Terms, s: Floats, price: float) -> tuple[float, float]:
     if price == 0 and (terms.lower <= 0).all() and (terms.upper >= 0).all():
-        least = float(np.max(s, where=terms.upper > 0, initial=-np.inf))
-        most = float(np.min(s, where=terms.lower < 0, initial=np.inf))
+        least = max_where(s, terms.upper > 0)
+        most = min_where(s, terms.lower < 0)
         if least <= most:  # no term need have any loss
             return least, most
     if terms.ridge.any():
@@ -128,9 +128,9 @@ def _quantiles(terms: Terms, kinks: Floats, price: float) -> tuple[float, float]
     upper, gains = terms.upper, terms.upper - terms.lower
     hinges = price == 0 and not ((terms.lower != 0) & (upper != 0)).any()
     if hinges and (gains == gains[0]).all():
-        count = int(np.count_nonzero(upper))
-        kinks = np.partition(kinks, (count - 1, count))
-        return float(kinks[count - 1]), float(kinks[count])
+        count = int(np.count_nonzero(upper != 0))
+        kinks = np.partition(kinks, count)
+        return float(kinks[:count].max()), float(kinks[count])
     costs = gains / terms.weight
     if hinges and np.ptp(costs) <= 4 * EPS * costs[0]:
         # With one cost throughout, the weights tie only when their exact sums do.

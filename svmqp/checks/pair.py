@@ -23,7 +23,7 @@ from svmqp.checks.screening import screened
 from svmqp.checks.targets import centred_targets, exact_products
 from svmqp.core.feature_space import Coordinates, Space
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import EPS, Floats
+from svmqp.linalg.arrays import EPS, Floats, max_where
 
 #: Error bounds allow for this many times the likely rounding.
 SAFETY = 16
@@ -193,4 +193,4 @@ class Pair:
         Any cost above the largest optimal multiplier leaves the optimum unchanged (an "exact
         penalty"). Twice the largest |u| is enough, unless u is far from optimal.
         """
-        return 2 * float(np.max(np.abs(self.u), where=self.terms.is_constraint, initial=0))
+        return 2 * max_where(np.abs(self.u), self.terms.is_constraint, 0)

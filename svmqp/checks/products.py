@@ -180,5 +180,5 @@ def _alternating(u: Floats) -> Indices:
     """The support, in an order that keeps partial sums of u small, and their rounding with them."""
     support = np.flatnonzero(u != 0)
     signed = u[support]
-    progress = np.where(signed > 0, np.cumsum(signed.clip(min=0)), -np.cumsum(signed.clip(max=0)))
+    progress = np.where(signed > 0, np.maximum(signed, 0).cumsum(), np.maximum(-signed, 0).cumsum())
     return support[np.argsort(progress, kind="stable")]

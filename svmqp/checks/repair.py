@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import EPS, Floats, Matrix
+from svmqp.linalg.arrays import EPS, Floats, Matrix, max_where
 
 _MAX_STEPS = 30
 #: Past this many sparse columns, the factor of EᵀE could fill in and take minutes.
@@ -58,7 +58,7 @@ def _largest_share(excess: Floats, size: Floats) -> float:
 
 def _corrected(terms: Terms, u: Floats, excess: Floats, weights: Floats) -> Floats:
     """u less the change that removes `excess` with the least Σ change² / weight, clipped."""
-    moving = np.flatnonzero(weights)
+    moving = np.flatnonzero(weights != 0)
     if not len(moving):
         return u
     result = u.copy()
@@ -103,5 +103,5 @@ def _room(terms: Terms, u: Floats, excess: Floats) -> Floats:
     """How far each u can go in the direction that lowers the excess."""
     least_change = _least_change(terms.E, np.ones(len(u)), excess)
     room = np.where(least_change > 0, u - terms.lower, terms.upper - u)
-    finite = np.max(room, where=np.isfinite(room), initial=0)
+    finite = max_where(room, np.isfinite(room), 0)
     return np.minimum(room, max(finite, np.abs(u).max()) or 1.0)

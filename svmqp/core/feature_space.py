@@ -27,6 +27,7 @@ from svmqp.core.kernels import (
 )
 from svmqp.linalg import threads
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, frozen, rows_of, squared_norms
+from svmqp.linalg.duplicate_rows import first_equal_rows
 from svmqp.linalg.rbf import RBFPoints, rbf_against
 
 Rows: TypeAlias = Indices | slice
@@ -37,13 +38,22 @@ _MAX_SQUARED_NORM = 1e150  # so that a product of two such numbers still fits
 
 
 @dataclass(frozen=True, eq=False)
-class Coordinates:
+class _Points:
+    points: Matrix
+
+    @cached_property
+    def first_equal(self) -> Indices | None:
+        """For each point, the first that is equal to it. None if no point is repeated."""
+        return first_equal_rows(self.points)
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates(_Points):
     """Points with explicit features φ(x), held as φ(x) − `origin`.
 
     The intercept absorbs the shift, and without it an offset of 1e5 costs ten digits.
     """
 
-    points: Matrix
     origin: Floats
     embed: Callable[[Matrix], Matrix]
     #: Where X is sparse and very wide, the only columns that have a coordinate.
@@ -64,10 +74,9 @@ class Coordinates:
 
 
 @dataclass(frozen=True, eq=False)
-class InnerProducts:
+class InnerProducts(_Points):
     """Points known only through K. A vector in this space is a coefficient for each point."""
 
-    points: Matrix
     kernel: Kernel
     diagonal: Floats
     embed: Callable[[Matrix], Matrix]

@@ -18,7 +18,7 @@ from svmqp.core.groups import Groups, groups_of
 from svmqp.core.loss import Loss, PerRow
 from svmqp.display.primal_dual import PrimalAndDual
 from svmqp.display.term_groups import TermArrays
-from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix, dense, rows_of
+from svmqp.linalg.arrays import Floats, Indices, Mask, Matrix, dense, max_where, rows_of
 
 #: The `row` of a term that reads no data, such as ε ≥ 0.
 NO_ROW = -1
@@ -229,8 +229,8 @@ class Terms:
             misses.append(0.0)
         if not with_b.all():
             t = self.target + self.offset
-            misses.append(np.max(t, where=~with_b & (self.upper > 0), initial=-np.inf))
-            misses.append(np.max(-t, where=~with_b & (self.lower < 0), initial=-np.inf))
+            misses.append(max_where(t, ~with_b & (self.upper > 0)))
+            misses.append(max_where(-t, ~with_b & (self.lower < 0)))
         return float(max(misses))
 
     @cached_property
@@ -278,7 +278,7 @@ class Terms:
         """Each term's entry of `values`, which has one for each row; 0 for a term with no row."""
         if self._in_order and len(values) == len(self):
             return values
-        return np.append(values, 0.0)[self.row]
+        return np.concatenate([values, [0.0]]).take(self.row)
 
     @cached_property
     def _in_order(self) -> bool:

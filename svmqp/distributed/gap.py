@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp.distributed.problem import TermRows, added
-from svmqp.linalg.arrays import EPS, Floats
+from svmqp.linalg.arrays import EPS, Floats, max_where
 
 #: Eᵀu may miss q by this share of the sizes that were added.
 _ROUNDING = 1e-12
@@ -48,7 +48,7 @@ def gap_sums(rows: TermRows, x: Floats, u: Floats) -> GapSums:
         difference=float(np.maximum(*shares).sum()),
         pull=u @ rows.A,
         pull_size=np.abs(u) @ sizes,
-        violation=float(np.max(np.abs(s), where=is_missed, initial=0)),
+        violation=max_where(np.abs(s), is_missed, 0),
     )
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from svmqp.core.groups import NO_GROUP
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import Floats, Indices
+from svmqp.linalg.arrays import Floats, Indices, max_where, min_where
 from svmqp.linalg.jit import clock, njit
 
 #: What stands in for a curvature that is not positive.
@@ -60,8 +60,8 @@ def stationary_point(
 
     intercepts = []
     for members in map(groups.members, range(len(groups))):
-        highest = np.max(s[members], where=(u < upper)[members], initial=-np.inf)
-        lowest = np.min(s[members], where=(u > lower)[members], initial=np.inf)
+        highest = max_where(s[members], (u < upper)[members])
+        lowest = min_where(s[members], (u > lower)[members])
         intercepts.append(np.mean([end for end in (highest, lowest) if np.isfinite(end)]))
     return StationaryPoint(u[:-1], groups.variables(intercepts), steps, converged)
 

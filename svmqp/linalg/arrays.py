@@ -91,6 +91,15 @@ def extended(matrix: Floats, *columns: Floats | float, dtype: type = np.float64)
     return result
 
 
+def max_where(values: Floats, where: Mask, initial: float = -np.inf) -> float:
+    """``np.max(values, where=where, initial=initial)``, but ten times as fast."""
+    return float(np.where(where, values, initial).max(initial=initial))
+
+
+def min_where(values: Floats, where: Mask) -> float:
+    return -max_where(-values, where)
+
+
 def least(values: Floats | Indices, count: int) -> Indices:
     """The positions of the `count` least values, in no order."""
     return np.argpartition(values, count)[:count] if count < len(values) else np.arange(len(values))

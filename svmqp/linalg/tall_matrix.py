@@ -33,7 +33,7 @@ class DenseTall:
         width = self.matrix.shape[1] + extra.shape[1]
         if width <= _TINY:
             return _tiny_square(self.matrix, row, extra, theta)
-        used = np.flatnonzero(theta)
+        used = np.flatnonzero(theta != 0)
 
         def square(chosen: Indices) -> Floats:
             scaled = _scaled_rows(self.matrix, row, extra, theta, chosen)

@@ -23,6 +23,7 @@ from svmqp.core.formulation import Formulation, overrides
 from svmqp.core.solution import Solution, model_of, terms_point, updated
 from svmqp.core.terms import Terms
 from svmqp.linalg import threads
+from svmqp.linalg.arrays import max_where
 from svmqp.recognition.recognise import RecognisedTerms
 from svmqp.runner.notices import notices
 from svmqp.runner.verify import verify
@@ -231,4 +232,4 @@ def _conversion(start: Solution, new: Terms | None) -> float | None:
 def _largest_cost(terms: Terms) -> float:
     """The widest finite box for a row of weight 1, which is C for a hinge. 0 if there is none."""
     costs = (terms.upper - terms.lower) / terms.weight
-    return float(np.max(costs, where=np.isfinite(costs), initial=0))
+    return max_where(costs, np.isfinite(costs), 0)

@@ -17,13 +17,13 @@ import numpy as np
 
 from svmqp.core.batch import Batch
 from svmqp.linalg import jit, threads
+from svmqp.linalg.argmax_keys import LEAST_KEY, MOST_POSITIONS, POSITION, argmax_key, positive_key
 from svmqp.linalg.arrays import EPS, Floats, Indices, dense
 from svmqp.linalg.jit import njit
 from svmqp.linalg.rbf_loops import fill_gaussians
 
-#: A problem has at most this many terms, so that a term's position fits in a float's lowest bits.
-MAX_TERMS = 2048
-_POSITION, _LEAST_KEY = MAX_TERMS - 1, -(2**63)
+#: A problem has at most this many terms.
+MAX_TERMS = MOST_POSITIONS
 #: With more features, all of K by one matrix product is cheaper than some rows by differences.
 _NARROW = 100
 #: All of K is formed for at most this many points.
@@ -168,15 +168,15 @@ def _smo(
     """Each step raises the u that pulls hardest, and lowers the one that then gains most.
 
     Returns `steps` plus its own, and whether it reached the tolerance before it had to give up.
-    `level` is a guess at b. A key has 12 digits, which are best spent on s − level.
+    `level` is a guess at b. A key has few digits, which are best spent on s − level.
     """
     # Added to s, these rule out the terms that cannot rise, and those that cannot fall.
-    no_rise, no_fall, best = np.empty(len(u)), np.empty(len(u)), _LEAST_KEY
+    no_rise, no_fall, best = np.empty(len(u)), np.empty(len(u)), LEAST_KEY
     for k in range(len(u)):
         no_rise[k], no_fall[k] = _barriers(u[k], lower[k], upper[k])
-        best = max(best, _key(s[k] - level + no_rise[k], k))
+        best = max(best, argmax_key(s[k] - level + no_rise[k], k))
     while steps < _STEPS_PER_TERM * (len(u) + 100) and _work(K, steps) < _MOST_WORK:
-        i = best & _POSITION
+        i = best & POSITION
         risen = _row(K, i)
         j = _partner(s[i] + no_rise[i], risen[i], risen, K.ridge, s, no_fall, tolerance)
         if j < 0:
@@ -187,10 +187,10 @@ def _smo(
         for k, change in ((i, move), (j, -move)):
             u[k] = _moved(u[k], change, lower[k], upper[k])
             no_rise[k], no_fall[k] = _barriers(u[k], lower[k], upper[k])
-        best = _LEAST_KEY
+        best = LEAST_KEY
         for k in range(len(u)):
             s[k] -= move * (risen[k] - fallen[k])
-            best = max(best, _key(s[k] - level + no_rise[k], k))
+            best = max(best, argmax_key(s[k] - level + no_rise[k], k))
         steps += 1
     return steps, False
 
@@ -212,13 +212,14 @@ def _partner(
     pull: float, own: float, row: Floats, ridge: Floats, s: Floats, no_fall: Floats, least: float
 ) -> int:
     """The term whose fall gains most with that one's rise, or −1 if no slope is above `least`."""
-    best = 0
+    best = np.int32(0)
     for k in range(len(s)):
         slope = pull - (s[k] + no_fall[k])
         slope = slope if slope > least else 0.0
         curvature = own + (1 + ridge[k]) - 2 * row[k]
-        best = max(best, _key(slope * slope / (curvature if curvature > _FLAT else _FLAT), k))
-    return best & _POSITION if best > _POSITION else -1
+        gain = np.float32(slope * slope) / np.float32(curvature if curvature > _FLAT else _FLAT)
+        best = max(best, positive_key(gain, k))
+    return best & POSITION if best > POSITION else -1
 
 
 @njit(error_model="numpy")
@@ -298,10 +299,3 @@ def _row(K: LazyRows, i: int) -> Any:
 @njit
 def _barriers(u: float, lower: float, upper: float) -> tuple[float, float]:
     return (0.0 if u < upper else -np.inf), (0.0 if u > lower else np.inf)
-
-
-@njit
-def _key(value: float, position: int) -> Any:
-    """An integer that orders like the float and ends in its position, so that max is argmax."""
-    bits = np.float64(value).view(np.int64)
-    return ((bits ^ ((bits >> 63) & ~_LEAST_KEY)) & ~_POSITION) | position

@@ -21,7 +21,7 @@ import numpy as np
 from svmqp.backends.native.active_set_setup import on_inner_products, optimise
 from svmqp.backends.native.problem import Iterate, Problem
 from svmqp.backends.native.solve_limits import SolveLimits
-from svmqp.linalg.arrays import Floats, Indices, dense, least
+from svmqp.linalg.arrays import Floats, Indices, dense, least, max_where
 from svmqp.linalg.jit import njit
 from svmqp.linalg.tall_matrix import SparseTall
 
@@ -91,7 +91,7 @@ class _CoordinateDescent:
 
         gradient = s - terms.ridge * u
         held = np.where(gradient > 0, u >= terms.upper, u <= terms.lower)
-        violation = np.max(np.abs(gradient), where=~held, initial=0)
+        violation = max_where(np.abs(gradient), ~held, 0)
         self._active = np.flatnonzero(~held | (np.abs(gradient) < violation / 4))
         return float((gap + self._sigma * self._excess @ self._excess) / abs(value))
 

@@ -55,7 +55,7 @@ def decompose(
     """Improve u until the worst violation is about `tolerance` × margin, or for `max_steps`."""
     u, kernel = start.u.copy(), TermKernel(problem, cache_bytes)
     every = np.flatnonzero(problem.terms.has_row)  # the terms that read a point, which come first
-    g, support, rounding = problem.terms.ridge * u, np.flatnonzero(u[every]), 0.0
+    g, support, rounding = problem.terms.ridge * u, np.flatnonzero(u[every] != 0), 0.0
     if start.rough is not None and tolerance >= _COARSE:
         g = start.rough.copy()
     elif len(support) and kernel.single_precision and tolerance >= _COARSE:
@@ -110,7 +110,7 @@ class _Decomposition:
                 wanted = abs(share * total - u[group].sum())
                 change[order] = np.sign(total) * fill(np.abs(bound[order] - u[order]), wanted)
             u += change
-            moved = np.flatnonzero(change)
+            moved = np.flatnonzero(change != 0)
             if len(moved):
                 g[every] += product(moved, change[moved])
                 g += terms.ridge * change

@@ -116,4 +116,4 @@ class DesignMatrix:
         return self._by_term(g), self._by_term(squares)
 
     def _by_term(self, values: Floats) -> Floats:
-        return values if self.in_order else values[self.row]
+        return values if self.in_order else values.take(self.row)

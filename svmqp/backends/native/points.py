@@ -108,7 +108,7 @@ def _kernel_product(
     space: InnerProducts, points: Indices, coefficients: Floats, rows: Rows
 ) -> tuple[Floats, Floats]:
     """The product by compensated summation, tile by tile, and the sum of its terms' squares."""
-    wanted, support = points[rows], np.flatnonzero(coefficients)
+    wanted, support = points[rows], np.flatnonzero(coefficients != 0)
     total, carry, squares = np.zeros((3, len(wanted)))
     support_cuts, row_cuts = tiles(len(support), len(wanted), space.entry_cost)
 

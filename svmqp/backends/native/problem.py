@@ -16,7 +16,7 @@ from svmqp.backends.native.scaled_terms import TINY, ScaledTerms
 from svmqp.core.feature_space import Space
 from svmqp.core.terms import NO_ROW, Terms
 from svmqp.linalg import loops
-from svmqp.linalg.arrays import EPS, Floats, Indices, dense
+from svmqp.linalg.arrays import EPS, Floats, Indices, dense, max_where, min_where
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,8 +114,8 @@ class Problem:
             b = float(np.abs(level).max())
             return max(min(b, float(np.ptp(g))), b / 100, self.floor)
         s = terms.target - level
-        highest = np.max(s, where=terms.has_row & (terms.upper > 0), initial=-np.inf)
-        lowest = np.min(s, where=terms.has_row & (terms.lower < 0), initial=np.inf)
+        highest = max_where(s, terms.has_row & (terms.upper > 0))
+        lowest = min_where(s, terms.has_row & (terms.lower < 0))
         # At the optimum, the margin is at least ‖w‖²/Σ|u|.
         at_least = float(u @ g) / (2 * np.abs(terms.q).max())
         return float(max((highest - lowest) / 2, at_least, 1e-6 * self.floor))
@@ -184,9 +184,11 @@ class Problem:
         """A feasible point near these coefficients of the rows. `values` is K times them."""
         scaling, terms = self.scaling, self.terms
         u = self.balanced(scaling.scaled_u(scaling.given.split(coefficients)))
+        if values is None or terms.q.any():
+            return Iterate(u)
         kept = scaling.given.by_row(scaling.given_u(u), len(coefficients))
         moved = np.abs(kept - coefficients).sum() > 1e-9 * np.abs(coefficients).max()
-        if values is None or moved or terms.q.any():
+        if moved:
             return Iterate(u)
         return Iterate(
             u, rough=terms.by_term(values[scaling.rows]) / scaling.unit + terms.ridge * u

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from svmqp.backends.native.duplicate_rows import equal_rows
 from svmqp.core.feature_space import Coordinates, Space
-from svmqp.core.groups import NO_GROUP
+from svmqp.core.groups import NO_GROUP, Groups
 from svmqp.core.terms import NO_ROW, Terms
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
+from svmqp.linalg.duplicate_rows import first_equal_rows
 
 #: Below this, a size is taken to have underflowed.
 TINY = 1e-200
@@ -73,30 +74,13 @@ class ScaledTerms:
     def given_u(self, u: Floats) -> Floats:
         """Convert u from `terms` back to `given`. A value at a bound stays exactly at it."""
         given, terms, place = self.given, self.terms, self._place
-        if place is None:
-            shares, at_lower, at_upper = self.unit * u, u == terms.lower, u == terms.upper
-        else:
-            at_lower, at_upper = (u == terms.lower)[place], (u == terms.upper)[place]
-            shares = self._split_among_merged(self.unit * u, place)
+        shares, at_lower, at_upper = self.unit * u, u == terms.lower, u == terms.upper
+        if place is not None:
+            shares, at_lower, at_upper = (each.take(place) for each in (shares, at_lower, at_upper))
+        if place is not None and len(terms) < len(given):
+            merged = np.flatnonzero(np.bincount(place).take(place) > 1)
+            shares[merged] = _split(given.take(merged), shares[merged], place[merged])
         return np.where(at_lower, given.lower, np.where(at_upper, given.upper, shares))
-
-    def _split_among_merged(self, totals: Floats, place: Indices) -> Floats:
-        """Divide each merged term's u among the given terms that it stands for.
-
-        Each starts at its feasible value nearest to 0. The rest is divided in proportion to
-        1/ridge if there is a ridge, to the weight if there is no bound, and else to the room left.
-        """
-        if len(totals) == len(place):
-            return totals[place]
-        given = self.given
-        nearest_zero = np.clip(0, given.lower, given.upper)
-        rest = (totals - np.bincount(place, nearest_zero))[place]
-        room = np.abs(np.where(rest > 0, given.upper, given.lower) - nearest_zero)
-        unlimited = np.isinf(room)
-        room = np.where(np.bincount(place, unlimited)[place] > 0, unlimited * given.weight, room)
-        room = np.divide(1, given.ridge, out=room, where=given.ridge > 0)
-        total_room = np.bincount(place, room)[place]
-        return np.asarray(nearest_zero + rest * (room / np.where(total_room > 0, total_room, 1)))
 
     def given_w(self, w: Floats) -> Floats:
         return self.unit * w if self._w_offset is None else self.unit * w + self._w_offset
@@ -132,16 +116,17 @@ def _likely_margin(terms: Terms, space: Space) -> float:
 
 def _distinct_points(terms: Terms, space: Space) -> tuple[Indices, Indices]:
     """One row for each distinct point that the terms read, and each term's place among those."""
-    count = len(space.diagonal)
-    used = np.flatnonzero(np.bincount(terms.row + 1, minlength=count + 1)[1:])
-    if not len(used):
-        return used, terms.row
-    first, point = equal_rows(space.points, used)
-    if len(first) == count:
-        return used, terms.row
+    count, row = len(space.diagonal), terms.row
+    if terms.has_row.any() and space.first_equal is not None:
+        row = np.append(space.first_equal, NO_ROW).take(row)
+    is_used = np.zeros(count + 1, dtype=bool)
+    is_used[row] = True  # NO_ROW is the last entry
+    used = np.flatnonzero(is_used[:count])
+    if len(used) == count:
+        return used, row
     places = np.full(count + 1, NO_ROW)
-    places[used] = point
-    return used[first], places[terms.row]
+    places[used] = np.arange(len(used))
+    return used, places.take(row)
 
 
 def _restated_variables(terms: Terms) -> tuple[Matrix, Matrix]:
@@ -160,32 +145,41 @@ def _restated_variables(terms: Terms) -> tuple[Matrix, Matrix]:
 
 def _places(scaled: Terms, given: Terms, points: int) -> Indices | None:
     """Give equal terms the same place, and put the groups first. None if nothing moves."""
-    place, count = None, len(scaled)
-    if count > points and not sparse.issparse(scaled.E):
-        # Two terms with a ridge can be merged only if one's loss is a multiple of the other's.
-        # That is so if bound × ridge is the same for both, so it is part of the key.
-        shapes: list[Floats] = []
-        if scaled.ridge.any():
-            shapes = [np.sign(scaled.ridge)]
-            for bound in (scaled.lower, scaled.upper):
-                shapes.append(np.where(scaled.ridge > 0, bound, 0) * scaled.ridge)
-        # Adding 0.0 turns −0.0 into 0.0, so that the two count as equal.
-        keys = np.column_stack([scaled.row, scaled.target, scaled.E, *shapes]) + 0.0
-        first, place = equal_rows(keys, np.arange(count))
-        place = None if len(first) == count else place
-    if given.groups is None:
-        return place
-    # Sort by group. The terms in no group come next, and those that read no point come last.
-    groups = len(given.groups)
-    label = np.where(given.groups.label == NO_GROUP, groups, given.groups.label)
-    label[~given.has_row] = groups + 1
-    if (label[:-1] <= label[1:]).all():
-        return place
-    if place is None:
-        place, first = np.arange(count), np.arange(count)
-    rank = np.empty(len(first), dtype=np.intp)
-    rank[np.argsort(label[first].astype(np.int8), kind="stable")] = np.arange(len(first))
-    return rank[place]
+    count = len(scaled)
+    first = _first_equal_terms(scaled) if count > points and not sparse.issparse(scaled.E) else None
+    label = None if given.groups is None else _sort_keys(given, given.groups)
+    if first is None and label is None:
+        return None
+    kept = np.arange(count)
+    if first is not None:
+        kept = np.flatnonzero(first == kept)
+    if label is not None:
+        kept = kept[np.argsort(label[kept], kind="stable")]
+    place = np.empty(count, dtype=np.intp)
+    place[kept] = np.arange(len(kept))
+    return place if first is None else place.take(first)
+
+
+def _first_equal_terms(terms: Terms) -> Indices | None:
+    """For each term, the first that differs from it only in weight. None if all of them differ."""
+    # Two terms with a ridge can be merged only if one's loss is a multiple of the other's.
+    # That is so if bound × ridge is the same for both, so it is part of the key.
+    shapes: list[Floats] = []
+    if terms.ridge.any():
+        shapes = [np.sign(terms.ridge)]
+        for bound in (terms.lower, terms.upper):
+            shapes.append(np.where(terms.ridge > 0, bound, 0) * terms.ridge)
+    keys = np.column_stack([terms.row, terms.target, terms.E, *shapes])
+    keys += 0.0  # which turns −0.0 into 0.0, so that the two count as equal
+    return first_equal_rows(keys)
+
+
+def _sort_keys(terms: Terms, groups: Groups) -> Any:
+    """By group; then the terms in no group; then those that read no point. None if in order."""
+    label = groups.label.astype(np.int8)
+    label[label == NO_GROUP] = len(groups)
+    label[~terms.has_row] = len(groups) + 1
+    return None if (label[:-1] <= label[1:]).all() else label
 
 
 def _merged(terms: Terms, place: Indices) -> Terms:
@@ -197,6 +191,22 @@ def _merged(terms: Terms, place: Indices) -> Terms:
     sums = {name: np.bincount(place, getattr(terms, name)) for name in ("lower", "upper", "weight")}
     ridge = 1 / np.bincount(place, 1 / terms.ridge) if terms.ridge.any() else merged.ridge
     return replace(merged, ridge=ridge, **sums)  # type: ignore[arg-type]
+
+
+def _split(terms: Terms, totals: Floats, place: Indices) -> Floats:
+    """Divide each merged term's u among the terms that it stands for, which share a `place`.
+
+    Each starts at its feasible value nearest to 0. The rest is divided in proportion to 1/ridge if
+    there is a ridge, to the weight if there is no bound, and else to the room left.
+    """
+    nearest_zero = np.minimum(np.maximum(terms.lower, 0), terms.upper)
+    rest = totals - np.bincount(place, nearest_zero)[place]
+    room = np.abs(np.where(rest > 0, terms.upper, terms.lower) - nearest_zero)
+    unlimited = np.isinf(room)
+    room = np.where(np.bincount(place, unlimited)[place] > 0, unlimited * terms.weight, room)
+    room = np.divide(1, terms.ridge, out=room, where=terms.ridge > 0)
+    total_room = np.bincount(place, room)[place]
+    return np.asarray(nearest_zero + rest * (room / np.where(total_room > 0, total_room, 1)))
 
 
 def _slices(terms: Terms) -> list[slice]:

@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmqp.linalg.argmax_keys import LEAST_KEY, MOST_POSITIONS, POSITION, argmax_key, positive_key
 from svmqp.linalg.arrays import Floats, Indices
 from svmqp.linalg.jit import njit
 from svmqp.linalg.rbf_loops import single_power_of_two
 
-#: A block has at most this many terms, so that a term's position fits in a float's lowest bits.
-MAX_BLOCK = 2048
+MAX_BLOCK = MOST_POSITIONS
 
 _F, _I = np.float32, np.int32
-_POSITION = _I(MAX_BLOCK - 1)
 _NEVER, _FLAT = _F(1e15), _F(1e-6)
 
 
@@ -31,14 +30,6 @@ class KernelBlock(NamedTuple):
     scale: float
     left: Any
     right: Any
-
-
-@njit(inline="always")
-def _key(value: Any, position: int) -> Any:
-    """An integer that orders like the float and ends in its position, so that max is argmax."""
-    bits = _F(value).view(_I)
-    ordered = _I(bits ^ _I(_I(bits >> _I(31)) & _I(0x7FFFFFFF)))
-    return _I(_I(ordered & _I(~_POSITION)) | _I(position))
 
 
 @njit(cache=True, nogil=True, fastmath={"contract", "nsz"}, error_model="numpy")
@@ -140,10 +131,10 @@ def _row(block: KernelBlock, i: int) -> Any:
 @njit(fastmath={"contract", "nsz"})
 def _hardest(s: Any, g: Any, way: Any) -> Any:
     """The term that pulls hardest to rise, or with `way` −1, to fall."""
-    best = _I(-(2**31))
+    best = LEAST_KEY
     for k in range(len(g)):
-        best = max(best, _key(way * (s[k] - g[k]), k))
-    return best & _POSITION
+        best = max(best, argmax_key(way * (s[k] - g[k]), k))
+    return best & POSITION
 
 
 @njit(fastmath={"contract", "nsz"}, error_model="numpy")
@@ -155,6 +146,6 @@ def _partner(pull: Any, own: Any, falling: Any, g: Any, diagonal: Any, row: Any)
         slope = slope if slope > _F(0) else _F(0)
         curvature = own + diagonal[k] - _F(2) * row[k]
         gain = slope * slope / (curvature if curvature > _FLAT else _FLAT)
-        best = max(best, _I(_I(_F(gain).view(_I) & _I(~_POSITION)) | _I(k)))
+        best = max(best, positive_key(gain, k))
         worst = max(worst, _F(slope).view(_I))
-    return best & _POSITION, _I(worst).view(_F)
+    return best & POSITION, _I(worst).view(_F)

@@ -7,53 +7,55 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svmqp.core.feature_space import blocks
 from svmqp.linalg import threads
 from svmqp.linalg.arrays import Indices, Matrix, read_only
 from svmqp.linalg.jit import njit
 
 _MIX = 0x5851F42D4C957F2D
+_ROWS_AT_ONCE = 65_536
 
 
-def equal_rows(matrix: Matrix, rows: Indices) -> tuple[Indices, Indices]:
-    """Number the distinct ones among `rows`: the position of each one's first, and every number."""
+def first_equal_rows(matrix: Matrix) -> Indices | None:
+    """For each row, the first row that is equal to it. None if all the rows differ."""
+    count, width = matrix.shape
     if sparse.issparse(matrix):
         values, columns, starts = matrix.data, matrix.indices, matrix.indptr.astype(np.intp)
     else:
         values, columns = np.ascontiguousarray(matrix).reshape(-1), np.zeros(0, np.int32)
-        starts = np.arange(len(matrix) + 1) * matrix.shape[1]
-    bits = read_only(values.view(np.int64))
-    entries, hashes = (bits, columns.astype(np.int32), starts), np.empty(len(rows), np.int64)
-    cuts = blocks(len(rows), 4)
-    threads.each(lambda cut: _hash(*entries, rows[cut], hashes[cut]), cuts, 4 * len(bits))
-    numbers = _number(*entries, rows, hashes)
-    first = np.empty(numbers.max() + 1, dtype=np.intp)
-    first[numbers[::-1]] = np.arange(len(numbers))[::-1]
-    return first, numbers
+        starts = np.arange(count + 1) * width
+    bits, columns = read_only(values.view(np.int64)), columns.astype(np.int32)
+    hashes = np.empty(count, np.int64)
+    threads.each(
+        lambda first: _hash(bits, columns, starts[first:], hashes[first : first + _ROWS_AT_ONCE]),
+        range(0, count, _ROWS_AT_ONCE),
+        work=4 * len(bits),
+    )
+    first, repeats = _first_equal(bits, columns, starts, hashes)
+    return first if repeats else None
 
 
 @njit(cache=True)
-def _number(bits: Any, columns: Any, starts: Indices, rows: Indices, hashes: Any) -> Any:
+def _first_equal(bits: Any, columns: Any, starts: Indices, hashes: Any) -> tuple[Any, int]:
     """A hash table with linear probing. Rows with equal hashes are compared in full."""
-    mask = 2 ** int(np.log2(len(rows)) + 2) - 1
-    table, numbers, count = np.full(mask + 1, -1, np.int32), np.full(len(rows), -1, np.intp), 0
-    for i, row in enumerate(rows):
+    mask = 2 ** int(np.log2(len(hashes) + 1) + 2) - 1
+    table, first, repeats = np.full(mask + 1, -1, np.int32), np.full(len(hashes), -1, np.intp), 0
+    for i in range(len(hashes)):
         slot = (hashes[i] >> 24) & mask
-        while numbers[i] < 0:
+        while first[i] < 0:
             j = table[slot]
             if j < 0:
-                table[slot], numbers[i], count = i, count, count + 1
-            elif hashes[j] == hashes[i] and _equal(bits, columns, starts, row, rows[j]):
-                numbers[i] = numbers[j]
+                table[slot] = first[i] = i
+            elif hashes[j] == hashes[i] and _equal(bits, columns, starts, i, np.intp(j)):
+                first[i], repeats = j, repeats + 1
             slot = (slot + 1) & mask
-    return numbers
+    return first, repeats
 
 
 @njit(cache=True, nogil=True)
-def _hash(bits: Any, columns: Any, starts: Indices, rows: Indices, hashes: Any) -> None:
-    for i in range(len(rows)):
-        total, start = 0, starts[rows[i]]
-        row = bits[start : starts[rows[i] + 1]]
+def _hash(bits: Any, columns: Any, starts: Indices, hashes: Any) -> None:
+    for i in range(len(hashes)):
+        total, start = 0, starts[i]
+        row = bits[start : starts[i + 1]]
         for p in range(len(row)):
             odd = 2 * (columns[start + p] if len(columns) else p) + 1001
             mixed = (row[p] ^ (row[p] >> 31)) * odd * _MIX

@@ -63,7 +63,7 @@ def stationary_point(
         highest = max_where(s[members], (u < upper)[members])
         lowest = min_where(s[members], (u > lower)[members])
         intercepts.append(np.mean([end for end in (highest, lowest) if np.isfinite(end)]))
-    return StationaryPoint(u[:-1], groups.variables(intercepts), steps, converged)
+    return StationaryPoint(u[:-1], groups.variables(np.array(intercepts)), steps, converged)
 
 
 def _feasible(terms: Terms) -> Floats:

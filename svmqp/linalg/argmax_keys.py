@@ -13,8 +13,8 @@ from svmqp.linalg.jit import njit
 
 MOST_POSITIONS = 2048
 #: ``key & POSITION`` is the key's position.
-POSITION = np.int32(MOST_POSITIONS - 1)
-LEAST_KEY = np.int32(-(2**31))
+POSITION: Any = np.int32(MOST_POSITIONS - 1)
+LEAST_KEY: Any = np.int32(-(2**31))
 
 _I = np.int32  # Numba would otherwise widen each result to 64 bits
 

@@ -45,7 +45,7 @@ def _first_equal(bits: Any, columns: Any, starts: Indices, hashes: Any) -> tuple
             j = table[slot]
             if j < 0:
                 table[slot] = first[i] = i
-            elif hashes[j] == hashes[i] and _equal(bits, columns, starts, i, np.intp(j)):
+            elif hashes[j] == hashes[i] and _equal(bits, columns, starts, i, j):
                 first[i], repeats = j, repeats + 1
             slot = (slot + 1) & mask
     return first, repeats

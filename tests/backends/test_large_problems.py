@@ -76,7 +76,9 @@ def test_each_way_of_computing_rbf_rows(width, density, cache_mb, monkeypatch):
 
 def test_cheap_entries_are_cached_only_once_a_whole_matrix_of_them_has_been_used():
     data, every = blobs(rows=300, width=30, kernel=svmqp.RBF(0.02)), np.arange(300)
-    source = kernel_cache._uncached(Problem(fm.Classification().terms(data), data.space).points)
+    source = kernel_cache.uncached_source(
+        Problem(fm.Classification().terms(data), data.space).points
+    )
     cache, K = kernel_cache._Cached(source, 300, 300), data.kernel(data.X, data.X)
     product, u, cached = cache.product_with(every), np.linspace(-1, 1, 150), []
     for _ in range(3):
@@ -90,7 +92,9 @@ def test_cached_rows_taken_from_their_mirror_image_are_right(slots, monkeypatch)
     monkeypatch.setattr(kernel_cache, "_MIRRORED", 0)
     monkeypatch.setattr(kernel_cache, "_COSTLY", 0)
     data, rng = blobs(rows=300, width=30, kernel=svmqp.RBF(0.02)), np.random.default_rng(0)
-    source = kernel_cache._uncached(Problem(fm.Classification().terms(data), data.space).points)
+    source = kernel_cache.uncached_source(
+        Problem(fm.Classification().terms(data), data.space).points
+    )
     tile, K = (
         kernel_cache._Cached(source, 300, slots).against(np.arange(300)),
         data.kernel(data.X, data.X),

@@ -78,6 +78,32 @@ def test_the_two_checks_find_the_same_gap(case, formulation, error):
         assert gaps[p] == pytest.approx(bound.gap, rel=1e-6, abs=1e-11)
 
 
+@pytest.mark.parametrize("slack", ["linear", "squared"])
+@pytest.mark.parametrize("case", ["narrow", "wide", "sparse", "far apart", "warm"])
+def test_large_problems_are_solved_on_fewer_terms_and_checked_on_all(case, slack, monkeypatch):
+    X, y = make_blobs(1_200, 3 if case == "narrow" else 40, centers=3, random_state=1)
+    if case == "sparse":
+        X = sparse.csr_array(X * (X > 7))
+    if case == "far apart":  # too far for single precision
+        X[::2] += 1e3
+    parts = multiclass.split(svmqp.Dataset(X, y, svmqp.RBF(0.002)), "ovo")
+    start = multiclass.solve_each(fm.Classification(3, slack), parts) if case == "warm" else None
+    sizes, solve_all = [], batch_smo._solve_all
+
+    def counting(kernel, starts, *rest):
+        sizes.extend(np.diff(starts))
+        solve_all(kernel, starts, *rest)
+
+    monkeypatch.setattr(batch_smo, "_solve_all", counting)
+    formulation = fm.Classification(1, slack)
+    solutions = multiclass.solve_each(formulation, parts, start=start)
+    assert all(isinstance(each, Checked) for each in multiclass.results_of(solutions))
+    assert max(sizes) < len(parts.subproblems[0].rows)
+    for part, ours in zip(parts.subproblems, solutions, strict=True):
+        alone = svmqp.solve(formulation, part.data)
+        assert ours.objective == pytest.approx(alone.objective, rel=1e-10)
+
+
 @pytest.mark.parametrize("earlier", FORMULATIONS, ids=repr)
 def test_a_start_at_another_cost_changes_nothing(earlier):
     parts, formulation = parts_of("weighted"), fm.Classification(1)
@@ -171,6 +197,6 @@ def test_a_batch_soon_leaves_hard_problems_to_the_ordinary_solve(classes):
     assert np.isnan(b).all()
     assert not u.any()
     assert steps.max() < 800  # less than one step for each term
-    assert np.count_nonzero(steps) == min(len(batch), 10)  # the rest are not tried
+    assert np.count_nonzero(steps) == math.ceil(len(batch) / 8)  # the rest are not tried
     if classes == 3:
         assert {each.status for each in multiclass.solve_each(formulation, parts)} == {"optimal"}

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmqp.backends.native.batch_start import RoughSolver
 from svmqp.core.batch import Batch
 from svmqp.linalg import jit, threads
 from svmqp.linalg.argmax_keys import LEAST_KEY, MOST_POSITIONS, POSITION, argmax_key, positive_key
@@ -24,6 +25,8 @@ from svmqp.linalg.rbf_loops import fill_gaussians
 
 #: A problem has at most this many terms.
 MAX_TERMS = MOST_POSITIONS
+#: A problem with more terms than this is first solved roughly, and then on fewer terms.
+_FEW_TERMS = 500
 #: With more features, all of K by one matrix product is cheaper than some rows by differences.
 _NARROW = 100
 #: All of K is formed for at most this many points.
@@ -81,15 +84,28 @@ def solve_batch(
     arrays = terms.row, terms.target + terms.offset, terms.lower, terms.upper, terms.ridge
     u = np.zeros(len(terms)) if start is None else _shrunk_into_boxes(batch, start)
     b, steps = np.full(len(batch), np.nan), np.zeros(len(batch), np.intp)
-    largest = int(np.diff(starts).max())
+    sizes, kept = np.diff(starts), np.ones(len(terms), dtype=bool)
+    is_large = (sizes > _FEW_TERMS) & (not len(kernel.whole))
+    rough = RoughSolver(batch) if is_large.any() else None
 
     def solve_some(some: slice) -> None:
-        if jit.clock() < deadline:
-            ends = starts[some.start : some.stop + 1]
-            _solve_all(kernel, ends, *arrays, np.empty(largest**2), u, b[some], steps[some])
+        if jit.clock() >= deadline:
+            return
+        for p in some.start + np.flatnonzero(is_large[some]):
+            assert rough is not None
+            own = slice(starts[p], starts[p + 1])
+            kept[own], steps[p] = rough.solve(own, u[own])
+        ends = starts[some.start : some.stop + 1]
+        chosen = ends[0] + np.flatnonzero(kept[ends[0] : ends[-1]])
+        ends, found = np.searchsorted(chosen, ends), u[chosen]
+        memory = np.empty(np.diff(ends).max() ** 2)
+        row, t, lower, upper, ridge = (array[chosen] for array in arrays)
+        _solve_all(kernel, ends, row, t, lower, upper, ridge, memory, found, b[some], steps[some])
+        u[chosen] = found
 
-    count = max(_TERMS_AT_ONCE // largest, 1)
-    first, *others = [slice(p, p + count) for p in range(0, len(batch), count)]
+    count = max(_TERMS_AT_ONCE // int(sizes.max()), 1)
+    first = slice(0, min(math.ceil(len(batch) / 8), count))
+    others = [slice(p, p + count) for p in range(first.stop, len(batch), count)]
     with jit.interpreted_at_first() if batch.is_tiny else contextlib.nullcontext():
         solve_some(first)
         if not np.isnan(b[first]).all():  # if those were all too hard, the others probably are
@@ -123,6 +139,8 @@ def _solve_all(
 ) -> None:  # fmt: skip
     for p in range(len(b)):
         own, size = slice(starts[p], starts[p + 1]), starts[p + 1] - starts[p]
+        if size == 0:
+            continue
         point, slots = row[own], np.zeros(size + 1, np.intp)
         columns = np.empty((kernel.points.shape[1], size))
         for k in range(size):
@@ -131,7 +149,8 @@ def _solve_all(
                 columns[j, k] = x[j]
         rows = memory[: size * size].reshape(size, size)
         K = LazyRows(kernel, point, ridge[own], columns, rows, slots)
-        b[p], steps[p] = _solve(K, t[own].copy(), lower[own], upper[own], u[own])
+        b[p], taken = _solve(K, t[own].copy(), lower[own], upper[own], u[own])
+        steps[p] += taken
 
 
 @njit
@@ -212,7 +231,7 @@ def _partner(
     pull: float, own: float, row: Floats, ridge: Floats, s: Floats, no_fall: Floats, least: float
 ) -> int:
     """The term whose fall gains most with that one's rise, or −1 if no slope is above `least`."""
-    best = np.int32(0)
+    best: Any = np.int32(0)
     for k in range(len(s)):
         slope = pull - (s[k] + no_fall[k])
         slope = slope if slope > least else 0.0

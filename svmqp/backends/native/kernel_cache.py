@@ -124,13 +124,13 @@ def _strips(columns: int) -> list[slice]:
 
 
 def _source(points: DistinctPoints, cache_bytes: float) -> KernelSource:
-    source, size = _uncached(points), len(points)
+    source, size = uncached_source(points), len(points)
     slots = int(min(size, cache_bytes // (np.dtype(source.dtype).itemsize * size)))
     worthwhile = source.cost > 20 + _CHEAP and slots >= min(size, MAX_BLOCK)
     return _Cached(source, size, slots) if worthwhile else source
 
 
-def _uncached(distinct: DistinctPoints) -> KernelSource:
+def uncached_source(distinct: DistinctPoints) -> KernelSource:
     if distinct.rbf:
         points, gamma = distinct.rbf
         fits = is_dense_enough(points) and math.prod(points.shape) <= _MAX_CELLS

@@ -105,7 +105,7 @@ def _from_feasible(pair: Pair, w: Floats | None, z: Floats | None, tol: float) -
         weights = products.vector(space, w)
     else:
         weights = pair.v
-    target_gap = max(min(tol, 1e-8) * 1e-4, 64 * EPS)  # well below tol, but above rounding
+    target_gap = max(min(tol / 100, 1e-12), 64 * EPS)  # well below tol, but above rounding
     bound = _best_bound(pair, weights, z, target_gap)
     sparser_u = _without_inactive(bound)
     if sparser_u is None:

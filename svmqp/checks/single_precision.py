@@ -27,7 +27,7 @@ from svmqp.linalg.arrays import (
 )
 from svmqp.linalg.jit import njit
 from svmqp.linalg.rbf import RBFPoints
-from svmqp.linalg.rbf_loops import short_products, short_rows, single_power_of_two
+from svmqp.linalg.rbf_loops import in_strips, short_products, short_rows, single_power_of_two
 
 #: The largest relative error of one operation in single precision.
 _ROUNDING = 2.0**-24
@@ -62,14 +62,14 @@ def product(points: RBFPoints, u: Floats, rows: Indices) -> tuple[Floats, Floats
 
 def _weighted_sums(points: RBFPoints, rows: Indices, columns: Indices, weights: Any) -> Floats:
     """weights @ K[columns, rows], for two rows of weights."""
-    offsets: Any = (points.offsets / math.log(2)).astype(np.float32)
+    offsets: Any = (-points.norms / math.log(2)).astype(np.float32)
     X = (points.matrix * math.sqrt(2 * points.gamma / math.log(2))).astype(np.float32)
     vectors = dense(rows_of(X, columns))
     if has_short_rows(X):
-        arrays, Bt = short_rows(X, np.float32), vectors.T.copy()
+        arrays, strips = short_rows(X, np.float32), in_strips(vectors, _RUN)
 
         def sums(part: Indices) -> Floats:
-            return _sparse_sums(arrays, part, Bt, offsets, offsets[columns], weights)
+            return _sparse_sums(arrays, part, strips, offsets[part], offsets[columns], weights)
     else:
         right = extended(vectors, offsets[columns], 1.0, dtype=np.float32)
 
@@ -92,13 +92,13 @@ def _dense_sums(left: Any, right: Any, weights: Any) -> Floats:
 
 @njit(cache=True, nogil=True)
 def _sparse_sums(
-    A: Any, rows: Indices, Bt: Any, offsets: Any, B_offsets: Any, weights: Any
+    A: Any, rows: Indices, strips: Any, offsets: Any, B_offsets: Any, weights: Any
 ) -> Floats:
-    """The exponents are the `short_products` of these rows of A with Bt."""
+    """The exponents are the `short_products` of these rows of A with each strip."""
     sums = np.zeros((2, len(rows)))
     for start in range(0, len(B_offsets), _RUN):
         run = slice(start, start + _RUN)
-        exponents = short_products(A, rows, Bt[:, run].copy(), offsets, B_offsets[run])
+        exponents = short_products(A, rows, strips[start // _RUN], offsets, B_offsets[run])
         _add_powers(exponents, weights, start, sums)
     return sums
 

@@ -33,7 +33,7 @@ from svmqp.linalg.rbf import RBFPoints, rbf_against
 Rows: TypeAlias = Indices | slice
 
 _BLOCK_ENTRIES = 1 << 18  # 2 MB, which stays in cache
-_TILE_ENTRIES = 1 << 17
+_TILE_ENTRIES = 1 << 16
 _MAX_SQUARED_NORM = 1e150  # so that a product of two such numbers still fits
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,19 +14,24 @@ from svmqp.linalg.arrays import (
     Indices,
     Matrix,
     dense,
-    extended,
     has_short_rows,
     is_dense_enough,
     rows_of,
     squared_norms,
 )
-from svmqp.linalg.rbf_loops import gaussians, powers_of_two, short_products, short_rows
+from svmqp.linalg.rbf_loops import (
+    LOG2_E,
+    gaussians,
+    gaussians_from_products,
+    powers_of_two,
+    short_products,
+    short_rows,
+)
 
 #: ‖a‖² + ‖b‖² − 2a·b cancels for close points. Where both γ‖x‖² pass this, differences are taken.
 _FAR = 32
 _DIRECT_WIDTH = 20  # up to this many features, differences cost no more than a matrix product
 _PAIRS_AT_ONCE = 4096
-_LOG2_E = 1 / math.log(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +45,6 @@ class RBFPoints:
     def norms(self) -> Floats:
         """γ‖x‖²."""
         return self.gamma * squared_norms(self.matrix)
-
-    @cached_property
-    def offsets(self) -> Floats:
-        """What each point adds to an exponent."""
-        return -self.norms
 
     @cached_property
     def short_rows(self) -> tuple[Any, Indices, Indices]:
@@ -66,39 +65,38 @@ def rbf_against(B: RBFPoints) -> Block:
     if B.matrix.shape[1] <= _DIRECT_WIDTH:
         Bt = np.array(dense(B.matrix).T, dtype=np.float64, order="C")
         return lambda A, rows: gaussians(
-            np.array(dense(rows_of(A.matrix, rows)), np.float64, order="C"), Bt, -B.gamma * _LOG2_E
+            np.array(dense(rows_of(A.matrix, rows)), np.float64, order="C"), Bt, -B.gamma * LOG2_E
         )
-    far, exponents = np.flatnonzero(B.norms > _FAR), _exponents(B)
+    far, products = np.flatnonzero(B.norms > _FAR), _products(B.matrix)
 
     def block(A: RBFPoints, rows: Indices | slice) -> Floats:
-        exponent = exponents(A, rows)
-        if len(far) and len(far_rows := np.flatnonzero(A.norms[rows] > _FAR)):
+        K, norms = np.ascontiguousarray(products(A, rows)), A.norms[rows]
+        gaussians_from_products(K, 2 * B.gamma, norms, B.norms)
+        if len(far) and len(far_rows := np.flatnonzero(norms > _FAR)):
             distances = _squared_distances(rows_of(A.matrix, rows)[far_rows], B.matrix[far])
-            exponent[np.ix_(far_rows, far)] = -B.gamma * distances
-        powers_of_two(exponent.reshape(-1), _LOG2_E)
-        return exponent
+            powers = np.ravel(distances)
+            powers_of_two(powers, -B.gamma * LOG2_E)
+            K[np.ix_(far_rows, far)] = powers.reshape(distances.shape)
+        return K
 
     return block
 
 
-def _exponents(B: RBFPoints) -> Block:
-    """2γ a·b − γ‖a‖² − γ‖b‖², by the product that suits rows like B's."""
-    if not is_dense_enough(B.matrix):
-        return lambda A, rows: np.ascontiguousarray(
-            2 * B.gamma * dense(A.matrix[rows] @ B.matrix.T) - A.norms[rows, None] - B.norms
-        )
-    scaled = 2 * B.gamma * dense(B.matrix)
-    if has_short_rows(B.matrix):
-        Bt = np.ascontiguousarray(scaled.T)
-        return lambda A, rows: short_products(
-            A.short_rows, _positions(rows, len(A.norms)), Bt, A.offsets, B.offsets
-        )
-    right = extended(scaled, B.offsets, 1.0)
-    return lambda A, rows: extended(dense(rows_of(A.matrix, rows)), 1.0, A.offsets[rows]) @ right.T
+def _products(B: Matrix) -> Block:
+    """a·b, by the method that suits rows like B's."""
+    if not is_dense_enough(B):
+        return lambda A, rows: dense(A.matrix[rows] @ B.T)
+    if has_short_rows(B):
+        Bt = np.ascontiguousarray(dense(B).T)
 
+        def products(A: RBFPoints, rows: Indices | slice) -> Floats:
+            chosen = np.arange(*rows.indices(len(A.norms))) if isinstance(rows, slice) else rows
+            no_offsets = np.zeros(len(chosen)), np.zeros(B.shape[0])
+            return np.asarray(short_products(A.short_rows, chosen, Bt, *no_offsets))
 
-def _positions(rows: Indices | slice, count: int) -> Indices:
-    return np.arange(*rows.indices(count)) if isinstance(rows, slice) else rows
+        return products
+    right = dense(B).T
+    return lambda A, rows: dense(rows_of(A.matrix, rows)) @ right
 
 
 def _squared_distances(A: Matrix, B: Matrix) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 from svmqp.linalg.arrays import Floats, Indices, Matrix
 from svmqp.linalg.jit import njit
 
+LOG2_E = 1 / math.log(2)
 #: Adding this rounds to a whole number k, and leaves k + 1023 in the lowest bits.
 _ROUNDER = 1.5 * 2.0**52 + 1023
 #: (2^r − 1)/r, interpolated at the Chebyshev points of [−½, ½]. That gives 2^r to 2e-17.
@@ -66,6 +68,16 @@ def powers_of_two(values: Floats, factor: float) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
+def gaussians_from_products(K: Floats, factor: float, left: Floats, right: Floats) -> None:
+    """Replace each K[i, j] by exp(factor × K[i, j] − left[i] − right[j]), or 1 if that is less."""
+    for i in range(len(K)):
+        row = K[i]
+        for j in range(len(row)):
+            row[j] = factor * row[j] - (left[i] + right[j])
+        powers_of_two(row, LOG2_E)
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def gaussians(A: Floats, Bt: Floats, factor: float) -> Floats:
     """2^(factor ‖a − b‖²) for each row a of A and column b of Bt."""
     K = np.empty((len(A), Bt.shape[1]))
@@ -100,12 +112,19 @@ def short_rows(A: Matrix, dtype: Any) -> tuple[Any, Indices, Indices]:
     return A.data.astype(dtype), A.indices.astype(np.intp), A.indptr.astype(np.intp)
 
 
+def in_strips(B: Any, width: int) -> Any:
+    """Bᵀ cut into strips of this width, for `short_products`. Zeros fill up the last one."""
+    padded = np.zeros((len(B) + -len(B) % width, B.shape[1]), B.dtype)
+    padded[: len(B)] = B
+    return np.ascontiguousarray(padded.reshape(-1, width, B.shape[1]).transpose(0, 2, 1))
+
+
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def short_products(A: Any, rows: Indices, Bt: Any, row_offsets: Any, column_offsets: Any) -> Any:
-    """A[rows] @ Bt plus the offsets, for an A that is mostly zeros."""
+    """A[rows] @ Bt plus the offsets, for an A that is mostly zeros. Bt may have spare columns."""
     (values, columns, starts), result = A, np.empty((len(rows), len(column_offsets)), Bt.dtype)
     for k, i in enumerate(rows):
-        row, offset, p = result[k], row_offsets[i], starts[i]
+        row, offset, p = result[k], row_offsets[k], starts[i]
         for j in range(len(row)):
             row[j] = column_offsets[j] + offset
         while p + 4 <= starts[i + 1]:  # four at a time, so that the row is stored less often

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack
@@ -23,13 +25,7 @@ def on_inner_products(terms: Terms, K: Floats, g: Floats, u: Floats) -> ActiveSe
     sigma, members = _typical(K.diagonal()), np.flatnonzero(is_free(terms, u))
     R = np.zeros((0, 0))
     if len(members):
-        block = loops.gathered(K, members, members)
-        for column in dense(terms.E[members]).T:
-            if column.min() == column.max():  # the intercept's, which needs no product
-                block += sigma * column[0] ** 2
-            else:
-                block += np.outer(sigma * column, column)
-        R, kept = _independent_cholesky(block)
+        R, kept = _independent_cholesky(partial(_inner_products, terms, K, members, sigma))
         members = members[kept]
     nothing = np.zeros(0)
     return _state(terms, K, g, u, nothing, nothing, sigma, members, R, np.zeros((len(R), 0)))
@@ -102,14 +98,30 @@ def _typical(diagonal: Floats) -> float:
     return float(middle) or float(diagonal.max()) or 1.0
 
 
-def _independent_cholesky(K: Floats) -> tuple[Floats, Indices]:
-    """R with RᵀR = K on rows that are clearly independent, and those rows."""
+def _inner_products(terms: Terms, K: Floats, members: Indices, sigma: float) -> Floats:
+    """K + σEEᵀ on the members."""
+    block = loops.gathered(K, members, members)
+    for column in dense(terms.E[members]).T:
+        if column.min() == column.max():  # the intercept's, which needs no product
+            block += sigma * column[0] ** 2
+        else:
+            block += np.outer(sigma * column, column)
+    return block
+
+
+def _independent_cholesky(matrix: Callable[[], Floats]) -> tuple[Floats, Indices]:
+    """R with RᵀR = `matrix` on rows that are clearly independent, and those rows.
+
+    The matrix is factored in place, so it is made again if the first attempt fails.
+    """
+    K = matrix()
     tolerance = 1e-12 * K.diagonal().max()
     with threads.lent(len(K) ** 3 / 3):
-        L, failed = lapack.dpotrf(K.T, lower=True, clean=False)  # faster, where it is enough
+        L, failed = lapack.dpotrf(K.T, lower=True, clean=False, overwrite_a=True)
     if not failed and L.diagonal().min() ** 2 > 1e3 * tolerance:
         return L.T, np.arange(len(K))
-    L, order, rank, _ = lapack.dpstrf(K.T, lower=True, tol=tolerance, overwrite_a=True)
+    # Pivoting is slower, but finds the rows to leave out.
+    L, order, rank, _ = lapack.dpstrf(matrix().T, lower=True, tol=tolerance, overwrite_a=True)
     return L[:rank, :rank].T, order[:rank] - 1
 
 

@@ -123,8 +123,8 @@ class _Decomposition:
         terms, groups = self.problem.terms.take(active), self._groups_among(active)
         product = functools.cache(lambda: self.kernel.product_with(active))
         block, is_one_block = np.empty(0, dtype=np.intp), len(active) <= self.kernel.one_block
+        u = self.u[active]
         while True:
-            u = self.u[active]
             rising, falling, level = _pulls_less_intercepts(terms, groups, u, g)
             pull = np.maximum(rising, -falling)
             violation = 2 * pull.max()
@@ -136,50 +136,50 @@ class _Decomposition:
             # A term can be part of a violating pair only if it pulls past the opposite extreme.
             unsettled = pull >= -violation / 2
             if len(active) > _FEW_TERMS and 2 * np.count_nonzero(unsettled) < len(active):
-                self._descend_on_part(
-                    active, g, unsettled, max(tolerance / 2, violation / _PART_PROGRESS)
-                )
+                aim = max(tolerance / 2, violation / _PART_PROGRESS)
+                moved = self._descend_on_part(active, g, unsettled, aim)
             elif is_one_block and self.kernel.single_precision:
-                solved = self._solve_block(active, g + level, tolerance / 2)
-                moved, change = self._changes(active, u)  # SMO has their rows of K at hand
+                solved, moved, change = self._solve_block(active, g + level, tolerance / 2)
+                # SMO has the moved terms' rows of K at hand.
                 g += add_rows(solved.rows, solved.slots[moved], np.float32(change), (0, len(g)))
             else:
                 if is_one_block:
                     block, aim = np.arange(len(active)), tolerance / 2
                 else:
-                    kept = block[is_free(terms, u)[block]]
+                    kept = block[is_free(terms, u, among=block)]
                     block = _select(rising, falling, kept, self.kernel.new_terms)
                     aim = max(tolerance / 2, _BLOCK_TOLERANCE * violation)
-                self._solve_block(active[block], g[block] + level[block], aim)
-                moved, change = self._changes(active, u)
+                _, moved, change = self._solve_block(active[block], g[block] + level[block], aim)
+                moved = block[moved]
                 if len(moved):
                     g += product()(active[moved], change)
                     g[moved] += terms.ridge[moved] * change
-            if np.array_equal(u, self.u[active]):
+            if not len(moved):
                 return False
+            u[moved] = self.u[active[moved]]
 
-    def _descend_on_part(self, active: Indices, g: Floats, part: Mask, tolerance: float) -> None:
-        """Shrinking: optimise some of the active terms, and only then update g on the others."""
+    def _descend_on_part(self, active: Indices, g: Floats, part: Mask, tolerance: float) -> Indices:
+        """Shrinking: optimise some of the active terms, and only then update g on the others.
+
+        Returns the positions among the active terms of those that moved.
+        """
         inside, g_inside = active[part], g[part]
         before = self.u[inside]
         self.descend(inside, g_inside, tolerance)
         g[part] = g_inside
-        moved, change = self._changes(inside, before)
+        moved, change = _changes(before, self.u[inside])
         if len(moved):
             g[~part] += self.kernel.product_with(active[~part])(inside[moved], change)
-
-    def _changes(self, chosen: Indices, before: Floats) -> tuple[Indices, Floats]:
-        """The positions among `chosen` at which u is no longer `before`, and its change there."""
-        change = self.u[chosen] - before
-        moved = np.flatnonzero(change != 0)
-        return moved, change[moved]
+        return np.flatnonzero(part)[moved]
 
     def _groups_among(self, chosen: Indices) -> list[slice]:
         ends = [(group.start, group.stop) for group in self.problem.groups or ()]
         return [slice(*np.searchsorted(chosen, pair).tolist()) for pair in ends]
 
-    def _solve_block(self, chosen: Indices, f: Floats, tolerance: float) -> KernelBlock:
-        """Run SMO on these terms, whose decision values are f."""
+    def _solve_block(
+        self, chosen: Indices, f: Floats, tolerance: float
+    ) -> tuple[KernelBlock, Indices, Floats]:
+        """Run SMO on these terms, whose decision values are f. Returns its K, and `_changes`."""
         terms: Terms = self.problem.terms
         limits, u = self.limits, self.u[chosen]
         ends = np.array([0] + [group.stop for group in self._groups_among(chosen)], dtype=np.intp)
@@ -187,8 +187,15 @@ class _Decomposition:
         most = min(len(chosen) * _STEPS_PER_TERM, limits.max_iterations - limits.iterations)
         s, lower, upper = terms.target[chosen] - f, terms.lower[chosen], terms.upper[chosen]
         limits.iterations += smo(block, s, u, lower, upper, ends, tolerance, most)
+        moved, change = _changes(self.u[chosen], u)
         self.u[chosen] = u
-        return block
+        return block, moved, change
+
+
+def _changes(before: Floats, after: Floats) -> tuple[Indices, Floats]:
+    """The positions at which u has moved, and its change there."""
+    moved = np.flatnonzero(after != before)
+    return moved, after[moved] - before[moved]
 
 
 def _pulls_less_intercepts(

@@ -12,7 +12,7 @@ import numpy as np
 
 from svmqp.backends.native.points import DistinctPoints
 from svmqp.backends.native.problem import Problem
-from svmqp.backends.native.rbf_products import dense_product, sparse_product
+from svmqp.backends.native.rbf_products import TILE, dense_product, sparse_product
 from svmqp.backends.native.smo import MAX_BLOCK, KernelBlock
 from svmqp.core.feature_space import Rows
 from svmqp.linalg import loops, threads
@@ -28,7 +28,7 @@ from svmqp.linalg.arrays import (
     rows_of,
     squared_norms,
 )
-from svmqp.linalg.rbf_loops import short_products, short_rows, single_powers_of_two
+from svmqp.linalg.rbf_loops import in_strips, short_products, short_rows, single_powers_of_two
 
 #: Past this median γ‖x‖², single precision leaves too few digits of the exponent.
 _MAX_NORM = 200
@@ -209,17 +209,19 @@ class _SparseRBF(KernelSource):
     def against(self, columns: Indices) -> Tile:
         points, offsets = self._points, self._offsets
         Bt = np.ascontiguousarray(dense(points[columns]).T)
-        return lambda rows: _powers(short_products(self._rows, rows, Bt, offsets, offsets[columns]))
+        return lambda rows: _powers(
+            short_products(self._rows, rows, Bt, offsets[rows], offsets[columns])
+        )
 
     def product_with(self, columns: Indices) -> Product:
         points, offsets = self._points, self._offsets
         parts = [
-            (np.ascontiguousarray(dense(points[columns[cut]]).T), offsets[columns[cut]])
-            for cut in _strips(len(columns))
+            (in_strips(dense(points[part]), TILE), offsets[part])
+            for part in np.array_split(columns, 3 * threads.count() - 2)
         ]
 
         def product(rows: Indices, u: Floats) -> Floats:
-            strip = partial(sparse_product, self._rows, rows, offsets, u.astype(np.float32))
+            strip = partial(sparse_product, self._rows, rows, offsets[rows], u.astype(np.float32))
             work = len(rows) * len(columns) * self.cost / 2
             strips = threads.each(lambda part: strip(*part), parts, work)
             return np.concatenate(strips, dtype=np.float64)

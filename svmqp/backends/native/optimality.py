@@ -14,13 +14,14 @@ import math
 import numpy as np
 
 from svmqp.core.terms import Terms
-from svmqp.linalg.arrays import Floats, Mask, dense
+from svmqp.linalg.arrays import Floats, Indices, Mask, dense
 from svmqp.linalg.jit import njit
 
 
-def is_free(terms: Terms, u: Floats) -> Mask:
+def is_free(terms: Terms, u: Floats, among: Indices | slice = slice(None)) -> Mask:
     """The terms whose u is strictly between its bounds, and is not 0, where it starts."""
-    return np.asarray((u != 0) & (u > terms.lower) & (u < terms.upper))
+    u = u[among]
+    return np.asarray((u != 0) & (u > terms.lower[among]) & (u < terms.upper[among]))
 
 
 def pulls(terms: Terms, u: Floats, g: Floats) -> tuple[Floats, Floats]:

@@ -183,12 +183,14 @@ class Problem:
     def start(self, coefficients: Floats, values: Floats | None) -> Iterate:
         """A feasible point near these coefficients of the rows. `values` is K times them."""
         scaling, terms = self.scaling, self.terms
-        u = self.balanced(scaling.scaled_u(scaling.given.split(coefficients)))
+        clipped = scaling.given.split(coefficients)
+        unbalanced = scaling.scaled_u(clipped)
+        u = self.balanced(unbalanced)
         if values is None or terms.q.any():
             return Iterate(u)
-        kept = scaling.given.by_row(scaling.given_u(u), len(coefficients))
-        moved = np.abs(kept - coefficients).sum() > 1e-9 * np.abs(coefficients).max()
-        if moved:
+        moved = np.abs(scaling.given.by_row(clipped, len(coefficients)) - coefficients).sum()
+        moved += scaling.unit * np.abs(u - unbalanced).sum()
+        if moved > 1e-9 * np.abs(coefficients).max():
             return Iterate(u)
         return Iterate(
             u, rough=terms.by_term(values[scaling.rows]) / scaling.unit + terms.ridge * u

@@ -13,31 +13,30 @@ from svmqp.linalg.arrays import Indices
 from svmqp.linalg.jit import njit
 from svmqp.linalg.rbf_loops import short_products, single_power_of_two
 
-_TILE = 256
+TILE = 256
 
 
 @njit(cache=True, nogil=True)
 def dense_product(left: Any, right: Any, u: Any) -> Any:
     """Σ_j u_j 2^(left_j · right_i) for each i."""
     total = np.zeros(len(right), np.float32)
-    for first in range(0, len(right), _TILE):
-        columns = slice(first, first + _TILE)
-        for start in range(0, len(left), _TILE):
-            rows = slice(start, start + _TILE)
+    for first in range(0, len(right), TILE):
+        columns = slice(first, first + TILE)
+        for start in range(0, len(left), TILE):
+            rows = slice(start, start + TILE)
             _add_rows(np.dot(left[rows], right[columns].T), u[rows], total[columns])
     return total
 
 
 @njit(cache=True, nogil=True)
-def sparse_product(A: Any, rows: Indices, offsets: Any, u: Any, Bt: Any, B_offsets: Any) -> Any:
-    """Likewise, where the exponents are `short_products` of these rows of A with Bt."""
+def sparse_product(A: Any, rows: Indices, offsets: Any, u: Any, strips: Any, B_offsets: Any) -> Any:
+    """Likewise, where the exponents are `short_products` of these rows of A with each strip."""
     total = np.zeros(len(B_offsets), np.float32)
-    for first in range(0, len(total), _TILE):
-        columns = slice(first, first + _TILE)
-        strip = Bt[:, columns].copy()
-        for start in range(0, len(rows), _TILE):
-            part = slice(start, start + _TILE)
-            exponents = short_products(A, rows[part], strip, offsets, B_offsets[columns])
+    for first in range(0, len(total), TILE):
+        columns, strip = slice(first, first + TILE), strips[first // TILE]
+        for start in range(0, len(rows), TILE):
+            part = slice(start, start + TILE)
+            exponents = short_products(A, rows[part], strip, offsets[part], B_offsets[columns])
             _add_rows(exponents, u[part], total[columns])
     return total
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from svmqp.backends import Answer, Backend, Task
+from svmqp.linalg.jit import seconds_compiling
 
 #: A contender runs until it has had this many runs or this many seconds.
 MOST_RUNS, ENOUGH_SECONDS = 7, 3.0
@@ -29,13 +30,19 @@ class Measurement:
 
 
 def measure(call: Callable[[], Any], clock: Callable[[], float] = time.perf_counter) -> Measurement:
-    """The best of several runs, or the only run of a contender that is slow."""
+    """The best of several runs, or the only run of a contender that is slow.
+
+    A run that compiles or loads code is a warm-up, and does not count.
+    """
     times: list[float] = []
     before, peak, result = _reset_peak(), math.nan, None
     while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
         result = None  # so that two results are never alive at once
-        started = clock()
+        started, compiling = clock(), seconds_compiling()
         result = call()
+        if seconds_compiling() > compiling:
+            result, before = None, _reset_peak()
+            continue
         times.append(clock() - started)
         peak = _status("VmHWM") if len(times) == 1 else peak
     return Measurement(min(times), peak - before, len(times), result)

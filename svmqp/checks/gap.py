@@ -65,7 +65,12 @@ class GapBound:
             return math.sqrt(self.point.w.squared_norm) * (1 + 1e-12)
         if self.point.violation > _NEARLY_FEASIBLE:
             return math.inf
-        return math.sqrt(2 * self.pair.safe_difference(self.point))
+        return math.sqrt(2 * self.safe_difference)
+
+    @cached_property
+    def safe_difference(self) -> float:
+        """P − D with a wide allowance for rounding."""
+        return self.pair.safe_difference(self.point)
 
     @property
     def at_rounding(self) -> bool:

@@ -206,7 +206,7 @@ def tiles(rows: int, columns: int, entry_cost: int) -> tuple[list[slice], list[s
     """Cuts of the rows and the columns of K into tiles that stay in cache, or suit a wide GEMM."""
     width = max(min(columns, 512), 1)
     # Threads pass the interpreter's lock around for every tile, so they get larger ones.
-    entries = _TILE_ENTRIES * (1 if threads.count() == 1 else 2)
+    entries = _TILE_ENTRIES * (1 if threads.count() == 1 else 4)
     height = max(entries // width, min(2 * entry_cost, 1024))
     return (
         [slice(start, start + height) for start in range(0, rows, height)],

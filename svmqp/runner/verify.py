@@ -156,7 +156,7 @@ def _with_values(unchecked: Solution, task: Task, terms: Terms, bound: GapBound)
         dual = {"u": frozen(pair.u), **dual}
 
     has_coefficients = terms.features is None and terms.has_row.any()
-    value_error = abs(terms.scale) * max(gap * bound.size, pair.safe_difference(point))
+    value_error = abs(terms.scale) * max(gap * bound.size, bound.safe_difference)
     solution = updated(
         unchecked,
         objective=objective,

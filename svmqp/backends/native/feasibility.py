@@ -46,17 +46,19 @@ def balanced_in_groups(terms: Terms, groups: list[slice], u: Floats) -> Floats:
         if abs(amount) <= EPS * math.sqrt(own @ own):
             continue
         direction, left = -np.sign(amount), abs(amount)
-        room = np.abs((terms.upper if direction > 0 else terms.lower)[group] - own)
-        room = np.where(direction * own < 0, np.minimum(room, np.abs(own)), room)  # stop at 0
-        free = is_free(terms, u)[group]
+        bound = (terms.upper if direction > 0 else terms.lower)[group]
+        free, inward = is_free(terms, u, among=group), direction * own < 0
         # In order of preference: free terms that move towards 0, any free terms, any that are
         # not 0, and the rest. Within each kind, those with the most room move first.
-        for movable in (free & (direction * own < 0), free, own != 0, own == 0):
-            chosen = np.flatnonzero(movable & (room > 0))
-            chosen = chosen[np.argsort(-room[chosen], kind="stable")]
-            moves = fill(room[chosen], left)
-            own[chosen] += direction * moves
-            room[chosen] -= moves
+        for movable in (free & inward, free, own != 0, own == 0):
+            chosen = np.flatnonzero(movable)
+            room = np.abs(bound[chosen] - own[chosen])
+            room = np.where(
+                inward[chosen], np.minimum(room, np.abs(own[chosen])), room
+            )  # stop at 0
+            order = np.argsort(-room, kind="stable")
+            moves = fill(room[order], left)
+            own[chosen[order]] += direction * moves
             left -= moves.sum()
             if left <= EPS * abs(amount):
                 break

@@ -163,7 +163,7 @@ class _DenseRBF(KernelSource):
         self.cost = 20 + points.shape[1]
         self._lazy = points.shape[1] <= _CHEAP
         if self._lazy:  # a row that SMO never uses then costs nothing
-            self.new_terms, self.one_block = 768, MAX_BLOCK
+            self.new_terms, self.one_block = 1024, MAX_BLOCK
 
     def block(self, rows: Indices, ridge: Floats, sum_is_fixed: bool) -> KernelBlock:
         if not self._lazy:

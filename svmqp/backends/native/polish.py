@@ -71,10 +71,11 @@ def polish(
         z = problem.variables(u, state.g + (problem.terms.target - terms.target), z)
         violation = violations(terms, u, state.g, z)
         if round_number and not state.lag.any():
-            _recompute_rough_entries(
-                problem, state, u, np.flatnonzero(violation >= -2 * state.error)
-            )
-            violation = violations(terms, u, state.g, z)
+            unsure = np.flatnonzero((violation >= -2 * state.error) & (state.error > 0))
+            if len(unsure):
+                state.g[unsure], state.noise[unsure] = problem.product(u, unsure)
+                state.error[unsure] = 0
+                violation = violations(terms, u, state.g, z)
             if (violation + state.error <= allowance * _noise_with_z(terms, u, z, state)).all():
                 return Iterate(u, w, z, converged=True)
         if limits.overrun or limits.iterations >= last_iteration:
@@ -126,16 +127,6 @@ def _rough(problem: Problem, g: Floats, u: Floats) -> _Gradient:
     """Single precision is enough to show that most terms are far from their kinks."""
     error = np.full(problem.size, _SINGLE_PRECISION * (problem.floor + np.linalg.norm(u)))
     return _Gradient(g.copy(), np.full(problem.size, EPS * problem.floor), error)
-
-
-def _recompute_rough_entries(
-    problem: Problem, state: _Gradient, u: Floats, chosen: Indices
-) -> None:
-    """Recompute g on those of the terms where it is known only roughly."""
-    chosen = chosen[state.error[chosen] > 0]
-    if len(chosen):
-        state.g[chosen], state.noise[chosen] = problem.product(u, chosen)
-        state.error[chosen] = 0
 
 
 def _after_small_change(

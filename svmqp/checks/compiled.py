@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmqp.linalg.arrays import Floats
+from svmqp.linalg.arrays import Floats, Indices
 from svmqp.linalg.jit import njit
 
 _RUN = 128
@@ -61,15 +61,17 @@ def equality_residuals(E: Floats, u: Floats, q: Floats) -> Floats:
 
 @njit(cache=True, error_model="numpy")
 def term_sums(
-    lower: Floats, upper: Floats, ridge: Floats, power: float, penalty: float,
-    u: Floats, s: Floats, noise: Floats,
+    row: Indices, rows: int, lower: Floats, upper: Floats, ridge: Floats, power: float,
+    penalty: float, u: Floats, s: Floats, noise: Floats,
 ) -> tuple[float, float, float]:  # fmt: skip
     """The loss, the terms' share of P − D, and the largest violation of a constraint.
 
-    The share is taken at the worse of s ± noise. A violated constraint adds nothing to the loss,
-    and is charged to the share at `penalty` for each unit.
+    The share is taken at the worse of s ± noise. Terms that read the same row have the same error
+    in w·φ, so they take the same sign. A violated constraint adds nothing to the loss, and is
+    charged to the share at `penalty` for each unit.
     """
     loss = share = violation = 0.0
+    rise = np.zeros(rows)  # in each row's share, from s − noise to s + noise
     for r in range(len(s)):
         low, high, rho = lower[r], upper[r], ridge[r]
         pushed = high if s[r] > 0 else low
@@ -81,7 +83,14 @@ def term_sums(
             low = -penalty if low == -np.inf else low
             high = penalty if high == np.inf else high
         below = _share(low, high, rho, power, u[r], s[r] - noise[r])
-        share += max(below, _share(low, high, rho, power, u[r], s[r] + noise[r]))
+        above = _share(low, high, rho, power, u[r], s[r] + noise[r])
+        if row[r] < 0:
+            share += max(below, above)
+        else:
+            share += below
+            rise[row[r]] += above - below
+    for each in rise:
+        share += 0.0 if each <= 0 else each
     return loss, share, violation
 
 

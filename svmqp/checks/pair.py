@@ -160,8 +160,9 @@ class Pair:
         if w.error is not None:
             noise = noise + terms.by_term(w.error)
         loss, gap_of_terms, violation = term_sums(
-            terms.lower, terms.upper, terms.ridge, terms.power, self._penalty, self.u, s, noise
-        )
+            terms.row, len(w.g), terms.lower, terms.upper, terms.ridge, terms.power,
+            self._penalty, self.u, s, noise,
+        )  # fmt: skip
         w_to_v = np.float64(w.distance(self.v) + safety * self._v_noise)
         infeasibility = np.abs(centred_z) @ self._excess
         difference = (

@@ -13,6 +13,7 @@ import svmqp
 from svmqp import formulations as fm
 from svmqp.backends import Answer, Backend
 from svmqp.checks import kkt
+from svmqp.checks.gap import bound_at
 from svmqp.checks.intercept import best_shifts
 from svmqp.core.backend import Task
 
@@ -124,3 +125,18 @@ def test_rounding_in_a_kernel_matrix_is_part_of_the_gap(C, size, slack):
         assert solution.objective == pytest.approx(right.objective, rel=max(2 * solution.gap, 1e-8))
         assert solution.status == "optimal" or "float64" in solution.reason
     assert svmqp.compare(primal, dual).verdict != "fails"
+
+
+def test_two_hinges_on_one_row_are_charged_for_its_rounding_only_once():
+    """A tube of width 0 is the same loss as one term with a two-sided box."""
+    rng = np.random.default_rng(0)
+    data = svmqp.Dataset(rng.normal(size=(30, 5)), rng.normal(size=30), svmqp.RBF(1))
+    form = fm.Regression(1e6, 0)
+    solution = svmqp.solve(form, data, tol=1e-6)
+    hinges, box = form.terms(data), svmqp.Terms.of(data, svmqp.Loss(data.y, -1e6, 1e6))
+    b = np.array([solution.b])
+    two, one = (
+        bound_at(terms, data.space, terms.split(solution.dual_coef), b).safe_difference
+        for terms in (hinges, box)
+    )
+    assert two == pytest.approx(one, rel=0.1, abs=0)

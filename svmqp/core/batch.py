@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from svmqp.core.feature_space import InnerProducts
-from svmqp.core.kernels import RBF, gamma_of
 from svmqp.core.terms import Terms
 from svmqp.linalg.arrays import Floats, Indices, dense, rows_of
+from svmqp.linalg.rbf import uncompiled_rbf
 
 #: Up to this many points and coordinates in all, a batch needs no compiled code.
 _TINY_POINTS, _TINY_COORDINATES = 200, 3_000
@@ -48,16 +48,12 @@ class Batch:
         return bool(count <= _TINY_POINTS and count * width <= _TINY_COORDINATES)
 
     @property
-    def kernel(self) -> RBF:
-        assert isinstance(self.space.kernel, RBF)
-        return self.space.kernel
-
-    @property
     def gamma(self) -> float:
-        return gamma_of(self.kernel)
+        assert self.space.rbf is not None
+        return self.space.rbf.gamma
 
     def gram(self, rows: Indices, columns: Indices) -> Floats:
         if not self.is_tiny:
             return self.space.gram(rows, columns)
         points = dense(self.space.points)
-        return self.kernel.uncompiled(rows_of(points, rows), rows_of(points, columns))
+        return uncompiled_rbf(rows_of(points, rows), rows_of(points, columns), self.gamma)

@@ -90,13 +90,6 @@ class RBF:
     def __call__(self, A: Matrix, B: Matrix) -> Floats:
         return self.against(B)(A)
 
-    def uncompiled(self, A: Floats, B: Floats) -> Floats:
-        """K(A, B) by NumPy alone, for so few points that they are not worth starting Numba for."""
-        differences = A[:, None] - B
-        distances = np.einsum("ijk,ijk->ij", differences, differences)
-        with np.errstate(over="ignore"):
-            return np.asarray(np.exp(-gamma_of(self) * distances))
-
     def rounding(self, A: Matrix) -> Floats:
         """For each row of A, the likely relative error in K(a, ·), in units of rounding."""
         return RBFPoints(A, gamma_of(self)).rounding

@@ -82,6 +82,14 @@ def rbf_against(B: RBFPoints) -> Block:
     return block
 
 
+def uncompiled_rbf(A: Floats, B: Floats, gamma: float) -> Floats:
+    """K(A, B) by NumPy alone, for so few points that they are not worth starting Numba for."""
+    differences = A[:, None] - B
+    distances = np.einsum("ijk,ijk->ij", differences, differences)
+    with np.errstate(over="ignore"):
+        return np.asarray(np.exp(-gamma * distances))
+
+
 def _products(B: Matrix) -> Block:
     """a·b, by the method that suits rows like B's."""
     if not is_dense_enough(B):

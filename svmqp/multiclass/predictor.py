@@ -15,8 +15,17 @@ from svmqp.core import validation
 from svmqp.core.embedding import Monomials, narrowed, shifted, used_columns, widened
 from svmqp.core.errors import InputError
 from svmqp.core.feature_space import kernel_sums, row_blocks
-from svmqp.core.kernels import RBF, Kernel, Linear, Polynomial, Precomputed, kernel_diagonal
+from svmqp.core.kernels import (
+    RBF,
+    Kernel,
+    Linear,
+    Polynomial,
+    Precomputed,
+    gamma_of,
+    kernel_diagonal,
+)
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense
+from svmqp.linalg.rbf import uncompiled_rbf
 from svmqp.multiclass import voting
 from svmqp.multiclass.subproblems import Scheme, sides
 
@@ -176,7 +185,7 @@ class Predictor:
         """Σ u_j K(x_j, x) for each subproblem."""
         is_little = X.shape[0] == 1 or X.shape[0] * self.support_vectors.size <= _LITTLE_WORK
         if is_little and isinstance(self.kernel, RBF) and not sparse.issparse(self.support_vectors):
-            K = self.kernel.uncompiled(self.support_vectors, dense(X))
+            K = uncompiled_rbf(self.support_vectors, dense(X), gamma_of(self.kernel))
             return np.asarray((self._by_subproblem @ K).T)
         if isinstance(self.kernel, Precomputed):
             vectors = self.support

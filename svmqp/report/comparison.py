@@ -20,6 +20,7 @@ from svmqp.report.page import Block, Section, TextTable, VerdictLine
 from svmqp.report.pictures import pictures
 from svmqp.studies import wording
 from svmqp.studies.facts import threshold_value
+from svmqp.studies.findings import claims_of, names_of
 from svmqp.studies.proof import Proof
 from svmqp.studies.result import Study
 from svmqp.studies.scope import NU, PAPER
@@ -75,8 +76,8 @@ def render(
     verdict = worst(study.verdict for study in studies.values())
     decisive = next(study for study in studies.values() if study.verdict == verdict)
     source, first = next(iter(studies.items()))
-    tested = any("theorem" in study.claims for study in studies.values())
-    introduction = f"{_THEOREMS[first.names]} {_METHOD if tested else _NOT_TESTED}"
+    tested = any("theorem" in claims_of(study) for study in studies.values())
+    introduction = f"{_THEOREMS[names_of(first)]} {_METHOD if tested else _NOT_TESTED}"
     if len(studies) == 1:
         subject, heading = f"{_subject(source)}, {wording.parameters(first)}", "Formulations"
         sections = [Section(*part) for part in _parts(first, progress, reword)]
@@ -86,7 +87,7 @@ def render(
     sections[0] = replace(sections[0], blocks=[introduction, *sections[0].blocks])
     if invocation.notices:
         sections.append(Section("Notices", list(dict.fromkeys(map(reword, invocation.notices)))))
-    sections.append(Section(heading, [_SYMBOLS[first.names], *_statements(first)]))
+    sections.append(Section(heading, [_SYMBOLS[names_of(first)], *_statements(first)]))
     sections.append(Section("Options", [invocation.options]))
     title = f"Classification as regression: {subject}"
     command = printable(invocation.command)
@@ -139,7 +140,9 @@ def _parts(
 
 
 def _subproblems(study: Study) -> TextTable:
-    rows = [("subproblem", "status", "rows", "support vectors", "objective", study.names.threshold)]
+    rows = [
+        ("subproblem", "status", "rows", "support vectors", "objective", names_of(study).threshold)
+    ]
     for part in study.subproblems:
         svc, value = part.classifier, threshold_value(part.threshold)
         numbers = f"{len(svc.data):,}", f"{len(svc.support):,}", f"{svc.objective:.8g}", value
@@ -168,7 +171,7 @@ def _folded_if_long(rows: Sequence[Sequence[str]], text_columns: int, what: str)
 
 
 def _checks(study: Study, reword: Reword) -> TextTable:
-    header = "claim", "backend", study.names.parameter, "verdict", "error", "reason"
+    header = "claim", "backend", names_of(study).parameter, "verdict", "error", "reason"
     rows = [header]
     for claim, checks in study.by_claim().items():
         for check in checks:

@@ -20,6 +20,7 @@ from svmqp.core.formulation import Formulation
 from svmqp.core.solution import Solution, has_model
 from svmqp.runner.solve import solve
 from svmqp.studies.claims import just_above
+from svmqp.studies.findings import names_of, setting_of
 from svmqp.studies.result import Study
 
 Progress = Callable[[int, int, str], object]
@@ -75,10 +76,10 @@ def checked_setting(study: Study) -> float:
     It is one that the study checked: within the theorem's scope if there is one, or else outside.
     If it checked only ε ≥ 1, where there is nothing to draw, it is just above a.
     """
-    for claim in ("theorem", study.names.outside):
+    for claim in ("theorem", names_of(study).outside):
         for check in study.checks:
             if check.claim == claim:
-                return check.setting
+                return setting_of(check)
     return min(just_above(study.threshold), 1 - 1e-12)
 
 

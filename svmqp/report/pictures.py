@@ -15,12 +15,13 @@ from svmqp.plots._labels import axis_names
 from svmqp.plots._style import SIZE
 from svmqp.report.curves import Curves, checked_setting
 from svmqp.report.page import Picture
+from svmqp.studies.findings import claims_of, names_of
 from svmqp.studies.result import Study
 from svmqp.studies.scope import scope_of
 
 
 def pictures(study: Study, curves: Curves) -> Iterator[Picture]:
-    svc, factor = study.classifier, study.names.factor
+    svc, factor = study.classifier, names_of(study).factor
     regressor, matches = _regressor(study)
     if matches:
         in_space = (
@@ -60,7 +61,7 @@ def pictures(study: Study, curves: Curves) -> Iterator[Picture]:
         )
     if any(check.left != check.right for check in study.checks):
         aside = ""
-        if "substitution" in study.claims:
+        if "substitution" in claims_of(study):
             aside = " (below a, against the form that it restates)"
         yield Picture(
             lambda ax: plots.errors(study, ax=ax),

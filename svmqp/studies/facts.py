@@ -14,7 +14,7 @@ from svmqp.display.words import listed, plural
 from svmqp.formulations import Classification, NuClassification
 from svmqp.proofs.wording import below
 from svmqp.studies.classifiers import strictest_first
-from svmqp.studies.findings import Findings, grouped
+from svmqp.studies.findings import Findings, grouped, names_of
 from svmqp.studies.geometry import Bounds
 from svmqp.studies.scope import scope_of
 
@@ -137,7 +137,7 @@ def _classes(study: Findings) -> dict[str, str]:
         thresholds.append(f"{short_name} {threshold_value(each.threshold, 3)}")
     return {
         "Classes": f"{count}, {_SCHEMES[str(study.multiclass)]}: {len(thresholds):,} subproblems",
-        f"Each {study.names.threshold}": listed(thresholds, _MOST_LISTED),
+        f"Each {names_of(study).threshold}": listed(thresholds, _MOST_LISTED),
     }
 
 
@@ -145,7 +145,7 @@ def _predictions(study: Findings) -> str:
     """A failure if there is one, else the check that held with the fewest ties."""
     checks = [check for check in study.checks if check.claim == "votes"]
     if not checks:
-        return f"not compared: the theorem applies to all at no {study.names.parameter} given"
+        return f"not compared: the theorem applies to all at no {names_of(study).parameter} given"
     order = ("fails", "holds", "inconclusive")
     # A reason is longer where it has ties to report.
     return min(checks, key=lambda check: (order.index(check.verdict), len(check.reason))).reason

@@ -52,11 +52,6 @@ class Check:
     C: float | None = None
     subproblem: str | None = None
 
-    @property
-    def setting(self) -> float:
-        """Its ε or its C, or 0 if it has neither."""
-        return self.C or self.epsilon or 0.0
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Findings:
@@ -89,15 +84,20 @@ class Findings:
         """The names of the backends that took part."""
         return tuple(dict.fromkeys(check.backend for check in self.checks))
 
-    @property
-    def claims(self) -> frozenset[str]:
-        """The kinds of claim that were checked."""
-        return frozenset(check.claim for check in self.checks)
 
-    @property
-    def names(self) -> Names:
-        """The words for its theorem, which is the paper's or the ν theorem."""
-        return scope_of(self.threshold).names
+def claims_of(study: Findings) -> frozenset[str]:
+    """The kinds of claim that were checked."""
+    return frozenset(check.claim for check in study.checks)
+
+
+def names_of(study: Findings) -> Names:
+    """The words for its theorem, which is the paper's or the ν theorem."""
+    return scope_of(study.threshold).names
+
+
+def setting_of(check: Check) -> float:
+    """Its ε or its C, or 0 if it has neither."""
+    return check.C or check.epsilon or 0.0
 
 
 def across_backends(checks: Iterable[Check]) -> list[list[Check]]:

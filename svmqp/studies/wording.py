@@ -13,7 +13,16 @@ from svmqp.runner.advice import scale_or
 from svmqp.studies.backend_run import uses_builders
 from svmqp.studies.claims import CLAIMS
 from svmqp.studies.facts import cost_text, facts_of, threshold_value
-from svmqp.studies.findings import Check, Findings, across_backends, combined_verdict, grouped
+from svmqp.studies.findings import (
+    Check,
+    Findings,
+    across_backends,
+    claims_of,
+    combined_verdict,
+    grouped,
+    names_of,
+    setting_of,
+)
 from svmqp.studies.scope import Names
 
 #: Each kind of claim, as a row of the table.
@@ -37,7 +46,7 @@ _TITLES = {
 
 
 def summary(study: Findings) -> Summary:
-    table = [["claim", study.names.parameter, *study.backends]]
+    table = [["claim", names_of(study).parameter, *study.backends]]
     for name, checks in by_claim(study).items():
         by_backend = grouped(checks, lambda check: check.backend)
         cells = [_cell(by_backend.get(backend, [])) for backend in study.backends]
@@ -64,8 +73,8 @@ def digest(study: Findings, title: str) -> Summary:
 
 
 def notes(study: Findings) -> list[str]:
-    legend, outside = "Cells: the largest relative error", study.names.outside
-    if outside in study.claims:
+    legend, outside = "Cells: the largest relative error", names_of(study).outside
+    if outside in claims_of(study):
         legend += f"; but {outside} the theory predicts a difference in the optimal values"
     lines = [f"{legend}."]
     if any(check.verdict == "inconclusive" for check in study.checks):
@@ -86,7 +95,7 @@ def conclusion(study: Findings) -> list[str]:
 
 
 def by_claim(study: Findings) -> dict[str, list[Check]]:
-    names = study.names
+    names = names_of(study)
     ordered = sorted(study.checks, key=lambda check: CLAIMS.index(check.claim))
     return grouped(ordered, lambda check: _row_name(check, names))
 
@@ -100,13 +109,13 @@ def setting(check: Check) -> str:
 
 def parameters(study: Findings) -> str:
     """The classifier's parameters and the values checked, as in "C = 5, ε = 0.2 and 0.9"."""
-    values = f"{study.names.parameter} = {_settings(study.checks, ' and ', most=2)}"
+    values = f"{names_of(study).parameter} = {_settings(study.checks, ' and ', most=2)}"
     return ", ".join([*parameters_of(study.classifier.formulation), values])
 
 
 def badge(study: Findings) -> str:
     """The verdict, unless "holds" would suggest that the theorem was tested when it was not."""
-    if study.verdict == "holds" and "theorem" not in study.claims:
+    if study.verdict == "holds" and "theorem" not in claims_of(study):
         return "theorem not tested"
     return study.verdict
 
@@ -115,20 +124,20 @@ def headline(study: Findings) -> str:
     """What follows the badge."""
     if badge(study) in _TITLES:
         return _TITLES[study.verdict]
-    if study.names.outside in study.claims:
-        where = f"{study.names.outside} = {threshold_value(study.threshold)}"
+    if names_of(study).outside in claims_of(study):
+        where = f"{names_of(study).outside} = {threshold_value(study.threshold)}"
         return f"{where}, the regressor differs from the classifier, as predicted"
     return "from ε = 1 on, w = 0, as predicted"
 
 
 def _main_claims(study: Findings) -> str:
-    names = study.names
+    names = names_of(study)
     in_words = {
         "theorem": f"{names.inside}, the regressor is the classifier rescaled",
         names.outside: f"{names.outside}, the two differ",
         "duality": "each dual matches its primal",
     }
-    return "; ".join(words for claim, words in in_words.items() if claim in study.claims)
+    return "; ".join(words for claim, words in in_words.items() if claim in claims_of(study))
 
 
 def _row_name(check: Check, names: Names) -> str:
@@ -138,7 +147,7 @@ def _row_name(check: Check, names: Names) -> str:
 
 def _settings(checks: Sequence[Check], between: str = " ", most: int = 3) -> str:
     """The values of ε or C in rising order, or only the ends if there are many."""
-    ordered = sorted(checks, key=lambda check: check.setting)
+    ordered = sorted(checks, key=setting_of)
     values = [value for value in dict.fromkeys(map(setting, ordered)) if value]
     return between.join(values) if len(values) <= most else f"{values[0]} … {values[-1]}"
 
@@ -185,7 +194,7 @@ def _problems(study: Findings, checks: list[Check]) -> list[str]:
         for backend, cases in grouped(with_verdict, lambda check: check.backend).items():
             first, line = cases[0], f"{mark} {backend}"
             if setting(first):
-                line += f" at {study.names.parameter} = {setting(first)}"
+                line += f" at {names_of(study).parameter} = {setting(first)}"
             if first.subproblem:
                 line += f" for {first.subproblem}"
             if len(cases) > 1:

@@ -29,7 +29,8 @@ class Vector:
     g: Floats
     noise: Floats
     explicit: bool
-    #: Where some g are known only roughly, a bound on the error of each.
+    #: Where some g are known only roughly, a bound on the error of each: 0 for a g that has full
+    #: precision, and ∞ for one that is not computed yet. None if all have full precision.
     error: Floats | None = None
 
     @cached_property

@@ -25,7 +25,8 @@ from svmqp.linalg.arrays import Floats, Indices, is_dense_enough
 
 #: With fewer entries of K outside the support, screening saves less than it costs.
 _FEW_ENTRIES = 400_000
-#: Nor does it pay if the error, were K all ones, would be more than this share of the margin.
+#: If the error, were K all ones, would be more than this share of the margin, then most rows would
+#: be left in doubt.
 _LARGEST_SHARE = 0.6
 #: The most cells in a dense copy of the support.
 _MAX_CELLS = 1e8
@@ -66,7 +67,7 @@ def _doubtful_rows(terms: Terms, v: Vector) -> Indices:
     # A term in no group has the label −1, and the intercept 0.
     low, high = (np.append(end, 0)[terms.groups.label] for end in (optima.low, optima.high))
     error = terms.by_term(v.error)
-    reach = 1.25 * error  # the intercepts may still be moved a little
+    reach = 1.25 * error  # a little more, since the check may still nudge w and b
     may_be_low = (terms.upper != 0) & (s - low >= -reach)
     may_be_high = (terms.lower != 0) & (s - high <= reach)
     return np.unique(terms.row[(may_be_low | may_be_high) & (error > 0)])

@@ -46,16 +46,20 @@ def exponent_errors(points: RBFPoints) -> Floats:
     """For each point, the most that it adds to the relative error of an entry of K."""
     X = points.matrix
     features = int(entries_by_row(X).max() if sparse.issparse(X) else X.shape[1])
-    return 2 * (features + 5) * _ROUNDING * points.norms
+    parts = features + 2  # a product for each feature, and the two norms
+    return 2 * (parts + 3) * _ROUNDING * points.norms
 
 
 def product(points: RBFPoints, u: Floats, rows: Indices) -> tuple[Floats, Floats]:
     """Ku on these rows, and its error. No `exponent_errors` may be above `LARGEST_ERROR`."""
     support, scale, errors = np.flatnonzero(u != 0), np.abs(u).max(), exponent_errors(points)
     weights = u[support] / scale
+    # Term (i, j) has a relative error of L + e_i + e_j, where L is `LEAST_ERROR`. That is at most
+    # (L + e_i)(1 + e_j / L), so one more weighted sum bounds the error of every row.
     sizes = np.abs(weights) * (1 + errors[support] / LEAST_ERROR)
-    both = np.stack([weights, sizes]).astype(np.float32)
-    total, size = scale * _weighted_sums(points, rows, support, both)
+    total, size = scale * _weighted_sums(
+        points, rows, support, np.array([weights, sizes], np.float32)
+    )
     error = _SECOND_ORDER * (LEAST_ERROR + errors[rows]) * size
     return total, error + _TINY * scale * len(support)
 
@@ -105,13 +109,13 @@ def _sparse_sums(
 
 @njit(fastmath=True)
 def _add_powers(exponents: Any, weights: Any, start: int, sums: Floats) -> None:
-    first, second = weights[0][start:], weights[1][start:]
+    signed, sizes = weights[0][start:], weights[1][start:]
     for i in range(len(exponents)):
         row = exponents[i]
-        first_sum = second_sum = np.float32(0)
+        total = size = np.float32(0)
         for j in range(len(row)):
             entry = single_power_of_two(row[j])
-            first_sum += first[j] * entry
-            second_sum += second[j] * entry
-        sums[0, i] += first_sum
-        sums[1, i] += second_sum
+            total += signed[j] * entry
+            size += sizes[j] * entry
+        sums[0, i] += total
+        sums[1, i] += size

@@ -41,6 +41,9 @@ class RBFPoints:
     matrix: Matrix
     gamma: float
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RBFPoints, (self.matrix, self.gamma)  # a pickle need not hold what is derived
+
     @cached_property
     def norms(self) -> Floats:
         """γ‖x‖²."""

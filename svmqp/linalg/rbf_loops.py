@@ -54,14 +54,14 @@ def single_power_of_two(x: Any) -> Any:
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def single_powers_of_two(values: Any) -> None:
-    """Replace each x of a flat float32 array by 2^x, or by 1 if that is more."""
+    """Replace each x of a flat float32 array by 2^x, but by at most 1."""
     for i in range(len(values)):
         values[i] = single_power_of_two(values[i])
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def powers_of_two(values: Floats, factor: float) -> None:
-    """Replace each x of a flat array by 2^(factor × x), or by 1 if that is more."""
+    """Replace each x of a flat array by 2^(factor × x), but by at most 1."""
     for i in range(len(values)):
         x = factor * values[i]
         values[i] = _power_of_two(x if x < 0 else 0.0)
@@ -69,7 +69,7 @@ def powers_of_two(values: Floats, factor: float) -> None:
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def gaussians_from_products(K: Floats, factor: float, left: Floats, right: Floats) -> None:
-    """Replace each K[i, j] by exp(factor × K[i, j] − left[i] − right[j]), or 1 if that is less."""
+    """Replace each K[i, j] by exp(factor × K[i, j] − left[i] − right[j]), but by at most 1."""
     for i in range(len(K)):
         row = K[i]
         for j in range(len(row)):

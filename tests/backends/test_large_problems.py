@@ -16,7 +16,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import svmqp
 from svmqp import formulations as fm
-from svmqp.backends.native import interior_point, kernel_cache, smoothed_start, strategy
+from svmqp.backends.native import (
+    interior_point,
+    kernel_cache,
+    kernel_sources,
+    smoothed_start,
+    strategy,
+)
 from svmqp.backends.native.problem import Problem
 from svmqp.linalg import rbf_loops, threads
 
@@ -64,9 +70,9 @@ def test_each_way_of_computing_rbf_rows(width, density, cache_mb, monkeypatch):
     data = svmqp.Dataset(X.toarray() if density == 1 else X, y, svmqp.RBF())
     norms = X.multiply(X).sum(axis=1)
     K = np.exp(-data.kernel.gamma * (norms[:, None] + norms - 2 * (X @ X.T).toarray()))
-    monkeypatch.setattr(kernel_cache, "_WIDTH", 1_000)
+    monkeypatch.setattr(kernel_sources, "_WIDTH", 1_000)
     if width == 40:  # so that a cache is used from the start
-        monkeypatch.setattr(kernel_cache, "_COSTLY", 0)
+        monkeypatch.setattr(kernel_cache, "COSTLY", 0)
     solution = svmqp.solve(fm.Classification(0.5), data, tol=1e-11, options={"cache_mb": cache_mb})
     assert solution.status == "optimal"
     assert primal_and_dual(solution, K) == pytest.approx([solution.objective] * 2, rel=1e-10)
@@ -76,7 +82,7 @@ def test_each_way_of_computing_rbf_rows(width, density, cache_mb, monkeypatch):
 
 def test_cheap_entries_are_cached_only_once_a_whole_matrix_of_them_has_been_used():
     data, every = blobs(rows=300, width=30, kernel=svmqp.RBF(0.02)), np.arange(300)
-    source = kernel_cache.uncached_source(
+    source = kernel_sources.uncached_source(
         Problem(fm.Classification().terms(data), data.space).points
     )
     cache, K = kernel_cache._Cached(source, 300, 300), data.kernel(data.X, data.X)
@@ -90,9 +96,9 @@ def test_cheap_entries_are_cached_only_once_a_whole_matrix_of_them_has_been_used
 @pytest.mark.parametrize("slots", [100, 300])
 def test_cached_rows_taken_from_their_mirror_image_are_right(slots, monkeypatch):
     monkeypatch.setattr(kernel_cache, "_MIRRORED", 0)
-    monkeypatch.setattr(kernel_cache, "_COSTLY", 0)
+    monkeypatch.setattr(kernel_cache, "COSTLY", 0)
     data, rng = blobs(rows=300, width=30, kernel=svmqp.RBF(0.02)), np.random.default_rng(0)
-    source = kernel_cache.uncached_source(
+    source = kernel_sources.uncached_source(
         Problem(fm.Classification().terms(data), data.space).points
     )
     tile, K = (

@@ -104,6 +104,22 @@ def test_large_problems_are_solved_on_fewer_terms_and_checked_on_all(case, slack
         assert ours.objective == pytest.approx(alone.objective, rel=1e-10)
 
 
+def test_a_row_far_from_the_margin_can_still_set_an_end_of_the_interval_for_b():
+    """Every support vector is at its bound, so b is the middle of a wide interval."""
+    sizes = [300, 300, 50, 300]
+    X = np.repeat([[0, 0], [0.5, 0], [1.2, 0], [0, 4]], sizes, axis=0)
+    X += 0.02 * np.random.default_rng(0).normal(size=X.shape)
+    parts = multiclass.split(
+        svmqp.Dataset(X, np.repeat([0, 1, 1, 2], sizes), svmqp.RBF(0.3)), "ovo"
+    )
+    formulation = fm.Classification(0.02)
+    ours = multiclass.results_of(multiclass.solve_each(formulation, parts))[0]
+    low, high = svmqp.solve(formulation, parts.subproblems[0].data).b_interval
+    assert isinstance(ours, Checked)
+    assert high - low > 0.5
+    assert ours.b == pytest.approx((low + high) / 2, abs=1e-8)
+
+
 @pytest.mark.parametrize("earlier", FORMULATIONS, ids=repr)
 def test_a_start_at_another_cost_changes_nothing(earlier):
     parts, formulation = parts_of("weighted"), fm.Classification(1)

@@ -1,4 +1,4 @@
-"""Solve each problem of a `Batch` with no Python between one and the next.
+"""Solve each problem of a `Batch` in compiled code, on the terms that `RoughSolver` keeps.
 
 1. Run Platt's SMO, with the second-order working-set selection of Fan, Chen and Lin.
 2. Take Newton's step on the free terms, which is exact if SMO has found which those are.
@@ -95,10 +95,10 @@ def solve_batch(
             assert rough is not None
             own = slice(starts[p], starts[p + 1])
             kept[own], steps[p] = rough.solve(own, u[own])
-        ends = starts[some.start : some.stop + 1]
-        chosen = ends[0] + np.flatnonzero(kept[ends[0] : ends[-1]])
-        ends, found = np.searchsorted(chosen, ends), u[chosen]
-        memory = np.empty(np.diff(ends).max() ** 2)
+        bounds = starts[some.start : some.stop + 1]
+        chosen = bounds[0] + np.flatnonzero(kept[bounds[0] : bounds[-1]])
+        ends = np.searchsorted(chosen, bounds)  # where each problem starts among the chosen terms
+        found, memory = u[chosen], np.empty(np.diff(ends).max() ** 2)
         row, t, lower, upper, ridge = (array[chosen] for array in arrays)
         _solve_all(kernel, ends, row, t, lower, upper, ridge, memory, found, b[some], steps[some])
         u[chosen] = found
@@ -139,7 +139,7 @@ def _solve_all(
 ) -> None:  # fmt: skip
     for p in range(len(b)):
         own, size = slice(starts[p], starts[p + 1]), starts[p + 1] - starts[p]
-        if size == 0:
+        if size == 0:  # `RoughSolver` gave up
             continue
         point, slots = row[own], np.zeros(size + 1, np.intp)
         columns = np.empty((kernel.points.shape[1], size))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmqp.backends.native.kernel_cache import uncached_source
+from svmqp.backends.native.kernel_sources import uncached_source
 from svmqp.backends.native.points import DistinctPoints
 from svmqp.backends.native.smo import smo
 from svmqp.core.batch import Batch
@@ -32,7 +32,7 @@ class RoughSolver:
     def solve(self, own: slice, u: Floats) -> tuple[Mask, int]:
         """Improve these terms' u in place. Returns the terms to keep, and the steps taken.
 
-        None is kept if SMO gave up.
+        If SMO gives up, no term is kept, and the batch then leaves the problem unsolved.
         """
         terms = self._terms
         row, lower, upper = terms.row[own], terms.lower[own], terms.upper[own]
@@ -46,9 +46,12 @@ class RoughSolver:
         if steps == most:
             return np.zeros(len(u), dtype=bool), steps
 
-        moved = np.flatnonzero(u != before)
+        moved = np.flatnonzero(u != before)  # SMO does not update s
         change = (block.scale * (u - before)[moved]).astype(np.float32)
         s -= add_rows(block.rows, block.slots[moved], change, (0, len(u)))
         can_rise, can_fall = u < upper, u > lower
-        b = (max_where(s, can_rise) + min_where(s, can_fall)) / 2
-        return (u != 0) | (can_rise & (s > b - _NEAR)) | (can_fall & (s < b + _NEAR)), steps
+        # These are the ends of the interval of optimal b, so the terms that set them must stay.
+        low, high = max_where(s, can_rise), min_where(s, can_fall)
+        low, high = min(low, high), max(low, high)
+        is_near = (can_rise & (s > low - _NEAR)) | (can_fall & (s < high + _NEAR))
+        return (u != 0) | is_near, steps

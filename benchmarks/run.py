@@ -5,9 +5,11 @@ from __future__ import annotations
 import argparse
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import peers
@@ -150,6 +152,21 @@ def threads(folder: Path) -> None:
         one = measure(partial(peers.ours, job))
         report.row(job.name, "two threads", two, two, two.result.gap)
         report.row(job.name, "one thread", one, two, one.result.gap)
+
+    # What the machine allows: two equal pieces of work that share nothing.
+    squares, talls = np.ones((2, 1_200, 1_200)), np.ones((2, 2_000_000, 50))
+    for name, work, pieces in (
+        ("bare matrix products", lambda A: np.dot(A, A), squares),
+        ("bare passes over memory", lambda A: np.dot(A, A[0]), talls),
+    ):
+        with ThreadPoolExecutor(2) as pool:
+            two = measure(partial(_on_each, pool.map, work, pieces))
+        report.row(name, "two threads", two, two)
+        report.row(name, "one thread", measure(partial(_on_each, map, work, pieces)), two)
+
+
+def _on_each(mapper: Callable[..., Any], work: Callable[..., Any], pieces: Any) -> list[Any]:
+    return list(mapper(work, pieces))
 
 
 PARTS: dict[str, Callable[[Path], None]] = {

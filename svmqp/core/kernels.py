@@ -97,8 +97,8 @@ class RBF:
     def against(self, B: Matrix) -> Callable[[Matrix], Floats]:
         """A ↦ K(A, B), with the work on B done once."""
         gamma = gamma_of(self)
-        tile = rbf_against(RBFPoints(B, gamma))
-        return lambda A: tile(RBFPoints(A, gamma), slice(None))
+        tile = rbf_against(RBFPoints(_as_floats(B), gamma))
+        return lambda A: tile(RBFPoints(_as_floats(A), gamma), slice(None))
 
 
 @dataclass(frozen=True)
@@ -176,6 +176,10 @@ def describe(kernel: Kernel) -> str:
         case Precomputed():
             return "precomputed kernel"
     return f"kernel {getattr(kernel, '__name__', type(kernel).__name__)}"
+
+
+def _as_floats(X: Any) -> Matrix:
+    return X.astype(np.float64, copy=False) if sparse.issparse(X) else np.asarray(X, np.float64)
 
 
 def _checked_gamma(gamma: object) -> Gamma:

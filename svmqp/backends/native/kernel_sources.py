@@ -35,6 +35,7 @@ _MAX_CELLS = 1e8
 CHEAP = 24
 #: Below this cost, a cache pays only in a long solve, since each entry is used few times.
 COSTLY = 100
+
 #: rows ↦ K[rows, columns], for columns fixed beforehand.
 Tile = Callable[[Indices], Any]
 #: (rows, u) ↦ Σ_j u_j K[rows_j, columns], likewise.

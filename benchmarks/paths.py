@@ -31,7 +31,6 @@ def paths(folder: Path) -> None:
     for name, X, y in (_load_or_generate(name, folder) for name in SETS):
         for label, kernel in (("linear", svmqp.Linear()), ("RBF", svmqp.RBF())):
             title = f"{name}, {label}"
-            _whole_path(X, y, kernel)  # so that no timed run compiles
             ours = measure(partial(_whole_path, X, y, kernel))
             path = ours.result
             report.row(

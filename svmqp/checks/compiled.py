@@ -71,7 +71,7 @@ def term_sums(
     charged to the share at `penalty` for each unit.
     """
     loss = share = violation = 0.0
-    rise = np.zeros(rows)  # in each row's share, from s − noise to s + noise
+    rise = np.zeros(rows)  # how much more each row's share is at s + noise than at s − noise
     for r in range(len(s)):
         low, high, rho = lower[r], upper[r], ridge[r]
         pushed = high if s[r] > 0 else low
@@ -90,7 +90,8 @@ def term_sums(
             share += below
             rise[row[r]] += above - below
     for each in rise:
-        share += 0.0 if each <= 0 else each
+        if each > 0 or np.isnan(each):
+            share += each
     return loss, share, violation
 
 

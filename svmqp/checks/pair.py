@@ -60,7 +60,9 @@ class Pair:
         self.t, self._t_rounding = centred_targets(terms)
         self.coefficients = terms.by_row(u, len(space.diagonal))
         v = screened(terms, space, self.coefficients) if screen else None
-        self.v = v or products.combination(space, self.coefficients, total=self._total)
+        if v is None:
+            v = products.combination(space, self.coefficients, total=self._total)
+        self.v = v
 
     @property
     def _total(self) -> float:

@@ -12,11 +12,7 @@ from scipy import sparse
 
 from svmqp.core import validation
 from svmqp.core.errors import InputError
-from svmqp.linalg.arrays import (
-    Floats,
-    Matrix,
-    dense,
-)
+from svmqp.linalg.arrays import Floats, Matrix, dense
 from svmqp.linalg.rbf import RBFPoints, rbf_against
 
 Gamma: TypeAlias = float | Literal["scale"]

@@ -20,7 +20,7 @@ _C = (
     0.0013333558146416936, 0.0001540353044173605, 1.525273382983612e-05, 1.321544258792169e-06,
     1.0178062445845774e-07, 7.072585949269223e-09, 4.4549605981865186e-10,
 )  # fmt: skip
-#: The same two for single precision, which give 2^r to 3e-7.
+#: The rounder and the coefficients for single precision. They give 2^r to 3e-7.
 _SINGLE_ROUNDER = np.float32(1.5 * 2.0**23)
 _S = tuple(map(np.float32, (0.69314718, 0.24022349, 0.05550381, 0.00966637, 0.00133813)))
 
@@ -121,7 +121,10 @@ def in_strips(B: Any, width: int) -> Any:
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def short_products(A: Any, rows: Indices, Bt: Any, row_offsets: Any, column_offsets: Any) -> Any:
-    """A[rows] @ Bt plus the offsets, for an A that is mostly zeros. Bt may have spare columns."""
+    """A[rows] @ Bt plus the offsets, for an A that is mostly zeros.
+
+    There is an offset for each of `rows`, and for each column wanted. Bt may have more columns.
+    """
     (values, columns, starts), result = A, np.empty((len(rows), len(column_offsets)), Bt.dtype)
     for k, i in enumerate(rows):
         row, offset, p = result[k], row_offsets[k], starts[i]

@@ -85,7 +85,9 @@ def solve_batch(
     u = np.zeros(len(terms)) if start is None else _shrunk_into_boxes(batch, start)
     b, steps = np.full(len(batch), np.nan), np.zeros(len(batch), np.intp)
     sizes, kept = np.diff(starts), np.ones(len(terms), dtype=bool)
-    is_large = (sizes > _FEW_TERMS) & (not len(kernel.whole))
+    is_large = sizes > _FEW_TERMS
+    if len(kernel.whole):  # K is at hand, so single precision would save nothing
+        is_large[:] = False
     rough = RoughSolver(batch) if is_large.any() else None
 
     def solve_some(some: slice) -> None:
@@ -104,6 +106,7 @@ def solve_batch(
         u[chosen] = found
 
     count = max(_TERMS_AT_ONCE // int(sizes.max()), 1)
+    # An eighth of the problems go first, as a trial.
     first = slice(0, min(math.ceil(len(batch) / 8), count))
     others = [slice(p, p + count) for p in range(first.stop, len(batch), count)]
     with jit.interpreted_at_first() if batch.is_tiny else contextlib.nullcontext():

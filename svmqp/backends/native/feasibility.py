@@ -53,9 +53,8 @@ def balanced_in_groups(terms: Terms, groups: list[slice], u: Floats) -> Floats:
         for movable in (free & inward, free, own != 0, own == 0):
             chosen = np.flatnonzero(movable)
             room = np.abs(bound[chosen] - own[chosen])
-            room = np.where(
-                inward[chosen], np.minimum(room, np.abs(own[chosen])), room
-            )  # stop at 0
+            # A term that moves towards 0 stops there.
+            room = np.where(inward[chosen], np.minimum(room, np.abs(own[chosen])), room)
             order = np.argsort(-room, kind="stable")
             moves = fill(room[order], left)
             own[chosen[order]] += direction * moves

@@ -20,11 +20,7 @@ from svmqp.backends.native.problem import Problem
 from svmqp.backends.native.smo import MAX_BLOCK, KernelBlock
 from svmqp.core.feature_space import Rows
 from svmqp.linalg import loops, threads
-from svmqp.linalg.arrays import (
-    Floats,
-    Indices,
-    least,
-)
+from svmqp.linalg.arrays import Floats, Indices, least
 
 #: From this cost on, an entry is quicker to copy from its mirror image than to compute.
 _MIRRORED = 300

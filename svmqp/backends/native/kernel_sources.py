@@ -23,7 +23,6 @@ from svmqp.linalg.arrays import (
     has_short_rows,
     is_dense_enough,
     rows_of,
-    squared_norms,
 )
 from svmqp.linalg.rbf_loops import in_strips, short_products, short_rows, single_powers_of_two
 
@@ -101,9 +100,8 @@ def _thread_cuts(columns: int) -> list[slice]:
 
 def uncached_source(distinct: DistinctPoints) -> KernelSource:
     if distinct.rbf:
-        points, gamma = distinct.rbf
+        points, gamma, norms = distinct.rbf.matrix, distinct.rbf.gamma, distinct.rbf.norms
         fits = is_dense_enough(points) and math.prod(points.shape) <= _MAX_CELLS
-        norms = gamma * squared_norms(points)
         if fits and 2 * np.count_nonzero(norms > _MAX_NORM) <= len(norms) and norms.max() <= 1e6:
             points, offsets = points * math.sqrt(2 * gamma / math.log(2)), -norms / math.log(2)
             if has_short_rows(points):
@@ -185,10 +183,8 @@ class _SparseRBF(KernelSource):
 
     def product_with(self, columns: Indices) -> Product:
         points, offsets = self._points, self._offsets
-        parts = [
-            (in_strips(dense(points[part]), TILE), offsets[part])
-            for part in (columns[cut] for cut in _thread_cuts(len(columns)))
-        ]
+        pieces = [columns[cut] for cut in _thread_cuts(len(columns))]
+        parts = [(in_strips(dense(points[piece]), TILE), offsets[piece]) for piece in pieces]
 
         def product(rows: Indices, u: Floats) -> Floats:
             strip = partial(sparse_product, self._rows, rows, offsets[rows], u.astype(np.float32))

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from svmqp.core.feature_space import Coordinates, InnerProducts, Rows, Space, tiles
-from svmqp.core.kernels import RBF, gamma_of
 from svmqp.linalg import loops, threads
 from svmqp.linalg.arrays import Floats, Indices, Matrix, dense, rows_of
+from svmqp.linalg.rbf import RBFPoints
 
 #: Up to this many points, K is computed once from wide features.
 _SMALL = 1_500
@@ -57,11 +57,11 @@ class DistinctPoints:
         return slice(None) if 2 * used.sum() > len(used) > _WIDE else np.flatnonzero(used)
 
     @cached_property
-    def rbf(self) -> tuple[Matrix, float] | None:
-        """The points and γ, if the kernel is RBF."""
+    def rbf(self) -> RBFPoints | None:
+        """The points, if the kernel is RBF."""
         space = self._space
-        if isinstance(space, InnerProducts) and isinstance(space.kernel, RBF):
-            return rows_of(space.points, self._rows), gamma_of(space.kernel)
+        if isinstance(space, InnerProducts) and space.rbf is not None:
+            return RBFPoints(rows_of(space.points, self._rows), space.rbf.gamma)
         return None
 
     def gram(self, rows: Rows, columns: Rows) -> Floats:

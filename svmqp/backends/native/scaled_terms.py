@@ -77,9 +77,9 @@ class ScaledTerms:
         shares, at_lower, at_upper = self.unit * u, u == terms.lower, u == terms.upper
         if place is not None:
             shares, at_lower, at_upper = (each.take(place) for each in (shares, at_lower, at_upper))
-        if place is not None and len(terms) < len(given):
-            merged = np.flatnonzero(np.bincount(place).take(place) > 1)
-            shares[merged] = _split(given.take(merged), shares[merged], place[merged])
+            if len(terms) < len(given):
+                merged = np.flatnonzero(np.bincount(place).take(place) > 1)
+                shares[merged] = _split(given.take(merged), shares[merged], place[merged])
         return np.where(at_lower, given.lower, np.where(at_upper, given.upper, shares))
 
     def given_w(self, w: Floats) -> Floats:
